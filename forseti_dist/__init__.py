@@ -1,0 +1,25 @@
+"""A distributed runner for fairness experiments."""
+
+from typing import TYPE_CHECKING
+
+from forseti_dist.errors import InputError
+from forseti_dist.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from forseti_dist import datasets, metrics, models
+    from forseti_dist.comparison import compare
+    from forseti_dist.runner import run
+    from forseti_dist.study import Study
+
+__all__ = ["InputError", "Study", "compare", "datasets", "metrics", "models", "run"]
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "Study": "study",
+        "compare": "comparison",
+        "datasets": "datasets",
+        "metrics": "metrics",
+        "models": "models",
+        "run": "runner",
+    },
+)

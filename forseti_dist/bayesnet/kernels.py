@@ -1,0 +1,95 @@
+"""The compiled loops of the networks: index, count, look up, and score a family."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.compiled import FLOAT, INT, array, helper, kernel
+
+BIC, K2, BDEU = range(3)
+
+
+@kernel(array(np.uint8, 2), array(np.int64), array(np.int64))
+def family_cells(codes: NDArray, sizes: NDArray, family: NDArray) -> NDArray:
+    """Each row's flat position in a table that has one axis per node of `family`."""
+    cells = np.zeros(codes.shape[1], np.uint32)
+    for node in family:
+        values, size = codes[node], sizes[node]
+        for row in range(len(cells)):
+            cells[row] = cells[row] * size + values[row]
+    return cells
+
+
+@kernel(array(np.uint32, 2), array(np.float64), INT)
+def count(cells: NDArray, weights: NDArray, size: int) -> NDArray:
+    """The rows' weights, summed per cell. `cells` has one line of positions per table."""
+    counts = np.zeros(size)
+    # Rows outermost: successive additions then go to different tables and do not wait on each other.
+    for row in range(cells.shape[1]):
+        for table in range(cells.shape[0]):
+            counts[cells[table, row]] += weights[row]
+    return counts
+
+
+@kernel(array(np.uint32, 2), array(np.float64))
+def sum_lookups(cells: NDArray, values: NDArray) -> NDArray:
+    """For each row, the sum of its cells' values."""
+    sums = np.zeros(cells.shape[1])
+    for table in range(cells.shape[0]):
+        for row in range(cells.shape[1]):
+            sums[row] += values[cells[table, row]]
+    return sums
+
+
+@helper
+def _score(counts: NDArray, states: int, method: int, prior_rows: float) -> float:
+    """A family's score, from counts laid out as parent configurations × the child's states."""
+    configurations = len(counts) // states
+    prior = 1.0 if method == K2 else prior_rows / len(counts)
+    score = rows = 0.0
+    for start in range(0, len(counts), states):
+        total = 0.0
+        for cell in range(start, start + states):
+            n = counts[cell]
+            if n > 0:
+                total += n
+                score += n * math.log(n) if method == BIC else math.lgamma(n + prior) - math.lgamma(prior)
+        if total > 0:
+            rows += total
+            if method == BIC:
+                score -= total * math.log(total)
+            else:
+                score -= math.lgamma(total + states * prior) - math.lgamma(states * prior)
+    if method == BIC:
+        score -= 0.5 * math.log(rows) * configurations * (states - 1)
+    return score
+
+
+@kernel(array(np.uint8, 2), array(np.int64), array(np.float64), array(np.int64), array(np.int64), INT, FLOAT)
+def family_scores(
+    codes: NDArray,
+    sizes: NDArray,
+    weights: NDArray,
+    family: NDArray,
+    additions: NDArray,
+    method: int,
+    prior_rows: float,
+) -> NDArray:
+    """The score of `family` (parents, then child) with each of `additions` as a parent, then as it is."""
+    cells = family_cells(codes, sizes, family)
+    size = 1
+    for node in family:
+        size *= sizes[node]
+    scores = np.empty(len(additions) + 1)
+    extended = np.empty((1, len(cells)), np.uint32)
+    for index in range(len(scores)):
+        # The family as it is: a parent that has one state.
+        parent = additions[index] if index < len(additions) else 0
+        stride, parent_size = (size, sizes[parent]) if index < len(additions) else (0, 1)
+        values = codes[parent]
+        for row in range(len(cells)):
+            extended[0, row] = values[row] * stride + cells[row]
+        counts = count(extended, weights, size * parent_size)
+        scores[index] = _score(counts, sizes[family[-1]], method, prior_rows)
+    return scores

@@ -1,0 +1,1 @@
+"""Tables: where they come from, and how they become the integer arrays that models work on."""

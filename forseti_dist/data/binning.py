@@ -1,0 +1,143 @@
+"""Columns to one byte per value, by rules that are learned on training rows only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from forseti_dist.data.table import MISSING, Bytes, Column, Floats, Integers, Table
+from forseti_dist.errors import InputError
+
+UNKNOWN = 255
+MOST_BINS = 254  # leaves a byte's last two values for "missing" and UNKNOWN
+RARE = "(rare)"
+
+
+@dataclass(frozen=True)
+class NumberBins:
+    edges: Floats
+    missing: int = UNKNOWN
+
+    @property
+    def size(self) -> int:
+        return len(self.edges) + 1 + (self.missing != UNKNOWN)
+
+    def names(self) -> list[str]:
+        bounds = [-np.inf, *self.edges.tolist(), np.inf]
+        for digits in range(6, 18):
+            texts = [f"{bound:.{digits}g}" for bound in bounds]
+            if len(set(texts)) == len(texts):
+                break
+        return [*(f"[{low}, {high})" for low, high in pairwise(texts)), MISSING][: self.size]
+
+    def encode(self, column: Column) -> Bytes:
+        codes = self.edges.searchsorted(column.values, side="right").astype(np.uint8)
+        codes[np.isnan(column.values)] = self.missing
+        return codes
+
+
+@dataclass(frozen=True)
+class CategoryBins:
+    code_of: dict[str, int]
+    bins: int
+    missing: int = UNKNOWN
+
+    @property
+    def size(self) -> int:
+        return self.bins + (self.missing != UNKNOWN)
+
+    def names(self) -> list[str]:
+        names: dict[int, str] = {}
+        for level, code in self.code_of.items():
+            names[code] = RARE if code in names else level
+        return [names.get(code, MISSING) for code in range(self.size)]
+
+    def encode(self, column: Column) -> Bytes:
+        lookup = [*(self.code_of.get(level, UNKNOWN) for level in column.levels or ()), self.missing]
+        return np.array(lookup, np.uint8).take(column.values)
+
+
+Bins = NumberBins | CategoryBins
+
+
+def encode(bins: Sequence[Bins], columns: Sequence[Column]) -> Bytes:
+    """One row of codes per column."""
+    return np.stack([rule.encode(column) for rule, column in zip(bins, columns, strict=True)])
+
+
+def network_bins(table: Table, most: int, equal_width: bool) -> list[Bins]:
+    """Bins for the features, then the sensitive attributes. A gap seen in training gets a state."""
+    for attribute in table.sensitive:
+        groups = np.count_nonzero(np.bincount(attribute.values))
+        if groups > MOST_BINS:
+            raise InputError(
+                f"the sensitive attribute {attribute.name!r} has {groups:,} different values, and a network "
+                f"takes at most {MOST_BINS}. Merge them into groups first."
+            )
+    rules: list[Bins] = []
+    for column in (*table.features, *table.sensitive):
+        if column.levels is None:
+            rule: Bins = _number_bins(column.values, most, equal_width)
+            has_gaps = np.isnan(column.values).any()
+        else:
+            rule = _category_bins(column)
+            has_gaps = (column.values < 0).any()
+        rules.append(replace(rule, missing=rule.size) if has_gaps else rule)
+    return rules
+
+
+def tree_bins(table: Table, most: int) -> list[Bins]:
+    """Bins for the features, with categories in the order of their positive rates."""
+    return [
+        _number_bins(column.values, most, equal_width=False)
+        if column.levels is None
+        else _by_positive_rate(_category_bins(column), column, table.label)
+        for column in table.features
+    ]
+
+
+def _number_bins(values: Floats, most: int, equal_width: bool) -> NumberBins:
+    finite = values[np.isfinite(values)]
+    if len(finite) == 0 or (low := finite.min()) == (high := finite.max()):
+        return NumberBins(np.empty(0))
+    if equal_width:
+        return NumberBins(np.unique(np.linspace(low, high, most + 1)[1:-1]))
+    distinct, counts = np.unique(finite, return_counts=True)
+    below = np.arange(len(distinct) - 1) if len(distinct) <= most else _equal_shares(counts, most)
+    middle = distinct[below] / 2 + distinct[below + 1] / 2
+    # Between two neighbouring floats the middle can round down to the lower one.
+    return NumberBins(np.where(middle > distinct[below], middle, distinct[below + 1]))
+
+
+def _equal_shares(counts: Integers, bins: int) -> Integers:
+    """The distinct values after which to cut, for bins of about equal counts.
+
+    A value that fills a bin alone counts for just one bin. Plain quantiles would spend most cuts on
+    it: 92% of Adult's capital gains are zero.
+    """
+    share, heavy = counts.sum() / bins, 0
+    while (now_heavy := np.count_nonzero(counts > share)) > heavy:
+        heavy = now_heavy
+        share = counts[counts <= share].sum() / (bins - heavy)
+    capped = np.minimum(counts, share)
+    bin_of_value = np.minimum((np.cumsum(capped) - capped / 2) // share, bins - 1)
+    return np.flatnonzero(np.diff(bin_of_value))
+
+
+def _category_bins(column: Column) -> CategoryBins:
+    """A bin for each category that occurs. If they are too many, the rarest share the last."""
+    levels = column.levels or ()
+    counts = np.bincount(column.values + 1, minlength=len(levels) + 1)[1:]
+    seen = np.flatnonzero(counts)
+    if len(seen) > MOST_BINS:
+        seen = seen[np.argsort(-counts[seen], kind="stable")]
+    code_of = {levels[level]: min(code, MOST_BINS - 1) for code, level in enumerate(seen.tolist())}
+    return CategoryBins(code_of, min(len(seen), MOST_BINS))
+
+
+def _by_positive_rate(rule: CategoryBins, column: Column, label: Bytes) -> CategoryBins:
+    pairs = rule.encode(column).astype(np.intp) * 2 + label
+    counts = np.bincount(pairs, minlength=2 * (UNKNOWN + 1)).reshape(-1, 2)[: rule.bins]
+    rank = np.argsort(np.argsort(counts[:, 1] / counts.sum(axis=1), kind="stable")).tolist()
+    return replace(rule, code_of={level: rank[code] for level, code in rule.code_of.items()})

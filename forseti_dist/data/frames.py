@@ -1,0 +1,123 @@
+"""Users' DataFrames and arrays to columns and labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from forseti_dist.data.table import Bytes, Column
+from forseti_dist.errors import InputError
+
+_NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
+
+
+def level_name(value: object) -> str:
+    """A category's text. A blank turns a column of 1s and 2s into floats, and they are still 1 and 2."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def holds_numbers(values: pd.Series) -> bool:
+    if types.is_object_dtype(values):
+        return types.infer_dtype(values) in _NUMBER_KINDS
+    if types.is_complex_dtype(values) or values.dtype.kind in "mM":
+        raise InputError(f"column {values.name!r} holds {values.dtype} values. Turn them into numbers or text.")
+    return types.is_numeric_dtype(values) and not types.is_bool_dtype(values)
+
+
+def number_column(name: str, values: pd.Series) -> Column:
+    try:
+        return Column(name, values.to_numpy(np.float64, na_value=np.nan))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"column {name!r} should hold numbers: {error}") from None
+
+
+def category_column(name: str, values: pd.Series) -> Column:
+    """Levels are sorted by their text, so that neither row order nor dtype changes a result."""
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:  # cells that cannot be hashed, such as lists
+        codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
+    names = [level_name(value) for value in distinct.tolist()]
+    position = {level: index for index, level in enumerate(sorted(set(names)))}
+    lookup = np.array([*(position[level] for level in names), -1], np.int32)
+    return Column(name, lookup.take(codes), tuple(position))
+
+
+def feature_column(name: str, values: pd.Series, as_numbers: bool | None = None) -> Column:
+    if as_numbers is None:
+        as_numbers = holds_numbers(values)
+    return number_column(name, values) if as_numbers else category_column(name, values)
+
+
+def group_columns(frame: pd.DataFrame) -> tuple[Column, ...]:
+    return tuple(category_column(str(name), values).as_groups() for name, values in frame.items())
+
+
+def sensitive_frame(given: Any) -> tuple[pd.DataFrame, bool]:
+    """`sensitive_features` as a frame with text headers, and whether the user chose those headers."""
+    if isinstance(given, str):
+        raise InputError(f"sensitive_features takes the values themselves, such as X[{given!r}], not a name")
+    if isinstance(given, Mapping):
+        require_same_rows(**{f"sensitive_features[{name!r}]": values for name, values in given.items()})
+    frame = pd.DataFrame(given)
+    if frame.shape[1] == 0:
+        raise InputError("sensitive_features has no column")
+    named = all(isinstance(name, str) for name in frame.columns)
+    if not named:
+        count = frame.shape[1]
+        frame = frame.set_axis(["sensitive"] if count == 1 else [f"sensitive_{i}" for i in range(count)], axis=1)
+    require_distinct_headers(frame, "sensitive_features")
+    return frame, named
+
+
+def require_distinct_headers(frame: pd.DataFrame, what: str) -> None:
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"{what} has more than one column called {repeated!r}")
+
+
+def require_same_rows(**inputs: Any) -> None:
+    """Inputs pair up by position, so pandas indexes that say otherwise are refused, not guessed at."""
+    given = {name: value for name, value in inputs.items() if value is not None}
+    if isinstance(columns := given.get("sensitive_features"), Mapping):
+        given["sensitive_features"] = next(iter(columns.values()))
+    lengths = {name: len(value) for name, value in given.items()}
+    if len(set(lengths.values())) > 1:
+        found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise InputError(f"the inputs have inconsistent numbers of samples: {found}")
+    indexed = [(name, value.index) for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)]
+    for name, index in indexed[1:]:
+        if not index.equals(indexed[0][1]):
+            raise InputError(
+                f"{indexed[0][0]} and {name} have different pandas indexes, so it is unclear which rows belong "
+                f"together. Align them with .loc, or pass .to_numpy() to pair them by position."
+            )
+
+
+def one_column(values: Any, what: str) -> pd.Series:
+    if np.ndim(values) == 1:
+        return pd.Series(values)
+    if np.ndim(values) == 2 and np.shape(values)[1] == 1:
+        return pd.DataFrame(values).iloc[:, 0]
+    raise InputError(f"{what} should have one value per row, not the shape {np.shape(values)}")
+
+
+def favourable(y: pd.Series, positive: object) -> tuple[Bytes, object]:
+    """Which rows have the favourable label, and that label. Only 0/1, -1/1 and booleans imply it."""
+    codes, distinct = pd.factorize(y)
+    labels = distinct.tolist()
+    if (codes < 0).any():
+        raise InputError(f"y has no label in {np.count_nonzero(codes < 0)} of its rows. Drop those first.")
+    if len(labels) > 2:
+        raise InputError(f"y should have two labels, but has {len(labels)}, starting with {labels[:5]}")
+    if positive is None:
+        if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
+            raise InputError(f"say which of the labels {labels} is the favourable one, with positive=")
+        positive = 1
+    elif positive not in labels:
+        raise InputError(f"positive={positive!r} matches no row: the labels are {labels}")
+    return np.array([label == positive for label in labels], np.uint8).take(codes), positive

@@ -1,0 +1,104 @@
+"""The SCAFF tree and forest."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field, PlainValidator
+
+from forseti_dist.data.binning import MOST_BINS, Bins, encode, tree_bins
+from forseti_dist.data.table import Bytes, Floats, Table, intersect
+from forseti_dist.learners.base import Learner, Rows
+from forseti_dist.spec import Number, Whole
+
+if TYPE_CHECKING:
+    from forseti_dist.trees.forest import Forest
+
+_FEATURE_RULES = {"sqrt": math.sqrt, "log2": math.log2}
+
+
+def _feature_rule(given: object) -> str | int | float | None:
+    if given is None or (isinstance(given, str) and given in _FEATURE_RULES):
+        return given
+    if isinstance(given, Integral) and not isinstance(given, bool) and int(given) >= 1:
+        return int(given)
+    if isinstance(given, Real) and not isinstance(given, Integral) and 0 < float(given) <= 1:
+        return float(given)
+    raise ValueError("should be sqrt, log2, a count, a share above 0 and up to 1, or null for all")
+
+
+FeatureRule = Annotated[str | int | float | None, PlainValidator(_feature_rule)]
+_FEATURES_TRIED = "features tried per split: sqrt, log2, a count, a share, or null for all"
+
+
+@dataclass(frozen=True)
+class FittedForest:
+    bins: list[Bins]
+    forest: "Forest"
+
+    def score(self, table: Table, threads: int = 1) -> Floats:
+        return self.forest.score(encode(self.bins, table.features), threads)
+
+
+class FairTree(Learner):
+    """One tree whose splits trade AUC for the label against AUC for the sensitive attributes."""
+
+    compiled_core: ClassVar[str] = "forseti_dist.trees.forest"
+
+    theta: Number = Field(0.5, ge=0, le=1, description="weight of fairness, from 0 to 1")
+    max_depth: Whole | None = Field(5, ge=1, description="most splits on a path, or null for no limit")
+    min_samples_leaf: Whole = Field(1, ge=1, description="fewest training rows in a leaf")
+    max_features: FeatureRule = Field(None, description=_FEATURES_TRIED)
+    max_bins: Whole = Field(32, ge=2, le=MOST_BINS, description="bins per number column")
+    intersectional: bool = Field(False, description="guard the attributes' intersections, not each alone")
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedForest:
+        return self._grow(train, seed, threads, trees=1, bootstrap=False)
+
+    def _grow(self, train: Rows, seed: int, threads: int, trees: int, bootstrap: bool) -> FittedForest:
+        from forseti_dist.trees.forest import grow_forest
+
+        table = train.table
+
+        def bin_columns() -> tuple[list[Bins], Bytes]:
+            bins = tree_bins(table, self.max_bins)
+            return bins, encode(bins, table.features)
+
+        bins, codes = train.derive(("tree", self.max_bins), bin_columns)
+        group, levels = intersect(table.sensitive if self.theta else (), len(table.label))
+        forest = grow_forest(
+            codes,
+            [rule.size for rule in bins],
+            table.label,
+            group,
+            np.arange(len(levels))[:, None] if self.intersectional else levels,
+            np.random.PCG64(seed).random_raw(trees),
+            theta=self.theta,
+            max_depth=self.max_depth,
+            max_features=self._features_tried(len(bins)),
+            min_samples_leaf=self.min_samples_leaf,
+            bootstrap=bootstrap,
+            threads=threads,
+        )
+        return FittedForest(bins, forest)
+
+    def _features_tried(self, features: int) -> int:
+        rule = self.max_features
+        if isinstance(rule, str):
+            return max(1, int(_FEATURE_RULES[rule](features)))
+        if isinstance(rule, float):
+            return max(1, int(rule * features))
+        return min(rule or features, features)
+
+
+class FairForest(FairTree):
+    """A random forest of fair trees."""
+
+    max_features: FeatureRule = Field("sqrt", description=_FEATURES_TRIED)
+    n_estimators: Whole = Field(100, ge=1, le=1_000_000, description="trees")
+    bootstrap: bool = Field(True, description="draw each tree's rows with replacement")
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedForest:
+        return self._grow(train, seed, threads, self.n_estimators, self.bootstrap)

@@ -1,0 +1,97 @@
+"""Naive Bayes and the latent-label network."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from forseti_dist.data.binning import MOST_BINS, Bins, encode, network_bins
+from forseti_dist.data.table import Bytes, Floats, Table
+from forseti_dist.learners.base import Learner, Rows
+from forseti_dist.seeds import random_stream
+from forseti_dist.spec import Number, Whole
+
+if TYPE_CHECKING:
+    from forseti_dist.bayesnet.network import Network
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
+    """Its nodes are the features, then the sensitive attributes if it reads them, then any label."""
+
+    bins: list[Bins]
+    network: "Network"
+    scores_label_node: bool = False
+    log_likelihoods: list[float] = field(default_factory=list)
+
+    def score(self, table: Table, threads: int = 1) -> Floats:
+        from forseti_dist.bayesnet.network import sigmoid
+
+        codes = encode(self.bins, (*table.features, *table.sensitive)[: len(self.bins)])
+        if not self.scores_label_node:
+            return self.network.posterior(codes)
+        with_negative, with_positive = (
+            self.network.log_evidence(np.vstack([codes, np.full_like(codes[0], label)])) for label in (0, 1)
+        )
+        return sigmoid(with_positive - with_negative)
+
+
+class _Network(Learner):
+    compiled_core: ClassVar[str] = "forseti_dist.bayesnet.network"
+
+    bins: Whole = Field(5, ge=2, le=MOST_BINS, description="bins per number column")
+    binning: Literal["quantile", "uniform"] = Field("quantile", description="equal counts or equal widths")
+    alpha: Number = Field(1.0, ge=1e-10, le=1e10, description="count added to every cell of a table")
+
+    def _encode(self, train: Rows, use_sensitive: bool) -> tuple[list[Bins], Bytes]:
+        def bin_columns() -> tuple[list[Bins], Bytes]:
+            table = train.table if use_sensitive else replace(train.table, sensitive=())
+            bins = network_bins(table, self.bins, equal_width=self.binning == "uniform")
+            return bins, encode(bins, (*table.features, *table.sensitive))
+
+        return train.derive(("network", self.bins, self.binning, use_sensitive), bin_columns)
+
+
+class NaiveBayes(_Network):
+    """Categorical naive Bayes with Laplace smoothing."""
+
+    use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
+        from forseti_dist.bayesnet.network import Graph, Sample
+
+        bins, codes = self._encode(train, self.use_sensitive)
+        graph = Graph([rule.size for rule in bins], [()] * len(bins), [True] * len(bins))
+        return FittedNetwork(bins, Sample(graph, codes).estimate(train.table.label.astype(float), self.alpha))
+
+
+class FairNetwork(_Network):
+    """A Bayesian network with a hidden fair label that is independent of the sensitive attributes."""
+
+    target: Literal["fair", "label"] = Field("fair", description="score the fair label or the observed one")
+    structure_score: Literal["bic", "k2", "bdeu"] = Field("bic", description="what the hill climb maximises")
+    equivalent_sample_size: Number = Field(10.0, ge=1e-10, le=1e10, description="weight of BDeu's prior")
+    max_parents: Whole | None = Field(None, ge=0, description="most observed parents of a feature")
+    restarts: Whole = Field(0, ge=0, description="further climbs on perturbed rows")
+    tol: Number = Field(1e-3, ge=0, description="EM stops at this gain in mean log-likelihood")
+    max_iter: Whole = Field(100, ge=1, description="most EM steps")
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
+        from forseti_dist.bayesnet.latent import fit_latent
+        from forseti_dist.bayesnet.network import Graph, Sample
+        from forseti_dist.bayesnet.structure import Scorer, search
+
+        bins, codes = self._encode(train, use_sensitive=True)
+        label = train.table.label
+        sizes = np.array([rule.size for rule in bins])
+        is_feature = np.arange(len(bins)) < len(train.table.features)
+        scorer = Scorer(codes, sizes, np.ones(len(label)), self.structure_score, self.equivalent_sample_size)
+        allowed = is_feature & ~np.eye(len(bins), dtype=bool)
+        edges = search(scorer, allowed, self.max_parents, self.restarts, random_stream(seed))
+
+        parents = [np.flatnonzero(above).tolist() for above in (*edges.T, ~is_feature)]
+        graph = Graph([*sizes, 2], parents, [*is_feature.tolist(), True])
+        sample = Sample(graph, np.vstack([codes, label]))
+        network, history = fit_latent(sample, label, self.alpha, self.tol, self.max_iter)
+        return FittedNetwork(bins, network, self.target == "label", history)

@@ -1,0 +1,12 @@
+"""Performance and fairness metrics."""
+
+from typing import TYPE_CHECKING
+
+from forseti_dist.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from forseti_dist.metrics.report import fairness_report
+    from forseti_dist.metrics.scorers import make_scorer
+
+__all__ = ["fairness_report", "make_scorer"]
+__getattr__ = lazy_exports(__name__, {"fairness_report": "report", "make_scorer": "scorers"})

@@ -1,0 +1,89 @@
+"""The base of everything that a user configures, and the wording of its mistakes."""
+
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic_core import PydanticCustomError
+from pydantic_core.core_schema import ValidationInfo
+
+from forseti_dist.errors import unknown_name
+
+Place = tuple[str | int, ...]
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Number = Annotated[float, BeforeValidator(_not_a_flag)]
+
+
+def mistake(message: str, *place: str | int) -> PydanticCustomError:
+    """An error for a validator to raise about `place`, which lies below the value that it checks."""
+    return PydanticCustomError("mistake", "{message}", {"place": place, "message": message})
+
+
+def require_known(what: str, name: object, valid: Iterable[str], *place: str | int) -> None:
+    choices = list(valid)
+    if name not in choices:
+        raise mistake(unknown_name(what, name, choices), *place)
+
+
+class Spec(BaseModel):
+    """Immutable settings that refuse unknown keys and choices, naming the nearest valid one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if isinstance(given, Mapping):
+            for key in given:
+                require_known("key", key, cls.model_fields, str(key))
+        return given
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _known_choice(cls, value: Any, info: ValidationInfo) -> Any:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if get_origin(annotation) is Literal and isinstance(value, str):
+            require_known("choice", value, get_args(annotation))
+        return value
+
+
+def problems(error: ValidationError) -> Iterator[tuple[Place, str]]:
+    """Each mistake's place and a sentence about it."""
+    for found in error.errors(include_url=False):
+        context = found.get("ctx", {})
+        if found["type"] == "missing":
+            message = "is required"
+        elif found["type"] in ("mistake", "value_error"):
+            message = found["msg"].removeprefix("Value error, ")
+        else:
+            wanted = _PLAIN_WORDING.get(found["type"], found["msg"].removeprefix("Input "))
+            message = f"{wanted}, not {reprlib.repr(found['input'])}"
+        yield (*found["loc"], *context.get("place", ())), message
+
+
+_PLAIN_WORDING = {
+    "model_type": "should be a mapping of keys to values",
+    "dict_type": "should be a mapping of keys to values",
+    "tuple_type": "should be a list",
+    "too_short": "should have at least one entry",
+    "float_parsing": "should be a number",
+    "float_type": "should be one number",
+    "int_parsing": "should be a whole number",
+    "int_type": "should be one whole number",
+    "int_from_float": "should be a whole number",
+    "bool_parsing": "should be true or false",
+    "string_type": "should be text",
+}
+
+
+def dotted(place: Place) -> str:
+    return ".".join(map(str, place))

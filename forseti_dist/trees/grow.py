@@ -1,0 +1,245 @@
+"""The compiled loops that grow trees.
+
+A split's AUC against a yes/no trait is (1 + |left share of the yeses - left share of the noes|) / 2.
+So a node needs only a histogram of bins × lanes, where lanes 0 and 1 count the two labels and each
+further lane counts one sensitive value. Rows with the same label and sensitive values form a cell,
+and `lanes[cell]` lists the lanes in which they count.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.compiled import BOOL, FLOAT, INT, array, helper, kernel
+from forseti_dist.trees.nodes import MISSING_CODE, NODE
+
+_SMALLEST_GAIN = 1e-12
+MOST_CELLS = 2**24
+
+
+@helper
+def _random_bits(state: NDArray) -> np.uint64:
+    """SplitMix64 (Steele, Lea and Flood 2014)."""
+    state[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@helper
+def _below(bits: np.uint64, bound: int) -> np.uint64:
+    """A number below `bound`, from the low half of `bits`."""
+    return (np.uint64(np.uint32(bits)) * np.uint64(bound)) >> np.uint64(32)
+
+
+# A sampled row is one word: its number, its cell, and how often it was drawn.
+@helper
+def _row(entry: np.int64) -> np.uint32:
+    return np.uint32(entry)
+
+
+@helper
+def _cell(entry: np.int64) -> np.uint32:
+    return np.uint32((entry >> 32) & (MOST_CELLS - 1))
+
+
+@helper
+def _weight(entry: np.int64) -> np.int64:
+    return entry >> 56
+
+
+@helper
+def _sample(cells: NDArray, bootstrap: bool, state: NDArray, draws: NDArray, entries: NDArray) -> int:
+    rows = len(cells)
+    for row in range(rows):
+        draws[row] = not bootstrap
+    if bootstrap:
+        for _ in range(rows // 2):
+            bits = _random_bits(state)
+            draws[_below(bits, rows)] += 1
+            draws[_below(bits >> np.uint64(32), rows)] += 1
+        draws[_below(_random_bits(state), rows)] += rows % 2
+    kept = 0
+    for row in range(rows):
+        entries[np.uint64(kept)] = row | (np.int64(cells[row]) << 32) | (np.int64(draws[row]) << 56)
+        kept += draws[row] > 0
+    return kept
+
+
+@helper
+def _fill_histogram(
+    entries: NDArray, codes: NDArray, bins: int, lanes: NDArray, by_cell: NDArray, histogram: NDArray
+) -> None:
+    """Count a node's rows; those with a missing value go in the line after the last bin."""
+    for line in range(bins + 1):
+        for lane in range(histogram.shape[1]):
+            histogram[line, lane] = 0
+    if len(entries) < 2 * (bins + 1) * len(lanes):
+        for entry in entries:
+            code = min(codes[_row(entry)], np.uint8(bins))
+            for trait in range(lanes.shape[1]):
+                histogram[code, lanes[_cell(entry), trait]] += _weight(entry)
+        return
+    # Many rows: one addition each, to their cell, and the cells are spread over the lanes afterwards.
+    for entry in entries:
+        by_cell[min(codes[_row(entry)], np.uint8(bins)), _cell(entry)] += _weight(entry)
+    for line in range(bins + 1):
+        for cell in range(len(lanes)):
+            for trait in range(lanes.shape[1]):
+                histogram[line, lanes[cell, trait]] += by_cell[line, cell]
+            by_cell[line, cell] = 0
+
+
+@helper
+def _best_cut(
+    histogram: NDArray, bins: int, theta: float, min_leaf: int, best: float, sums: NDArray, scale: NDArray
+) -> tuple[float, int, bool, int, int, bool]:
+    """The cut that gains most, if it beats `best` (else the cut is -1), and whether the feature varies."""
+    total, left = sums[0], sums[1]
+    for lane in range(len(total)):
+        total[lane] = 0
+    for line in range(bins + 1):
+        for lane in range(len(total)):
+            total[lane] += histogram[line, lane]
+    rows = total[0] + total[1]
+    for lane in range(1, len(total)):
+        pairs = total[lane] * (rows - total[lane])
+        scale[lane] = ((1 - theta) if lane == 1 else theta) / pairs if pairs else 0.0
+
+    cut, cut_missing_left, cut_rows, cut_positives, varies = -1, False, 0, 0, False
+    missing = histogram[bins, 0] + histogram[bins, 1]
+    for missing_left in range(2 if missing else 1):
+        for lane in range(len(total)):
+            left[lane] = histogram[bins, lane] * missing_left
+        previous = -1
+        for line in range(bins + 1 - missing_left):
+            if histogram[line, 0] + histogram[line, 1] == 0:
+                continue
+            left_rows = left[0] + left[1]
+            varies |= previous >= 0
+            if previous >= 0 and min(left_rows, rows - left_rows) >= min_leaf:
+                merit = abs(left[1] * rows - left_rows * total[1]) * scale[1]
+                if merit > best:
+                    unfairness = 0.0
+                    for lane in range(2, len(total)):
+                        gap = abs(left[lane] * rows - left_rows * total[lane]) * scale[lane]
+                        unfairness = max(unfairness, gap)
+                    if merit - unfairness > best + _SMALLEST_GAIN:
+                        best, cut_rows, cut_positives = merit - unfairness, left_rows, left[1]
+                        cut = bins - 1 if line == bins else (previous + line - 1) // 2
+                        cut_missing_left = missing_left == 1 if missing else 2 * left_rows > rows
+            for lane in range(len(total)):
+                left[lane] += histogram[line, lane]
+            previous = line
+    return best, cut, cut_missing_left, cut_rows, cut_positives, varies
+
+
+@helper
+def _partition(entries: NDArray, codes: NDArray, cut: int, missing_left: int, parted: NDArray) -> int:
+    """Left rows to the front of `parted` and right rows to its back, without a branch."""
+    front, back = 0, len(entries) - 1
+    for entry in entries:
+        goes_left = np.uint8(codes[_row(entry)] + missing_left) <= cut
+        parted[np.uint64(front)] = parted[np.uint64(back)] = entry
+        front += goes_left
+        back += goes_left - 1
+    return front
+
+
+@helper
+def _make_leaf(nodes: NDArray, root: int, index: int, rows: int, positives: int) -> None:
+    node = nodes[root + index]
+    node["rate"], node["rows"], node["left"] = positives / rows, rows, index
+    node["feature"], node["cut"], node["missing_left"] = 0, MISSING_CODE, 0
+
+
+@helper
+def _push(waiting: NDArray, top: int, index: int, start: int, end: int, depth: int, positives: int) -> int:
+    waiting[top, 0], waiting[top, 1], waiting[top, 2] = index, start, end
+    waiting[top, 3], waiting[top, 4] = depth, positives
+    return top + 1
+
+
+@kernel(
+    array(np.uint8, 2), array(np.int64), array(np.uint32), array(np.uint32, 2), array(np.uint64),
+    FLOAT, INT, INT, INT, BOOL,
+)  # fmt: skip
+def grow_trees(
+    codes: NDArray,
+    bins: NDArray,
+    cells: NDArray,
+    lanes: NDArray,
+    seeds: NDArray,
+    theta: float,
+    max_depth: int,
+    max_features: int,
+    min_leaf: int,
+    bootstrap: bool,
+) -> tuple[NDArray, NDArray]:
+    """One tree per seed: all their nodes, and how many each has."""
+    features, rows = codes.shape
+    lane_count = 2
+    for lane in lanes.ravel():
+        lane_count = max(lane_count, lane + 1)
+    histogram = np.zeros((MISSING_CODE + 1, lane_count), np.int32)
+    by_cell = np.zeros((min(MISSING_CODE + 1, rows // len(lanes) + 1), len(lanes)), np.int32)
+    sums, scale = np.zeros((2, lane_count), np.int64), np.zeros(lane_count)
+    entries, draws = np.zeros((2, rows), np.int64), np.zeros(rows, np.uint8)
+    order, state = np.zeros(features, np.int64), np.zeros(1, np.uint64)
+    waiting = np.zeros((min(max_depth, rows) + 2, 5), np.int64)
+    most_nodes = min(2 * rows, 2 << min(max_depth, 40))
+    nodes, sizes = np.zeros(most_nodes, NODE), np.zeros(len(seeds), np.int64)
+
+    root = 0
+    for tree in range(len(seeds)):
+        if root + most_nodes > len(nodes):
+            full, nodes = nodes, np.zeros(2 * len(nodes), NODE)
+            for index in range(root):
+                nodes[index] = full[index]
+        state[0] = seeds[tree]
+        for feature in range(features):
+            order[feature] = feature
+        sampled = _sample(cells, bootstrap, state, draws, entries[0])
+        positives = 0
+        for entry in entries[0, :sampled]:
+            positives += _weight(entry) * lanes[_cell(entry), 0]
+        _make_leaf(nodes, root, 0, rows, positives)
+        size, top = 1, _push(waiting, 0, 0, 0, sampled, 0, positives)
+
+        while top:
+            top -= 1
+            index, start, end = waiting[top, 0], waiting[top, 1], waiting[top, 2]
+            depth, positives = waiting[top, 3], waiting[top, 4]
+            node = nodes[root + index]
+            if positives == 0 or positives == node["rows"] or node["rows"] < 2 * min_leaf:
+                continue
+            members = entries[depth % 2, start:end]
+            best, left_rows, left_positives, tried = 0.0, 0, 0, 0
+            for position in range(features):
+                if max_features < features:
+                    other = position + np.int64(_below(_random_bits(state), features - position))
+                    order[position], order[other] = order[other], order[position]
+                feature = order[position]
+                _fill_histogram(members, codes[feature], bins[feature], lanes, by_cell, histogram)
+                best, cut, missing_left, cut_rows, cut_positives, varies = _best_cut(
+                    histogram, bins[feature], theta, min_leaf, best, sums, scale
+                )
+                if cut >= 0:
+                    node["feature"], node["cut"], node["missing_left"] = feature, cut + missing_left, missing_left
+                    left_rows, left_positives = cut_rows, cut_positives
+                tried += varies
+                if tried == max_features:
+                    break
+            if left_rows == 0:
+                continue
+            node["left"] = size
+            _make_leaf(nodes, root, size, left_rows, left_positives)
+            _make_leaf(nodes, root, size + 1, node["rows"] - left_rows, positives - left_positives)
+            if depth + 1 < max_depth:
+                parted = entries[(depth + 1) % 2, start:end]
+                middle = start + _partition(members, codes[node["feature"]], node["cut"], node["missing_left"], parted)
+                top = _push(waiting, top, size + 1, middle, end, depth + 1, positives - left_positives)
+                top = _push(waiting, top, size, start, middle, depth + 1, left_positives)
+            size += 2
+        sizes[tree] = size
+        root += size
+    return nodes[:root], sizes
