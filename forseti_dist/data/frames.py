@@ -24,7 +24,9 @@ def holds_numbers(values: pd.Series) -> bool:
     if types.is_object_dtype(values):
         return types.infer_dtype(values) in _NUMBER_KINDS
     if types.is_complex_dtype(values) or values.dtype.kind in "mM":
-        raise InputError(f"column {values.name!r} holds {values.dtype} values. Turn them into numbers or text.")
+        raise InputError(
+            f"column {values.name!r} holds {values.dtype} values. Turn them into numbers or text."
+        )
     return types.is_numeric_dtype(values) and not types.is_bool_dtype(values)
 
 
@@ -69,7 +71,9 @@ def sensitive_frame(given: Any) -> tuple[pd.DataFrame, bool]:
     named = all(isinstance(name, str) for name in frame.columns)
     if not named:
         count = frame.shape[1]
-        frame = frame.set_axis(["sensitive"] if count == 1 else [f"sensitive_{i}" for i in range(count)], axis=1)
+        frame = frame.set_axis(
+            ["sensitive"] if count == 1 else [f"sensitive_{i}" for i in range(count)], axis=1
+        )
     require_distinct_headers(frame, "sensitive_features")
     return frame, named
 
@@ -89,7 +93,9 @@ def require_same_rows(**inputs: Any) -> None:
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"the inputs have inconsistent numbers of samples: {found}")
-    indexed = [(name, value.index) for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)]
+    indexed = [
+        (name, value.index) for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)
+    ]
     for name, index in indexed[1:]:
         if not index.equals(indexed[0][1]):
             raise InputError(

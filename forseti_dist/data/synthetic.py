@@ -15,9 +15,9 @@ _RACES = ("a", "b", "c", "d", "e")
 class Synthetic(Spec):
     """Four normal features, two shifted by gender and two by race; the label is their sum's upper half."""
 
-    rows: Whole = Field(1000, ge=10, le=50_000_000)
-    separability: Number = Field(1.0, ge=0, le=1e6)
-    informative: bool = True
+    rows: Whole = Field(1000, ge=10, le=10_000_000, description="rows of each fresh dataset")
+    separability: Number = Field(1.0, ge=0, le=1e6, description="distance between the groups' means")
+    informative: bool = Field(True, description="false redraws gender and race afterwards")
 
     def draw(self, random: np.random.RandomState) -> Table:
         shares = np.abs(random.standard_normal(len(_RACES)))

@@ -30,7 +30,7 @@ class Fitted(Protocol):
 
 
 class Learner(Spec):
-    """A model's settings. The first line of a subclass's docstring is shown by `forseti list`."""
+    """A model's settings. A subclass's docstring is shown by `forseti list`."""
 
     # Part of a stored trial's key: raise it whenever the same settings start to give other scores.
     version: ClassVar[int] = 1

@@ -91,6 +91,7 @@ PER_ATTRIBUTE = {
 
 FLOOR_PREFIX = "floor_"
 TIMING_SUFFIX = "_seconds"
+TIMINGS = ("fit_seconds", "predict_seconds", "trial_seconds")
 
 
 def attribute_metric(family: str, attribute: str) -> str:

@@ -43,7 +43,10 @@ class Audience:
     def group_names(self) -> list[dict[str, str]]:
         """Each intersectional group's value of every attribute, in the order of the counts."""
         return [
-            {column.name: (column.levels or ())[level] for column, level in zip(self._sensitive, row, strict=True)}
+            {
+                column.name: (column.levels or ())[level]
+                for column, level in zip(self._sensitive, row, strict=True)
+            }
             for row in self._levels.tolist()
         ]
 
@@ -66,7 +69,10 @@ class Audience:
     def _fairness_tallies(self, accepted: Floats, ranks: Floats) -> list[tuple[str, Metric, Groups]]:
         joint = Groups(
             self._rows,
-            *(np.array([np.bincount(group, weights) for group in self._dealt]) for weights in (accepted, ranks)),
+            *(
+                np.array([np.bincount(group, weights) for group in self._dealt])
+                for weights in (accepted, ranks)
+            ),
         )
         merged = [Groups(*(_merge(tally, levels) for tally in joint)) for levels in self._levels_present]
         return [

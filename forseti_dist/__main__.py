@@ -1,0 +1,3 @@
+from forseti_dist.cli import app
+
+app(prog_name="forseti")

@@ -1,0 +1,113 @@
+"""The `forseti` command. Each subcommand imports what it needs, so that help answers at once."""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from forseti_dist.errors import ClusterError, InputError
+
+app = typer.Typer(
+    help="Which model is really fairer, and how sure is that?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change the job, as in --set models.fair_forest.theta=0.7."
+    ),
+]
+
+
+@app.command()
+def run(
+    job: Annotated[str, typer.Argument(help="A YAML file, or the name of a shipped job.")] = "synthetic",
+    out: Annotated[Path | None, typer.Option(help="The study's folder.  [default: runs/JOB]")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=0, help="Ray workers; 0 runs in this process.  [default: one per core]")
+    ] = None,
+    settings: Settings = None,
+) -> None:
+    """Run a study, or what is left of it, and test its hypotheses."""
+    started = time.perf_counter()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _exit_codes(" Finished trials are kept: run the same command to go on."):
+        from forseti_dist import runner
+
+        study = runner.run(job, out, workers=workers, overrides=_overrides(settings))
+        _show(study, f"{len(study.results):,} trials in {time.perf_counter() - started:.1f} s. ")
+    if len(study.failures):
+        raise typer.Exit(1)
+
+
+@app.command()
+def compare(
+    table: Annotated[
+        Path, typer.Argument(help="CSV, TSV or Parquet, with the columns repetition, model and metrics.")
+    ],
+    job: Annotated[str | None, typer.Option(help="The job whose hypotheses to test.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder to save the summary and tests to.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Summarise and test a table of results that was made anywhere."""
+    with _exit_codes():
+        from forseti_dist import comparison
+
+        _show(comparison.compare(table, job, out, overrides=_overrides(settings)))
+
+
+@app.command("list")
+def list_() -> None:
+    """List the jobs, datasets, models with their parameters, and metrics."""
+    with _exit_codes():
+        from forseti_dist.report.catalogue import print_catalogue
+        from forseti_dist.report.console import console
+
+        print_catalogue(console())
+
+
+def _overrides(settings: list[str] | None) -> dict[str, Any]:
+    from forseti_dist.job.document import parse_yaml
+
+    overrides = {}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not (equals and key.strip()):
+            raise InputError(f"--set takes KEY=VALUE, not {setting!r}")
+        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+    return overrides
+
+
+def _show(study: Any, preface: str = "") -> None:
+    from forseti_dist.report.console import console, printable
+    from forseti_dist.report.terminal import print_study
+
+    out = console()
+    print_study(out, study)
+    if study.path:
+        out.print(f"{preface}Saved in {printable(study.path)}", soft_wrap=True)
+
+
+@contextmanager
+def _exit_codes(how_to_go_on: str = "") -> Iterator[None]:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no ↑ or α
+    try:
+        yield
+    except (InputError, ClusterError, OSError) as error:
+        from forseti_dist.report.console import printable
+
+        typer.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    except KeyboardInterrupt:
+        typer.echo(f"Interrupted.{how_to_go_on}", err=True)
+        raise typer.Exit(130) from None

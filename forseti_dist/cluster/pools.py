@@ -1,0 +1,74 @@
+"""Where batches run."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+from forseti_dist.errors import InputError
+
+Work = Callable[[Any, Any], Any]
+_MOST_WORKERS_PER_CORE = 8
+
+
+class Lost(NamedTuple):
+    """In place of the result of a batch whose task kept failing."""
+
+    cause: str
+
+
+class Pool(Protocol):
+    workers: int
+    capacity: int  # batches to keep in flight
+
+    def begin(self, work: Work, shared: Any) -> None:
+        """Each batch from now on is run as `work(shared, batch)`."""
+
+    def submit(self, ticket: int, batch: Any) -> None: ...
+
+    def collect(self) -> list[tuple[int, Any]]:
+        """Finished batches' tickets and results. Waits briefly, and may return none."""
+
+
+class InProcessPool:
+    workers = capacity = 1
+
+    def begin(self, work: Work, shared: Any) -> None:
+        self._work, self._shared = work, shared
+
+    def submit(self, ticket: int, batch: Any) -> None:
+        self._submitted = ticket, batch
+
+    def collect(self) -> list[tuple[int, Any]]:
+        ticket, batch = self._submitted
+        return [(ticket, self._work(self._shared, batch))]
+
+
+def cores() -> int:
+    """Those that this process may use, which Ray does not check."""
+    import joblib
+
+    return joblib.cpu_count()
+
+
+@contextmanager
+def open_pool(workers: int | None) -> Iterator[Pool]:
+    """A private Ray may still be starting when this yields; the pool's first use waits for it."""
+    if workers == 0:
+        yield InProcessPool()
+    elif "ray" in sys.modules and sys.modules["ray"].is_initialized():
+        from forseti_dist.cluster.ray_pool import RayPool
+
+        pool = RayPool(workers)
+        try:
+            yield pool
+        finally:
+            pool.cancel()
+    else:
+        from forseti_dist.cluster.private import private_pool
+
+        available = cores()
+        if workers and workers > _MOST_WORKERS_PER_CORE * available:
+            raise InputError(f"{workers:,} workers are too many for {available} cores")
+        with private_pool(workers or available) as private:
+            yield private

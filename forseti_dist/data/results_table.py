@@ -1,0 +1,124 @@
+"""Reading a table of metrics, one row per repetition and model, that was made anywhere."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from forseti_dist.data.frames import holds_numbers, level_name, require_distinct_headers
+from forseti_dist.data.text import read_text
+from forseti_dist.errors import InputError, unknown_name
+
+KEYS = ("dataset", "repetition", "model")
+_MOST_BYTES = 2**30
+_UNDEFINED = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
+_HEADER = re.compile(
+    r"^(?=.*\brepetition\b)(?=.*\bmodel\b).*?\b(?:repetition|model)\b\"? *([,;\t|]).*$", re.I | re.M
+)
+
+
+def read_results(source: str | Path | pd.DataFrame) -> pd.DataFrame:
+    """The key columns, and every column of numbers as floats with NaN for undefined values."""
+    frame = (
+        source.reset_index(drop=source.index.names == [None])
+        if isinstance(source, pd.DataFrame)
+        else _read(Path(source))
+    )
+    frame = frame.rename(columns=lambda name: str(name).strip().lower())
+    frame = frame.loc[:, frame.columns != ""]
+    require_distinct_headers(frame, "the table")
+    for key in KEYS[1:]:
+        if key not in frame:
+            raise InputError(f"the table needs a {key} column: {unknown_name('column', key, frame.columns)}")
+    if frame.empty:
+        raise InputError("the table has no rows")
+
+    keys = pd.DataFrame({key: _key(frame[key]) for key in KEYS if key in frame})
+    if (repeated := keys.duplicated()).any():
+        row = keys[repeated].iloc[0]
+        raise InputError(
+            f"{_where(repeated)}: model {row['model']!r} has repetition {row['repetition']} twice"
+        )
+    metrics = {name: _metric(frame[name]) for name in frame.columns if name not in KEYS}
+    numbers = pd.DataFrame({name: values for name, values in metrics.items() if values is not None})
+    if numbers.empty:
+        raise InputError("the table has no column of numbers")
+    return keys.join(numbers).reset_index(drop=True)
+
+
+def _read(path: Path) -> pd.DataFrame:
+    if path.suffix.lower() == ".parquet":
+        try:
+            return pd.read_parquet(path).reset_index(drop=True)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {path}: {error}") from None
+    text = io.StringIO(read_text(path, _MOST_BYTES), newline=None).read()
+    header = _HEADER.search(text, 0, 2**16)
+    if header is None:
+        raise InputError(
+            f"{path} should be a CSV, TSV or Parquet table with the columns repetition and model"
+        )
+    first_line = text.count("\n", 0, header.start())
+    reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], skipinitialspace=True)
+    try:
+        rows = {first_line + reader.line_num: row for row in reader if "".join(row).strip()}
+    except csv.Error as error:
+        raise InputError(f"line {first_line + reader.line_num}: {error}") from None
+    names = rows.pop(min(rows))
+    width = max(index for index, name in enumerate(names) if name.strip()) + 1
+    for line, row in rows.items():
+        if len(row) < width or "".join(row[len(names) :]).strip():
+            raise InputError(f"line {line}: the row has {len(row)} cells, and the header {width}")
+    cells = [row[:width] for row in rows.values()]
+    return pd.DataFrame(cells, pd.Index(rows, name="line"), names[:width], dtype="string")
+
+
+def _key(values: pd.Series) -> pd.Series:
+    names = values.map({value: level_name(value).strip() for value in values.dropna().unique()})
+    if (empty := names.isna() | (names == "")).any():
+        raise InputError(f"{_where(empty)}: the {values.name} is empty")
+    if values.name == "repetition" and (numbers := pd.to_numeric(names, errors="coerce")).notna().all():
+        return numbers
+    return names.astype(str)
+
+
+def _metric(values: pd.Series) -> pd.Series | None:
+    """The column as floats, or None if it holds only words, such as remarks."""
+    if values.dtype.kind in "mM":
+        return None
+    if holds_numbers(values):
+        numbers = pd.Series(values.to_numpy(float, na_value=np.nan), values.index)
+    else:
+        text = values.astype("string").fillna("").str.strip()
+        filled = text[~text.str.lower().isin(_UNDEFINED)]
+        if not filled.str.contains(r"\d").any():
+            return None
+        if not filled.str.contains(".", regex=False).any():
+            _refuse_thousands(filled)
+            filled = filled.str.replace(",", ".")
+        unreadable = pd.to_numeric(filled, errors="coerce").isna()
+        if unreadable.all() and filled.str.contains("[A-Za-z]").all():
+            return None
+        if unreadable.any():
+            found = text[unreadable.idxmax()]
+            raise InputError(f"{_where(unreadable)}: {values.name} should be a plain number, not {found!r}")
+        numbers = filled.astype(float).reindex(values.index)
+    if (infinite := np.isinf(numbers)).any():
+        raise InputError(f"{_where(infinite)}: {values.name} is infinite. Leave an undefined value empty.")
+    return numbers
+
+
+def _refuse_thousands(cells: pd.Series) -> None:
+    with_comma = cells.str.contains(",")
+    if with_comma.any() and cells[with_comma].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        raise InputError(
+            f"{_where(with_comma)}: the comma in {cells[with_comma].iloc[0]!r} could mark thousands or decimals. "
+            f"Write {cells.name} with a decimal point and no other mark."
+        )
+
+
+def _where(flagged: pd.Series) -> str:
+    return f"{flagged.index.name or 'row'} {flagged.idxmax()}"

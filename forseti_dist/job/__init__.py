@@ -1,0 +1,1 @@
+"""Jobs: what they may say, and reading them with every mistake located."""

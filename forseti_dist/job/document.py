@@ -1,0 +1,156 @@
+"""A job as written, with its overrides: it knows the line behind each value."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from forseti_dist.data.text import read_text
+from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.spec import Place, Spec, dotted, problems
+
+JobSource = str | Path | Mapping[str, Any]
+_Spec = TypeVar("_Spec", bound=Spec)
+
+_MOST_BYTES = 2**20
+_MOST_VALUES = 100_000
+_MOST_DEPTH = 20
+_MOST_MISTAKES_SHOWN = 10
+
+
+def shipped_jobs() -> dict[str, Path]:
+    package = Path(__file__).parent.parent
+    # Inside the package in a wheel, and beside it in a checkout.
+    folder = package / "jobs" if (package / "jobs").is_dir() else package.parent / "jobs"
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"), key=lambda path: path.stem)}
+
+
+def parse_yaml(text: str, origin: str) -> Any:
+    """YAML 1.2, in which `1e-3` is a number, `no` is a word, and a repeated key is an error."""
+    try:
+        return YAML().load(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{origin}:{mark.line + 1}" if mark else origin
+        problem = str(getattr(error, "problem", None) or error).partition(" with value")[0]
+        raise InputError(f"{place}: not valid YAML: {problem}") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{origin}: not valid YAML: {error}") from None
+
+
+@dataclass(frozen=True)
+class JobDocument:
+    name: str
+    origin: str
+    written: Mapping[str, Any]
+    content: dict[str, Any]
+    overridden: tuple[Place, ...]
+
+    @classmethod
+    def read(cls, source: JobSource, overrides: Mapping[str, Any] | None = None) -> "JobDocument":
+        if isinstance(source, Mapping):
+            name, origin, written = "study", "job", source
+        else:
+            path = _find(source)
+            name, origin, written = (
+                path.stem,
+                str(source),
+                parse_yaml(read_text(path, _MOST_BYTES), str(source)),
+            )
+        if not isinstance(written, Mapping):
+            raise InputError(f"{origin}: a job is a mapping with the keys `data` and `models`")
+        content = _plain(written, origin)
+        places = [_override(content, key, _plain(value, key)) for key, value in (overrides or {}).items()]
+        return cls(name, origin, written, content, tuple(places))
+
+    def validate(self, schema: type[_Spec]) -> _Spec:
+        try:
+            return schema.model_validate(self.content)
+        except ValidationError as error:
+            raise self.error(problems(error)) from None
+
+    def error(self, mistakes: Iterable[tuple[Place, str]]) -> InputError:
+        lines = [f"{self._locate(place)}: {message}" for place, message in mistakes]
+        return InputError("\n".join(lines[:_MOST_MISTAKES_SHOWN]))
+
+    def _locate(self, place: Place) -> str:
+        if place[:2] == ("data", 0) and not isinstance(self.content.get("data"), list):
+            place = ("data", *place[2:])
+        if any(
+            place[: len(changed)] == changed or changed[: len(place)] == place for changed in self.overridden
+        ):
+            return f"--set {dotted(place)}"
+        node: Any = self.written
+        line = ""
+        for step in place:
+            # The parser keeps each key's or item's position, except for those merged in with `<<`.
+            position = (getattr(getattr(node, "lc", None), "data", None) or {}).get(step)
+            if position is None:
+                break
+            node, line = node[step], f":{position[0] + 1}"
+        return f"{self.origin}{line}: {dotted(place)}" if place else self.origin
+
+
+def _find(source: str | Path) -> Path:
+    shipped = shipped_jobs()
+    if Path(source).is_file():
+        return Path(source)
+    if str(source) in shipped:
+        return shipped[str(source)]
+    nearby = [str(path) for path in sorted(Path(source).parent.glob("*.y*ml"))]
+    raise InputError(unknown_name("job or file", str(source), [*shipped, *nearby]))
+
+
+def _plain(value: Any, origin: str) -> Any:
+    """A copy in built-in types. No two places share a value, so an override changes only one."""
+    copied = 0
+
+    def copy(value: Any, depth: int) -> Any:
+        nonlocal copied
+        copied += 1
+        if copied > _MOST_VALUES or depth > _MOST_DEPTH:
+            raise InputError(
+                f"{origin}: with its aliases written out, a job may have {_MOST_VALUES:,} values "
+                f"and {_MOST_DEPTH} levels"
+            )
+        if isinstance(value, Mapping):
+            return {str(key): copy(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [copy(item, depth + 1) for item in value]
+        return value
+
+    return copy(value, 0)
+
+
+def _override(content: dict[str, Any], key: str, value: Any) -> Place:
+    """Set the value at a dotted path, and return its place."""
+    node: Any = content
+    place: Place = ()
+    rest = key
+    while True:
+        step, rest = _next_step(node, rest, f"--set {key}")
+        place += (step,)
+        if not rest:
+            node[step] = value
+            return place
+        if isinstance(node, dict) and node.get(step) is None:
+            if place[:-1] == ("models",) and rest != "kind":
+                raise InputError(f"--set {key}: {unknown_name('model', step, node)}")
+            node[step] = {}
+        node = node[step]
+
+
+def _next_step(node: Any, path: str, origin: str) -> tuple[str | int, str]:
+    first, _, rest = path.partition(".")
+    if isinstance(node, dict):
+        # A name may itself hold dots, as in forest_0.5.
+        name = max((name for name in node if f"{path}.".startswith(f"{name}.")), key=len, default=first)
+        return name, path[len(name) + 1 :]
+    if not isinstance(node, list):
+        raise InputError(f"{origin}: {node!r} is a single value, with no {first!r} inside")
+    if not (first.isdecimal() and int(first) < len(node)):
+        raise InputError(f"{origin}: {first!r} is no position in a list of {len(node)}, counted from 0")
+    return int(first), rest

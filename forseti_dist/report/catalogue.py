@@ -1,0 +1,58 @@
+"""What `forseti list` shows."""
+
+import json
+from inspect import getdoc
+from typing import Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+from rich.console import Console
+
+from forseti_dist.data.public import DATASETS
+from forseti_dist.data.synthetic import Synthetic
+from forseti_dist.job.document import JobDocument, shipped_jobs
+from forseti_dist.learners import KINDS
+from forseti_dist.metrics.definitions import INTERSECTIONAL, PER_ATTRIBUTE, PERFORMANCE
+from forseti_dist.report.console import print_table
+from forseti_dist.spec import Spec
+
+
+def print_catalogue(out: Console) -> None:
+    out.print("Jobs", style="bold")
+    jobs = [[name, JobDocument.read(path).content["description"]] for name, path in shipped_jobs().items()]
+    print_table(out, ["name", "what it runs"], jobs)
+
+    out.print("Datasets", style="bold")
+    datasets = [
+        [name, f"{data.rows:,}", f"{data.label} = {data.positive}", ", ".join(data.sensitive), data.credit]
+        for name, data in DATASETS.items()
+    ]
+    print_table(out, ["name", "rows", "favourable", "sensitive", "source"], datasets)
+    _print_settings(out, "synthetic", Synthetic)
+
+    out.print("Models", style="bold")
+    for kind, settings in KINDS.items():
+        _print_settings(out, kind, settings)
+
+    out.print("Metrics (A is a sensitive attribute, in lower case)", style="bold")
+    metrics = (
+        PERFORMANCE | INTERSECTIONAL | {f"{family}_A": metric for family, metric in PER_ATTRIBUTE.items()}
+    )
+    rows = [[name, metric.better or "", metric.meaning] for name, metric in metrics.items()]
+    print_table(out, ["name", "better", "meaning"], rows)
+
+
+def _print_settings(out: Console, name: str, settings: type[Spec]) -> None:
+    out.print(f"{name}: {getdoc(settings)}")
+    rows = [
+        [key, json.dumps(field.default).strip('"'), _meaning(field)]
+        for key, field in settings.model_fields.items()
+    ]
+    if rows:
+        print_table(out, ["parameter", "default", "meaning"], rows)
+    else:
+        out.print()
+
+
+def _meaning(field: FieldInfo) -> str:
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    return f"{field.description}: {', '.join(choices)}" if choices else str(field.description)

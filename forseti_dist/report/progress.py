@@ -1,0 +1,42 @@
+"""The progress bar: live on a terminal, and a line now and then in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from forseti_dist.report.console import console
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+@contextmanager
+def progress_bar(stored: int, pending: int, shown: bool) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each number of newly finished trials."""
+    out = console(stderr=True)
+    out.quiet = not shown
+    if stored:
+        out.print(f"{stored:,} of {stored + pending:,} trials are already stored.")
+    if pending:
+        out.print(f"Starting {pending:,} trials. The first run after installing compiles for a few seconds.")
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn("trials, time left"), TimeRemainingColumn()
+    is_live = shown and pending > 0 and out.is_terminal
+    bar = Progress(*columns, console=out, transient=True, disable=not is_live)
+    task = bar.add_task("", total=stored + pending, completed=stored)
+    last_line = time.monotonic()
+
+    def advance(trials: int) -> None:
+        nonlocal last_line
+        bar.advance(task, trials)
+        if not is_live and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
+            out.print(bar.get_renderable())
+            last_line = time.monotonic()
+
+    if is_live:
+        bar.start()
+    try:
+        yield advance
+    finally:
+        if is_live:
+            bar.stop()
