@@ -52,8 +52,6 @@ class Aggregator:
 
     def _named(self, trials: pd.DataFrame) -> pd.DataFrame:
         """This job's trials under its names for them, in its order of datasets and models."""
-        names = self._names.assign(
-            dataset_order=pd.factorize(self._names["dataset"])[0], order=self._names.index
-        )
+        names = self._names.assign(dataset_order=pd.factorize(self._names["dataset"])[0], order=self._names.index)
         named = names.merge(trials.astype({"key": names["key"].dtype, "repetition": "int64"}), on="key")
         return named.sort_values(["dataset_order", "repetition", "order"], ignore_index=True)

@@ -22,9 +22,7 @@ app = typer.Typer(
 
 Settings = Annotated[
     list[str] | None,
-    typer.Option(
-        "--set", metavar="KEY=VALUE", help="Change the job, as in --set models.fair_forest.theta=0.7."
-    ),
+    typer.Option("--set", metavar="KEY=VALUE", help="Change the job, as in --set models.fair_forest.theta=0.7."),
 ]
 
 
@@ -51,9 +49,7 @@ def run(
 
 @app.command()
 def compare(
-    table: Annotated[
-        Path, typer.Argument(help="CSV, TSV or Parquet, with the columns repetition, model and metrics.")
-    ],
+    table: Annotated[Path, typer.Argument(help="CSV, TSV or Parquet, with the columns repetition, model and metrics.")],
     job: Annotated[str | None, typer.Option(help="The job whose hypotheses to test.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder to save the summary and tests to.")] = None,
     settings: Settings = None,

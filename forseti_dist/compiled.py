@@ -20,7 +20,9 @@ INT = numba.int64
 FLOAT = numba.float64
 BOOL = numba.boolean
 
-helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_jit: Any = numba.njit
+# Helpers are only called from kernels. They allocate nothing, so they skip reference counting.
+helper = _jit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 
 
 def array(dtype: DTypeLike, dimensions: int = 1) -> numba.types.Array:
@@ -32,7 +34,7 @@ def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], 
     """Compile a function for these types, or load it from the cache, when its module is imported."""
 
     def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        compiled = _jit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
         # Numba's own slow set-up comes first, so that processes do not queue for it.
         compiled.targetctx.refresh()
         with FileLock(Path(compiled.stats.cache_path) / "compile.lock"):

@@ -60,16 +60,10 @@ def plan(job: Job) -> list[PlannedData]:
 
 
 def _plan_data(job: Job, source: Source) -> PlannedData:
-    table = (
-        DATASETS[source.dataset].table(source.feature_columns, source.sensitive_columns)
-        if source.dataset
-        else None
-    )
+    table = DATASETS[source.dataset].table(source.feature_columns, source.sensitive_columns) if source.dataset else None
     content_hash = table.content_hash() if table else None
     identity = (METHOD_VERSION, job.seed, source.resolved(), content_hash, job.split.model_dump())
-    keys = {
-        name: digest(identity, model_settings(model), model.version) for name, model in job.models.items()
-    }
+    keys = {name: digest(identity, model_settings(model), model.version) for name, model in job.models.items()}
     learners = {keys[name]: model for name, model in job.models.items()}
     seed = seed_of(job.seed, source.origin())
     return PlannedData(source, table, content_hash, seed, job.split.test_size, keys, learners)
@@ -84,17 +78,13 @@ class Pending:
         for data in planned:
             fresh = [key for key in data.learners if key not in claimed]
             claimed.update(fresh)
-            self._missing.append(
-                {key: ~np.isin(np.arange(repetitions), stored.get(key, [])) for key in fresh}
-            )
+            self._missing.append({key: ~np.isin(np.arange(repetitions), stored.get(key, [])) for key in fresh})
         self.trials = sum(int(missing.sum()) for by_key in self._missing for missing in by_key.values())
         self.stored = len(claimed) * repetitions - self.trials
 
     def units(self, workers: int) -> tuple[Iterator[Unit], int]:
         """The units, and their number. With fewer repetitions than workers, models run apart."""
-        repetitions = [
-            np.flatnonzero(np.any(list(by_key.values()), axis=0)).tolist() for by_key in self._missing
-        ]
+        repetitions = [np.flatnonzero(np.any(list(by_key.values()), axis=0)).tolist() for by_key in self._missing]
         together = sum(map(len, repetitions))
 
         def each() -> Iterator[Unit]:

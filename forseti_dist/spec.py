@@ -2,13 +2,13 @@
 
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 from pydantic_core.core_schema import ValidationInfo
 
-from forseti_dist.errors import unknown_name
+from forseti_dist.errors import InputError, unknown_name
 
 Place = tuple[str | int, ...]
 
@@ -87,3 +87,15 @@ _PLAIN_WORDING = {
 
 def dotted(place: Place) -> str:
     return ".".join(map(str, place))
+
+
+SomeSpec = TypeVar("SomeSpec", bound=Spec)
+
+
+def validated(schema: type[SomeSpec], arguments: Mapping[str, Any], caller: str) -> SomeSpec:
+    """Settings from a function's arguments."""
+    try:
+        return schema.model_validate(arguments)
+    except ValidationError as error:
+        found = "; ".join(f"{dotted(place)}: {message}" for place, message in problems(error))
+        raise InputError(f"{caller}: {found}") from None

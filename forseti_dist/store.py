@@ -131,13 +131,9 @@ def _require_ours(folder: Path, kind: Kind) -> None:
         marker = json.loads((folder / _MARKER).read_bytes())
         found, version = marker["forseti"], int(marker["format"])
     except (FileNotFoundError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder} holds other files and is not a {kind}. Choose a new or empty folder."
-        ) from None
+        raise InputError(f"{folder} holds other files and is not a {kind}. Choose a new or empty folder.") from None
     if version > FORMAT:
-        raise InputError(
-            f"{folder} has format {version}, and this version knows up to {FORMAT}. Upgrade forseti-dist."
-        )
+        raise InputError(f"{folder} has format {version}, and this version knows up to {FORMAT}. Upgrade forseti-dist.")
     if found != kind:
         raise InputError(f"{folder} holds a {found}, not a {kind}. Choose a new or empty folder.")
 

@@ -27,10 +27,7 @@ def run_tests(
     rows = []
     for dataset, hypotheses in questions.items():
         of_dataset = results[results["dataset"] == dataset]
-        rows += [
-            {"dataset": dataset, **_test(of_dataset, asked, designs[dataset], test_size)}
-            for asked in hypotheses
-        ]
+        rows += [{"dataset": dataset, **_test(of_dataset, asked, designs[dataset], test_size)} for asked in hypotheses]
     tests = pd.DataFrame(rows, columns=COLUMNS)
     if rows:
         # A test that could not be made still counts as one of the family.

@@ -24,9 +24,7 @@ class Graph:
     All tables lie end to end in one flat array, each with its parents' axes first.
     """
 
-    def __init__(
-        self, sizes: Sequence[int], parents: Sequence[Sequence[int]], under_class: Sequence[bool]
-    ) -> None:
+    def __init__(self, sizes: Sequence[int], parents: Sequence[Sequence[int]], under_class: Sequence[bool]) -> None:
         self.sizes = np.array(sizes, np.int64)
         self.under_class = tuple(under_class)
         self.families = [np.array([*above, node], np.int64) for node, above in enumerate(parents)]
@@ -114,9 +112,7 @@ class Network:
             found[1] = kernels.sum_lookups(cells, np.log(self.probabilities[0])) + math.log(self.prior[0])
         if len(incomplete):
             tables = [np.log(self.table(node)) for node in range(len(codes))]
-            odds, with_zero = sum_out(
-                tables, self.graph.families, codes[:, incomplete], unknown[:, incomplete]
-            )
+            odds, with_zero = sum_out(tables, self.graph.families, codes[:, incomplete], unknown[:, incomplete])
             found[0, incomplete] = odds + math.log(self.prior[1] / self.prior[0])
             found[1, incomplete] = with_zero + math.log(self.prior[0])
         return found

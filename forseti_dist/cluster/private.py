@@ -42,16 +42,15 @@ class PrivatePool:
         return self._call("collect")
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        assert self._host.stdin and self._host.stdout
+        assert self._host.stdin
+        assert self._host.stdout
         try:
             pickle.dump((method, arguments), self._host.stdin, pickle.HIGHEST_PROTOCOL)
             self._host.stdin.flush()
             return pickle.load(self._host.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             log = (self._folder / _LOG).read_text(errors="replace").strip().splitlines()[-8:]
-            raise ClusterError(
-                "\n".join(["Ray stopped unexpectedly. --workers 0 runs without it.", *log])
-            ) from None
+            raise ClusterError("\n".join(["Ray stopped unexpectedly. --workers 0 runs without it.", *log])) from None
 
 
 @contextmanager

@@ -117,7 +117,7 @@ def _equal_shares(counts: Integers, bins: int) -> Integers:
     it: 92% of Adult's capital gains are zero.
     """
     share, heavy = counts.sum() / bins, 0
-    while (now_heavy := np.count_nonzero(counts > share)) > heavy:
+    while (now_heavy := int((counts > share).sum())) > heavy:
         heavy = now_heavy
         share = counts[counts <= share].sum() / (bins - heavy)
     capped = np.minimum(counts, share)

@@ -49,7 +49,7 @@ def _download(file: RemoteFile, folder: Path) -> None:
 def _advice(absent: list[RemoteFile], folder: Path, error: Exception) -> str:
     import requests
 
-    if isinstance(error, requests.HTTPError):
+    if isinstance(error, requests.HTTPError) and error.response is not None:
         cause = f"the server answered {error.response.status_code}"
     elif isinstance(error, requests.RequestException):
         cause = "the server could not be reached, or broke off"

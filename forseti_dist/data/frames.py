@@ -24,9 +24,7 @@ def holds_numbers(values: pd.Series) -> bool:
     if types.is_object_dtype(values):
         return types.infer_dtype(values) in _NUMBER_KINDS
     if types.is_complex_dtype(values) or values.dtype.kind in "mM":
-        raise InputError(
-            f"column {values.name!r} holds {values.dtype} values. Turn them into numbers or text."
-        )
+        raise InputError(f"column {values.name!r} holds {values.dtype} values. Turn them into numbers or text.")
     return types.is_numeric_dtype(values) and not types.is_bool_dtype(values)
 
 
@@ -71,9 +69,7 @@ def sensitive_frame(given: Any) -> tuple[pd.DataFrame, bool]:
     named = all(isinstance(name, str) for name in frame.columns)
     if not named:
         count = frame.shape[1]
-        frame = frame.set_axis(
-            ["sensitive"] if count == 1 else [f"sensitive_{i}" for i in range(count)], axis=1
-        )
+        frame = frame.set_axis(["sensitive"] if count == 1 else [f"sensitive_{i}" for i in range(count)], axis=1)
     require_distinct_headers(frame, "sensitive_features")
     return frame, named
 
@@ -93,9 +89,7 @@ def require_same_rows(**inputs: Any) -> None:
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"the inputs have inconsistent numbers of samples: {found}")
-    indexed = [
-        (name, value.index) for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)
-    ]
+    indexed = [(name, value.index) for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)]
     for name, index in indexed[1:]:
         if not index.equals(indexed[0][1]):
             raise InputError(
@@ -112,12 +106,20 @@ def one_column(values: Any, what: str) -> pd.Series:
     raise InputError(f"{what} should have one value per row, not the shape {np.shape(values)}")
 
 
+def labels_of(y: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each row's position among the distinct labels, and those."""
+    codes, distinct = pd.factorize(y)
+    if len(codes) == 0:
+        raise InputError("y has no rows")
+    if missing := np.count_nonzero(codes < 0):
+        raise InputError(f"y has no label (NaN) in {missing:,} of its rows. Drop those rows first.")
+    return codes, distinct
+
+
 def favourable(y: pd.Series, positive: object) -> tuple[Bytes, object]:
     """Which rows have the favourable label, and that label. Only 0/1, -1/1 and booleans imply it."""
-    codes, distinct = pd.factorize(y)
+    codes, distinct = labels_of(y)
     labels = distinct.tolist()
-    if (codes < 0).any():
-        raise InputError(f"y has no label in {np.count_nonzero(codes < 0)} of its rows. Drop those first.")
     if len(labels) > 2:
         raise InputError(f"y should have two labels, but has {len(labels)}, starting with {labels[:5]}")
     if positive is None:

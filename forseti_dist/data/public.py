@@ -13,9 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
-_PROPUBLICA = (
-    "https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a"
-)
+_PROPUBLICA = "https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a"
 
 
 @dataclass(frozen=True)

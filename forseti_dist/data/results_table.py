@@ -15,9 +15,7 @@ from forseti_dist.errors import InputError, unknown_name
 KEYS = ("dataset", "repetition", "model")
 _MOST_BYTES = 2**30
 _UNDEFINED = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
-_HEADER = re.compile(
-    r"^(?=.*\brepetition\b)(?=.*\bmodel\b).*?\b(?:repetition|model)\b\"? *([,;\t|]).*$", re.I | re.M
-)
+_HEADER = re.compile(r"^(?=.*\brepetition\b)(?=.*\bmodel\b).*?\b(?:repetition|model)\b\"? *([,;\t|]).*$", re.I | re.M)
 
 
 def read_results(source: str | Path | pd.DataFrame) -> pd.DataFrame:
@@ -39,9 +37,7 @@ def read_results(source: str | Path | pd.DataFrame) -> pd.DataFrame:
     keys = pd.DataFrame({key: _key(frame[key]) for key in KEYS if key in frame})
     if (repeated := keys.duplicated()).any():
         row = keys[repeated].iloc[0]
-        raise InputError(
-            f"{_where(repeated)}: model {row['model']!r} has repetition {row['repetition']} twice"
-        )
+        raise InputError(f"{_where(repeated)}: model {row['model']!r} has repetition {row['repetition']} twice")
     metrics = {name: _metric(frame[name]) for name in frame.columns if name not in KEYS}
     numbers = pd.DataFrame({name: values for name, values in metrics.items() if values is not None})
     if numbers.empty:
@@ -58,13 +54,14 @@ def _read(path: Path) -> pd.DataFrame:
     text = io.StringIO(read_text(path, _MOST_BYTES), newline=None).read()
     header = _HEADER.search(text, 0, 2**16)
     if header is None:
-        raise InputError(
-            f"{path} should be a CSV, TSV or Parquet table with the columns repetition and model"
-        )
+        raise InputError(f"{path} should be a CSV, TSV or Parquet table with the columns repetition and model")
     first_line = text.count("\n", 0, header.start())
     reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], skipinitialspace=True)
+    rows = {}
     try:
-        rows = {first_line + reader.line_num: row for row in reader if "".join(row).strip()}
+        for row in reader:
+            if "".join(row).strip():
+                rows[first_line + reader.line_num] = row
     except csv.Error as error:
         raise InputError(f"line {first_line + reader.line_num}: {error}") from None
     names = rows.pop(min(rows))

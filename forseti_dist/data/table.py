@@ -52,9 +52,7 @@ class Table:
 
     def select(self, features: Sequence[str], sensitive: Sequence[str]) -> "Table":
         columns = {column.name: column for column in (*self.features, *self.sensitive)}
-        return Table(
-            tuple(columns[name] for name in features), tuple(columns[name] for name in sensitive), self.label
-        )
+        return Table(tuple(columns[name] for name in features), tuple(columns[name] for name in sensitive), self.label)
 
     def content_hash(self) -> str:
         content = hashlib.sha256(self.label.data)

@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
 from forseti_dist.data.text import read_text
 from forseti_dist.errors import InputError, unknown_name
-from forseti_dist.spec import Place, Spec, dotted, problems
+from forseti_dist.spec import Place, SomeSpec, dotted, problems
 
 JobSource = str | Path | Mapping[str, Any]
-_Spec = TypeVar("_Spec", bound=Spec)
 
 _MOST_BYTES = 2**20
 _MOST_VALUES = 100_000
@@ -66,7 +65,7 @@ class JobDocument:
         places = [_override(content, key, _plain(value, key)) for key, value in (overrides or {}).items()]
         return cls(name, origin, written, content, tuple(places))
 
-    def validate(self, schema: type[_Spec]) -> _Spec:
+    def validate(self, schema: type[SomeSpec]) -> SomeSpec:
         try:
             return schema.model_validate(self.content)
         except ValidationError as error:
@@ -79,9 +78,7 @@ class JobDocument:
     def _locate(self, place: Place) -> str:
         if place[:2] == ("data", 0) and not isinstance(self.content.get("data"), list):
             place = ("data", *place[2:])
-        if any(
-            place[: len(changed)] == changed or changed[: len(place)] == place for changed in self.overridden
-        ):
+        if any(place[: len(changed)] == changed or changed[: len(place)] == place for changed in self.overridden):
             return f"--set {dotted(place)}"
         node: Any = self.written
         line = ""

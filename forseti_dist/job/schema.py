@@ -102,9 +102,7 @@ class Job(_Questions):
                 raise mistake(f"two datasets are called {title!r}: give one a `name`", "data", index)
         if self.trials > MOST_TRIALS:
             raise mistake(f"makes {self.trials:,} trials, and the limit is {MOST_TRIALS:,}", "repetitions")
-        metrics = dict.fromkeys(
-            name for source in self.data for name in metric_names(source.sensitive_columns)
-        )
+        metrics = dict.fromkeys(name for source in self.data for name in metric_names(source.sensitive_columns))
         for place, message in hypothesis_problems(self.hypotheses, self.models, [*metrics, *TIMINGS]):
             raise mistake(message, *place)
         return self

@@ -45,9 +45,7 @@ def _evaluate_unit(data: PlannedData, unit: Unit, outcome: Outcome) -> None:
     started = perf_counter()
     train_table, test, random = data.split(unit.repetition)
     train = Rows(train_table)
-    audience = Audience(
-        test.label, test.sensitive, [random.permutation(len(test.label)) for _ in range(_SHUFFLES)]
-    )
+    audience = Audience(test.label, test.sensitive, _SHUFFLES, random)
     groups = json.dumps(audience.group_names())
     shared_seconds = (perf_counter() - started) / len(unit.keys)
 

@@ -36,6 +36,14 @@ class Learner(Spec):
     version: ClassVar[int] = 1
     compiled_core: ClassVar[str | None] = None
 
+    @property
+    def trains_on_sensitive(self) -> bool:
+        return self.predicts_from_sensitive
+
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return False
+
     def load(self) -> None:
         """Import, and the first time compile, the loops that `fit` needs."""
         if self.compiled_core:

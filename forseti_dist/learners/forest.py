@@ -54,6 +54,10 @@ class FairTree(Learner):
     max_bins: Whole = Field(32, ge=2, le=MOST_BINS, description="bins per number column")
     intersectional: bool = Field(False, description="guard the attributes' intersections, not each alone")
 
+    @property
+    def trains_on_sensitive(self) -> bool:
+        return self.theta > 0
+
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedForest:
         return self._grow(train, seed, threads, trees=1, bootstrap=False)
 
@@ -67,7 +71,7 @@ class FairTree(Learner):
             return bins, encode(bins, table.features)
 
         bins, codes = train.derive(("tree", self.max_bins), bin_columns)
-        group, levels = intersect(table.sensitive if self.theta else (), len(table.label))
+        group, levels = intersect(table.sensitive if self.trains_on_sensitive else (), len(table.label))
         forest = grow_forest(
             codes,
             [rule.size for rule in bins],

@@ -58,6 +58,10 @@ class NaiveBayes(_Network):
 
     use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
 
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return self.use_sensitive
+
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         from forseti_dist.bayesnet.network import Graph, Sample
 
@@ -76,6 +80,10 @@ class FairNetwork(_Network):
     restarts: Whole = Field(0, ge=0, description="further climbs on perturbed rows")
     tol: Number = Field(1e-3, ge=0, description="EM stops at this gain in mean log-likelihood")
     max_iter: Whole = Field(100, ge=1, description="most EM steps")
+
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return True
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         from forseti_dist.bayesnet.latent import fit_latent

@@ -73,9 +73,7 @@ PERFORMANCE = {
         "higher",
         "mean of the true positive and true negative rates",
     ),
-    "f1": Metric(
-        lambda o: _rate(2 * o.tp, 2 * o.tp + o.fp + o.fn), "higher", "harmonic mean of precision and recall"
-    ),
+    "f1": Metric(lambda o: _rate(2 * o.tp, 2 * o.tp + o.fp + o.fn), "higher", "harmonic mean of precision and recall"),
     "specificity": Metric(lambda o: _rate(o.tn, o.tn + o.fp), "higher", "true negative rate"),
     "auc": Metric(_label_auc, "higher", "area under the ROC curve"),
     "positive_rate": Metric(lambda o: _rate(o.tp + o.fp, sum(o[:4])), None, "share of favourable decisions"),

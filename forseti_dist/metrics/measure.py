@@ -32,21 +32,24 @@ class Audience:
     dealt out at random, blind to the groups.
     """
 
-    def __init__(self, label: Bytes, sensitive: Sequence[Column], shuffles: Sequence[Integers] = ()) -> None:
+    def __init__(
+        self,
+        label: Bytes,
+        sensitive: Sequence[Column],
+        shuffles: int = 0,
+        random: np.random.RandomState | None = None,
+    ) -> None:
         self._label = label
         self._sensitive = sensitive
         group, self._levels = intersect(sensitive, len(label))
         self._rows = np.bincount(group).astype(float)
-        self._dealt = [group, *(group[shuffle] for shuffle in shuffles)]
+        self._dealt = [group, *(random.permutation(group) for _ in range(shuffles) if random)]
         self._levels_present = [np.unique(levels, return_inverse=True)[1] for levels in self._levels.T]
 
     def group_names(self) -> list[dict[str, str]]:
         """Each intersectional group's value of every attribute, in the order of the counts."""
         return [
-            {
-                column.name: (column.levels or ())[level]
-                for column, level in zip(self._sensitive, row, strict=True)
-            }
+            {column.name: (column.levels or ())[level] for column, level in zip(self._sensitive, row, strict=True)}
             for row in self._levels.tolist()
         ]
 
@@ -67,14 +70,11 @@ class Audience:
         return Measurement(values | floors, counts)
 
     def _fairness_tallies(self, accepted: Floats, ranks: Floats) -> list[tuple[str, Metric, Groups]]:
-        joint = Groups(
-            self._rows,
-            *(
-                np.array([np.bincount(group, weights) for group in self._dealt])
-                for weights in (accepted, ranks)
-            ),
-        )
-        merged = [Groups(*(_merge(tally, levels) for tally in joint)) for levels in self._levels_present]
+        def tally(weights: Floats) -> Floats:
+            return np.array([np.bincount(group, weights) for group in self._dealt], float)
+
+        joint = Groups(self._rows, tally(accepted), tally(ranks))
+        merged = [Groups(*(_merge(sums, levels) for sums in joint)) for levels in self._levels_present]
         return [
             *((name, metric, joint) for name, metric in INTERSECTIONAL.items()),
             *(

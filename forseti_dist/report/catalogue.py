@@ -34,9 +34,7 @@ def print_catalogue(out: Console) -> None:
         _print_settings(out, kind, settings)
 
     out.print("Metrics (A is a sensitive attribute, in lower case)", style="bold")
-    metrics = (
-        PERFORMANCE | INTERSECTIONAL | {f"{family}_A": metric for family, metric in PER_ATTRIBUTE.items()}
-    )
+    metrics = PERFORMANCE | INTERSECTIONAL | {f"{family}_A": metric for family, metric in PER_ATTRIBUTE.items()}
     rows = [[name, metric.better or "", metric.meaning] for name, metric in metrics.items()]
     print_table(out, ["name", "better", "meaning"], rows)
 
@@ -44,8 +42,7 @@ def print_catalogue(out: Console) -> None:
 def _print_settings(out: Console, name: str, settings: type[Spec]) -> None:
     out.print(f"{name}: {getdoc(settings)}")
     rows = [
-        [key, json.dumps(field.default).strip('"'), _meaning(field)]
-        for key, field in settings.model_fields.items()
+        [key, json.dumps(field.default).strip('"'), _meaning(field)] for key, field in settings.model_fields.items()
     ]
     if rows:
         print_table(out, ["parameter", "default", "meaning"], rows)

@@ -24,9 +24,7 @@ def print_study(out: Console, study: Study) -> None:
     for dataset, summary in study.summary.groupby("dataset", sort=False):
         results = study.results[study.results["dataset"] == dataset]
         repetitions = results["repetition"].nunique()
-        out.print(
-            f"\n{printable(dataset)}: {repetitions:,} repetition{'s' * (repetitions != 1)}", style="bold"
-        )
+        out.print(f"\n{printable(dataset)}: {repetitions:,} repetition{'s' * (repetitions != 1)}", style="bold")
         _print_metrics(out, summary)
         if notes := list(_notes(results, summary)):
             out.print("\n".join(notes) + "\n", style="yellow")
@@ -49,8 +47,7 @@ def _print_metrics(out: Console, summary: pd.DataFrame) -> None:
         metrics = part["metric"].unique()
         header = [printable(name).replace("_", "_\n", 1) + _ARROWS[direction_of(name)] for name in metrics]
         rows = [
-            [printable(model), *map(_cell, cells.itertuples())]
-            for model, cells in part.groupby("model", sort=False)
+            [printable(model), *map(_cell, cells.itertuples())] for model, cells in part.groupby("model", sort=False)
         ]
         print_table(out, ["model", *header], rows, numbers=True)
 
@@ -91,9 +88,7 @@ def _print_tests(out: Console, tests: pd.DataFrame) -> None:
         out.print(f"Hypotheses on {printable(dataset)}: {name}, one-sided, Holm-adjusted", style="bold")
         for row in rows.itertuples():
             outcome = Text(f"{row.outcome:<10}", "bold green" if row.outcome == "better" else "bold yellow")
-            out.print(
-                outcome + f"{printable(row.better)} against {printable(row.than)}, on {printable(row.metric)}"
-            )
+            out.print(outcome + f"{printable(row.better)} against {printable(row.than)}, on {printable(row.metric)}")
             for line in _evidence(row, symbol):
                 out.print(" " * len(outcome) + line)
         out.print()
@@ -106,7 +101,7 @@ def _evidence(row: Any, symbol: str) -> list[str]:
         return [f"{pairs}: too few to test"]
     statistic = f"{row.statistic:.1f}".removesuffix(".0")
     return [
-        f"difference {row.effect:+.3g} (95% interval {row.effect_low:+.3g} to {row.effect_high:+.3g}), {pairs}",
+        f"{row.effect:+.3g} (95% interval {row.effect_low:+.3g} to {row.effect_high:+.3g}) over {pairs}",
         f"{symbol} = {statistic}, p = {_chance(row.p_value)}, adjusted {_chance(row.p_adjusted)}, α = {row.alpha:g}",
     ]
 

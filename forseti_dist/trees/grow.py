@@ -240,9 +240,7 @@ def grow_trees(
             _make_leaf(nodes, root, size + 1, node["rows"] - left_rows, positives - left_positives)
             if depth + 1 < max_depth:
                 parted = entries[(depth + 1) % 2, start:end]
-                middle = start + _partition(
-                    members, codes[node["feature"]], node["cut"], node["missing_left"], parted
-                )
+                middle = start + _partition(members, codes[node["feature"]], node["cut"], node["missing_left"], parted)
                 top = _push(waiting, top, size + 1, middle, end, depth + 1, positives - left_positives)
                 top = _push(waiting, top, size, start, middle, depth + 1, left_positives)
             size += 2

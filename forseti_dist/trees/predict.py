@@ -27,9 +27,7 @@ def mean_leaf_rate(nodes: NDArray, sizes: NDArray, codes: NDArray) -> NDArray:
                 moved = 0
                 for row in range(len(block_rates)):
                     node = tree[reached[row]]
-                    goes_right = (
-                        np.uint8(block_codes[node["feature"], row] + node["missing_left"]) > node["cut"]
-                    )
+                    goes_right = np.uint8(block_codes[node["feature"], row] + node["missing_left"]) > node["cut"]
                     moved |= node["left"] ^ reached[row]
                     reached[row] = node["left"] + goes_right
             for row in range(len(block_rates)):

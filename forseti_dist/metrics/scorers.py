@@ -1,0 +1,83 @@
+"""scikit-learn scorers that hand sensitive attributes to the model and the metric, as stock ones do not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+
+from forseti_dist.data import frames
+from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names
+from forseti_dist.metrics.measure import Audience
+
+
+def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> "Scorer":
+    """A `scoring=` argument for any metric. Those where lower is better are negated.
+
+    Args:
+        metric: A name such as "auc", "intersectional_parity" or "kl_sex".
+        positive: The favourable label. Only 0/1, -1/1 and boolean labels imply it.
+        sensitive: Columns of X that are the sensitive attributes. Without it they arrive as
+            `sensitive_features`, through scikit-learn's metadata routing.
+    """
+    columns = [sensitive] if isinstance(sensitive, str) else list(sensitive or ())
+    known = metric_names(columns or ["A"])
+    if metric not in known and (columns or not fairness_metric(metric)):
+        raise InputError(unknown_name("metric", metric, known))
+    if direction_of(metric) is None:
+        raise InputError(f"{metric} is neither better high nor better low, so it cannot rank models")
+    return Scorer(metric, positive, tuple(columns))
+
+
+@dataclass(frozen=True)
+class Scorer:
+    metric: str
+    positive: Any
+    sensitive: tuple[str, ...]
+
+    def __call__(self, estimator: Any, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
+        labels = frames.one_column(y, "y")
+        frames.require_same_rows(y=y, sensitive_features=sensitive_features)
+        label, positive = frames.favourable(labels, self.positive)
+        groups = self._groups(X, sensitive_features)
+        known = metric_names(groups.columns)
+        if self.metric not in known:
+            raise InputError(unknown_name("metric", self.metric, known))
+
+        passed = {}
+        if sensitive_features is not None and _takes_sensitive(estimator):
+            passed["sensitive_features"] = sensitive_features
+        score = estimator.predict_proba(X, **passed)[:, np.asarray(estimator.classes_).tolist().index(positive)]
+        value = Audience(label, frames.group_columns(groups)).measure(score).metrics[self.metric]
+        return value if direction_of(self.metric) == "higher" else -value
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sensitive_features", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn's searches ask this of a scorer."""
+        return False
+
+    def _groups(self, X: Any, sensitive_features: Any) -> pd.DataFrame:
+        if self.sensitive:
+            for name in self.sensitive:
+                if name not in (headers := list(getattr(X, "columns", ()))):
+                    raise InputError(f"sensitive: {unknown_name('column', name, map(str, headers))}")
+            return X[list(self.sensitive)]
+        if sensitive_features is not None:
+            return frames.sensitive_frame(sensitive_features)[0]
+        if self.metric in PERFORMANCE:
+            return pd.DataFrame()
+        raise InputError(
+            f"{self.metric} needs the sensitive attributes. Name their columns with make_scorer(..., sensitive=), "
+            "or pass sensitive_features after sklearn.set_config(enable_metadata_routing=True)."
+        )
+
+
+def _takes_sensitive(estimator: Any) -> bool:
+    return bool(get_routing_for_object(estimator).consumes("predict_proba", ["sensitive_features"]))

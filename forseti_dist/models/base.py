@@ -1,0 +1,108 @@
+"""What the estimators share: scikit-learn's conventions on the outside, a `Learner` on the inside."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from forseti_dist.data import frames
+from forseti_dist.data.table import Column, Table
+from forseti_dist.learners import Learner
+from forseti_dist.learners.base import Rows
+from forseti_dist.metrics.measure import THRESHOLD
+from forseti_dist.models.inputs import Layout, as_frame, binary_target
+from forseti_dist.spec import validated
+
+Names = str | int | Sequence[str | int] | None
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    __metadata_request__fit: ClassVar = {"sensitive_features": True}
+    __metadata_request__predict: ClassVar = {"sensitive_features": True}
+    __metadata_request__predict_proba: ClassVar = {"sensitive_features": True}
+    __metadata_request__score: ClassVar = {"sensitive_features": True}
+
+    _learner: ClassVar[type[Learner]]
+    sensitive: Names
+
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+        """Fit to two classes. Sensitive attributes come here, or are columns of X named by `sensitive`.
+
+        A column of X that has a sensitive attribute's name is never used as an ordinary feature.
+        """
+        parameters = {name: getattr(self, name) for name in self._learner.model_fields}
+        learner = validated(self._learner, parameters, type(self).__name__)
+        frame = as_frame(X)
+        validate_data(self, X if isinstance(X, pd.DataFrame) else frame, y, skip_check_array=True)
+        classes, label = binary_target(y)
+        frames.require_same_rows(
+            X=X if isinstance(X, pd.DataFrame) else frame.values,
+            y=y if isinstance(y, pd.Series | pd.DataFrame) else label,
+            sensitive_features=sensitive_features,
+        )
+        layout = Layout.of(frame, self.sensitive, sensitive_features)
+        if learner.trains_on_sensitive and not layout.sensitive:
+            warnings.warn(
+                f"{type(self).__name__} got no sensitive attributes, so it does nothing about them. "
+                "Pass sensitive_features to fit, or name their columns with sensitive=.",
+                stacklevel=2,
+            )
+        table = Table(layout.features_of(frame), layout.groups_of(frame, sensitive_features), label)
+        seed = int(check_random_state(getattr(self, "random_state", 0)).randint(2**63, dtype=np.int64))
+        self.model_: Any = learner.fit(Rows(table), seed, self._threads())
+        self.classes_, self.layout_, self.settings_ = classes, layout, learner
+        return self
+
+    def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        """Each row's probability of each of `classes_`."""
+        check_is_fitted(self, "model_")
+        frame = self.layout_.in_fitted_order(as_frame(X))
+        validate_data(self, frame, reset=False, skip_check_array=True)
+        groups: tuple[Column, ...] = ()
+        if self.settings_.predicts_from_sensitive:
+            frames.require_same_rows(
+                X=X if isinstance(X, pd.DataFrame) else frame.values, sensitive_features=sensitive_features
+            )
+            groups = self.layout_.groups_of(frame, sensitive_features)
+        table = Table(self.layout_.features_of(frame), groups, np.empty(0, np.uint8))
+        self._warn_of_foreign_columns(table)
+        score = self.model_.score(table, self._threads())
+        return np.column_stack([1 - score, score])
+
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        """The second of `classes_` where its probability is at least one half, else the first."""
+        score = self.predict_proba(X, sensitive_features=sensitive_features)[:, 1]
+        return self.classes_.take(score >= THRESHOLD)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+        """Accuracy."""
+        if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series):
+            frames.require_same_rows(X=X, y=y)
+        predicted = self.predict(X, sensitive_features=sensitive_features)
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _warn_of_foreign_columns(self, table: Table) -> None:
+        """An unseen category is routine. A column of nothing else is more likely spelled another way."""
+        for rule, column in zip(self.model_.bins, (*table.features, *table.sensitive), strict=True):
+            if column.levels and rule.code_of.keys().isdisjoint(column.levels):
+                warnings.warn(
+                    f"no value of {column.name!r} was seen in training, so it is treated as unknown: "
+                    f"got {list(column.levels[:3])}, but trained on {list(rule.code_of)[:3]}",
+                    stacklevel=3,
+                )
+
+    def _threads(self) -> int:
+        return effective_n_jobs(getattr(self, "n_jobs", 1))

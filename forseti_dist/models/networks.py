@@ -1,0 +1,139 @@
+"""The Bayesian-network estimators."""
+
+from typing import TYPE_CHECKING, Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from forseti_dist import learners
+from forseti_dist.data.frames import level_name
+from forseti_dist.errors import InputError
+from forseti_dist.models.base import Classifier, Names
+
+if TYPE_CHECKING:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+
+class _NetworkClassifier(Classifier):
+    def _export(self, class_node: str, *further_nodes: str) -> "DiscreteBayesianNetwork":
+        from pgmpy.factors.discrete import TabularCPD
+        from pgmpy.models import DiscreteBayesianNetwork
+
+        check_is_fitted(self, "model_")
+        bins, network = self.model_.bins, self.model_.network
+        nodes = [*[*self.layout_.feature_names, *self.layout_.sensitive][: len(bins)], *further_nodes]
+        if len({*nodes, class_node}) <= len(nodes):
+            raise InputError(f"pass node names that no column has, not {[class_node, *further_nodes]}")
+        states = {name: [level_name(label) for label in self.classes_] for name in (class_node, *further_nodes)}
+        states |= {name: rule.names() for name, rule in zip(nodes, bins, strict=False)}
+
+        exported = DiscreteBayesianNetwork()
+        exported.add_node(class_node, latent=bool(further_nodes))
+        exported.add_nodes_from(nodes)
+        exported.add_cpds(
+            TabularCPD(class_node, 2, network.prior[:, None], state_names={class_node: states[class_node]})
+        )
+        for node, name in enumerate(nodes):
+            table = network.table(node)
+            parents = [class_node, *(nodes[parent] for parent in network.graph.families[node][:-1])]
+            if not network.graph.under_class[node]:
+                table, parents = table[0], parents[1:]
+            exported.add_edges_from([(parent, name) for parent in parents])
+            values = table.reshape(-1, table.shape[-1]).T
+            family_states = {member: states[member] for member in (name, *parents)}
+            exported.add_cpds(TabularCPD(name, len(values), values, parents, table.shape[:-1], family_states))
+        return exported
+
+
+class NaiveBayes(_NetworkClassifier):
+    """Categorical naive Bayes with Laplace smoothing.
+
+    Args:
+        use_sensitive: Read the sensitive attributes as features.
+        bins: Bins per number column.
+        binning: "quantile" for equal counts, or "uniform" for equal widths.
+        alpha: The count added to every cell of a table.
+        sensitive: Columns of X that are the sensitive attributes, in place of `sensitive_features`.
+    """
+
+    _learner = learners.NaiveBayes
+
+    def __init__(
+        self,
+        *,
+        use_sensitive: bool = False,
+        bins: int = 5,
+        binning: str = "quantile",
+        alpha: float = 1.0,
+        sensitive: Names = None,
+    ) -> None:
+        self.use_sensitive = use_sensitive
+        self.bins = bins
+        self.binning = binning
+        self.alpha = alpha
+        self.sensitive = sensitive
+
+    def to_pgmpy(self, label: str = "label") -> "DiscreteBayesianNetwork":
+        """The fitted network, with columns as nodes and categories or intervals as states."""
+        return self._export(label)
+
+
+class FairBayesianNetwork(_NetworkClassifier):
+    """A network with a hidden fair label, independent of the sensitive attributes.
+
+    After Choi, Dang and Van den Broeck (2021) and Weinbach (2022). It reads the sensitive attributes
+    when it predicts, to discount their influence on the features.
+
+    Args:
+        target: Score the hidden "fair" label, or the observed "label".
+        structure_score: What the hill climb maximises: "bic", "k2" or "bdeu".
+        equivalent_sample_size: The weight of BDeu's prior.
+        max_parents: The most observed parents of a feature.
+        restarts: Further climbs on perturbed rows, drawn by `random_state`.
+        tol: EM stops at this gain in mean log-likelihood. Much less lets it drift off the label.
+        max_iter: The most EM steps.
+        bins, binning, alpha, sensitive: As in `NaiveBayes`.
+    """
+
+    _learner = learners.FairNetwork
+
+    def __init__(
+        self,
+        *,
+        target: str = "fair",
+        structure_score: str = "bic",
+        equivalent_sample_size: float = 10.0,
+        max_parents: int | None = None,
+        restarts: int = 0,
+        tol: float = 1e-3,
+        max_iter: int = 100,
+        bins: int = 5,
+        binning: str = "quantile",
+        alpha: float = 1.0,
+        sensitive: Names = None,
+        random_state: Any = None,
+    ) -> None:
+        self.target = target
+        self.structure_score = structure_score
+        self.equivalent_sample_size = equivalent_sample_size
+        self.max_parents = max_parents
+        self.restarts = restarts
+        self.tol = tol
+        self.max_iter = max_iter
+        self.bins = bins
+        self.binning = binning
+        self.alpha = alpha
+        self.sensitive = sensitive
+        self.random_state = random_state
+
+    @property
+    def log_likelihoods_(self) -> list[float]:
+        """The training rows' mean log-likelihood at the start of EM and after each step."""
+        return self.model_.log_likelihoods
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.log_likelihoods_) - 1
+
+    def to_pgmpy(self, label: str = "label", fair: str = "fair") -> "DiscreteBayesianNetwork":
+        """The fitted network, with columns as nodes, categories or intervals as states, and `fair` latent."""
+        return self._export(fair, label)
