@@ -69,68 +69,98 @@ def _sample(cells: NDArray, bootstrap: bool, state: NDArray, draws: NDArray, ent
 def _fill_histogram(
     entries: NDArray, codes: NDArray, bins: int, lanes: NDArray, by_cell: NDArray, histogram: NDArray
 ) -> None:
-    """Count a node's rows; those with a missing value go in the line after the last bin."""
-    for line in range(bins + 1):
-        for lane in range(histogram.shape[1]):
-            histogram[line, lane] = 0
-    if len(entries) < 2 * (bins + 1) * len(lanes):
+    """Count a node's rows up to and including each bin. Missing values come after the last bin."""
+    last, flat = np.uint8(bins), histogram[: bins + 1].flat
+    for index in range(len(flat)):
+        flat[index] = 0
+    if len(entries) < (bins + 1) * len(lanes):
+        for trait in range(lanes.shape[1]):
+            for entry in entries:
+                histogram[min(codes[_row(entry)], last), lanes[_cell(entry), trait]] += _weight(entry)
+    else:
+        # Many rows: one addition each, to their cell, and the cells are spread over the lanes afterwards.
         for entry in entries:
-            code = min(codes[_row(entry)], np.uint8(bins))
-            for trait in range(lanes.shape[1]):
-                histogram[code, lanes[_cell(entry), trait]] += _weight(entry)
-        return
-    # Many rows: one addition each, to their cell, and the cells are spread over the lanes afterwards.
-    for entry in entries:
-        by_cell[min(codes[_row(entry)], np.uint8(bins)), _cell(entry)] += _weight(entry)
-    for line in range(bins + 1):
+            by_cell[min(codes[_row(entry)], last), _cell(entry)] += _weight(entry)
         for cell in range(len(lanes)):
-            for trait in range(lanes.shape[1]):
-                histogram[line, lanes[cell, trait]] += by_cell[line, cell]
-            by_cell[line, cell] = 0
+            for lane in lanes[cell]:
+                for line in range(bins + 1):
+                    histogram[line, lane] += by_cell[line, cell]
+            for line in range(bins + 1):
+                by_cell[line, cell] = 0
+    for lane in range(histogram.shape[1]):
+        running = 0
+        for line in range(bins + 1):
+            running += histogram[line, lane]
+            histogram[line, lane] = running
+
+
+@helper
+def _rows(histogram: NDArray, line: int) -> int:
+    return histogram[line, 0] + histogram[line, 1]
+
+
+@helper
+def _gap(histogram: NDArray, line: int, bins: int, lane: int, scale: NDArray) -> float:
+    """Twice the amount by which a cut after `line` lifts the lane's AUC above 1/2, weighted by theta."""
+    left_rows, rows = _rows(histogram, line), _rows(histogram, bins)
+    return abs(histogram[line, lane] * rows - left_rows * histogram[bins, lane]) * scale[lane]
+
+
+@helper
+def _best_line(histogram: NDArray, bins: int, min_leaf: int, best: float, scale: NDArray) -> tuple[float, int]:
+    """The line after which a cut gains most, and that gain; or `best` and -1 if none beats it."""
+    rows = _rows(histogram, bins)
+    chosen, worst_lane = -1, 0
+    for line in range(bins):
+        merit = _gap(histogram, line, bins, 1, scale)
+        # The lane that spoiled the last cut nearly always spoils this one, which saves looking at all.
+        unfairness = _gap(histogram, line, bins, np.uint64(worst_lane), scale)
+        left_rows = _rows(histogram, line)
+        if merit - unfairness <= best + _SMALLEST_GAIN or min(left_rows, rows - left_rows) < min_leaf:
+            continue
+        for lane in range(2, len(scale)):
+            gap = _gap(histogram, line, bins, lane, scale)
+            if gap > unfairness:
+                unfairness, worst_lane = gap, lane
+        if merit - unfairness > best + _SMALLEST_GAIN:
+            best, chosen = merit - unfairness, line
+    return best, chosen
 
 
 @helper
 def _best_cut(
-    histogram: NDArray, bins: int, theta: float, min_leaf: int, best: float, sums: NDArray, scale: NDArray
-) -> tuple[float, int, bool, int, int, bool]:
-    """The cut that gains most, if it beats `best` (else the cut is -1), and whether the feature varies."""
-    total, left = sums[0], sums[1]
-    for lane in range(len(total)):
-        total[lane] = 0
-    for line in range(bins + 1):
-        for lane in range(len(total)):
-            total[lane] += histogram[line, lane]
-    rows = total[0] + total[1]
-    for lane in range(1, len(total)):
-        pairs = total[lane] * (rows - total[lane])
+    histogram: NDArray, bins: int, theta: float, min_leaf: int, best: float, scale: NDArray
+) -> tuple[float, int, bool, int, int]:
+    """The gain, cut, side of missing values, left rows and left positives. The cut is -1 if none beats `best`."""
+    rows = _rows(histogram, bins)
+    for lane in range(1, len(scale)):
+        pairs = histogram[bins, lane] * (rows - histogram[bins, lane])
         scale[lane] = ((1 - theta) if lane == 1 else theta) / pairs if pairs else 0.0
+    missing = rows - _rows(histogram, bins - 1)
+    cut, missing_left, left_rows, left_positives = -1, False, 0, 0
+    for side in range(2 if missing else 1):
+        if side:
+            for lane in range(len(scale)):
+                lacking = histogram[bins, lane] - histogram[bins - 1, lane]
+                for line in range(bins):
+                    histogram[line, lane] += lacking
+        best, line = _best_line(histogram, bins, min_leaf, best, scale)
+        if line >= 0:
+            left_rows, left_positives, last_alike = _rows(histogram, line), histogram[line, 1], line
+            while last_alike + 1 < bins and _rows(histogram, last_alike + 1) == left_rows:
+                last_alike += 1
+            # Halfway across bins that are empty here; and what was never missing follows the majority.
+            cut = last_alike if last_alike == bins - 1 else (line + last_alike) // 2
+            missing_left = side == 1 if missing else 2 * left_rows > rows
+    return best, cut, missing_left, left_rows, left_positives
 
-    cut, cut_missing_left, cut_rows, cut_positives, varies = -1, False, 0, 0, False
-    missing = histogram[bins, 0] + histogram[bins, 1]
-    for missing_left in range(2 if missing else 1):
-        for lane in range(len(total)):
-            left[lane] = histogram[bins, lane] * missing_left
-        previous = -1
-        for line in range(bins + 1 - missing_left):
-            if histogram[line, 0] + histogram[line, 1] == 0:
-                continue
-            left_rows = left[0] + left[1]
-            varies |= previous >= 0
-            if previous >= 0 and min(left_rows, rows - left_rows) >= min_leaf:
-                merit = abs(left[1] * rows - left_rows * total[1]) * scale[1]
-                if merit > best:
-                    unfairness = 0.0
-                    for lane in range(2, len(total)):
-                        gap = abs(left[lane] * rows - left_rows * total[lane]) * scale[lane]
-                        unfairness = max(unfairness, gap)
-                    if merit - unfairness > best + _SMALLEST_GAIN:
-                        best, cut_rows, cut_positives = merit - unfairness, left_rows, left[1]
-                        cut = bins - 1 if line == bins else (previous + line - 1) // 2
-                        cut_missing_left = missing_left == 1 if missing else 2 * left_rows > rows
-            for lane in range(len(total)):
-                left[lane] += histogram[line, lane]
-            previous = line
-    return best, cut, cut_missing_left, cut_rows, cut_positives, varies
+
+@helper
+def _varies(histogram: NDArray, bins: int) -> bool:
+    for line in range(bins):
+        if _rows(histogram, line):
+            return _rows(histogram, line) < _rows(histogram, bins)
+    return False
 
 
 @helper
@@ -182,7 +212,7 @@ def grow_trees(
         lane_count = max(lane_count, lane + 1)
     histogram = np.zeros((MISSING_CODE + 1, lane_count), np.int32)
     by_cell = np.zeros((min(MISSING_CODE + 1, rows // len(lanes) + 1), len(lanes)), np.int32)
-    sums, scale = np.zeros((2, lane_count), np.int64), np.zeros(lane_count)
+    scale = np.zeros(lane_count)
     entries, draws = np.zeros((2, rows), np.int64), np.zeros(rows, np.uint8)
     order, state = np.zeros(features, np.int64), np.zeros(1, np.uint64)
     waiting = np.zeros((min(max_depth, rows) + 2, 5), np.int64)
@@ -220,8 +250,10 @@ def grow_trees(
                     order[position], order[other] = order[other], order[position]
                 feature = order[position]
                 _fill_histogram(members, codes[feature], bins[feature], lanes, by_cell, histogram)
-                best, cut, missing_left, cut_rows, cut_positives, varies = _best_cut(
-                    histogram, bins[feature], theta, min_leaf, best, sums, scale
+                if not _varies(histogram, bins[feature]):
+                    continue
+                best, cut, missing_left, cut_rows, cut_positives = _best_cut(
+                    histogram, bins[feature], theta, min_leaf, best, scale
                 )
                 if cut >= 0:
                     node["feature"], node["cut"], node["missing_left"] = (
@@ -230,7 +262,7 @@ def grow_trees(
                         missing_left,
                     )
                     left_rows, left_positives = cut_rows, cut_positives
-                tried += varies
+                tried += 1
                 if tried == max_features:
                     break
             if left_rows == 0:
