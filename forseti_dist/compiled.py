@@ -22,7 +22,7 @@ BOOL = numba.boolean
 
 _jit: Any = numba.njit
 # Helpers are only called from kernels. They allocate nothing, so they skip reference counting.
-helper = _jit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+helper = _jit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 
 
 def array(dtype: DTypeLike, dimensions: int = 1) -> numba.types.Array:

@@ -50,10 +50,10 @@ def _evaluate_unit(data: PlannedData, unit: Unit, outcome: Outcome) -> None:
     shared_seconds = (perf_counter() - started) / len(unit.keys)
 
     for key in unit.keys:
-        started = perf_counter()
+        started, fit_started = perf_counter(), train.clock()
         try:
             model = data.learners[key].fit(train, data.model_seed(key, unit.repetition))
-            fitted = perf_counter()
+            fitted, fit_seconds = perf_counter(), train.clock() - fit_started
             score = model.score(test)
             scored = perf_counter()
             if not np.isfinite(score).all():
@@ -67,7 +67,7 @@ def _evaluate_unit(data: PlannedData, unit: Unit, outcome: Outcome) -> None:
                 "key": key,
                 "repetition": unit.repetition,
                 **metrics,
-                "fit_seconds": fitted - started,
+                "fit_seconds": fit_seconds,
                 "predict_seconds": scored - fitted,
                 "trial_seconds": perf_counter() - started + shared_seconds,
                 "groups": groups,

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Hashable
 from importlib import import_module
+from time import perf_counter
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from forseti_dist.data.table import Floats, Table
@@ -12,16 +13,24 @@ _Value = TypeVar("_Value")
 
 
 class Rows:
-    """A table, and what has been derived from it: models that bin alike share the work."""
+    """A table, and what has been derived from it: models that bin or fit alike share the work."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self._derived: dict[Hashable, Any] = {}
+        self._derived: dict[Hashable, tuple[Any, float]] = {}
+        self._saved_seconds = 0.0
+
+    def clock(self) -> float:
+        """Time as it would pass without sharing, so that a model's cost does not depend on its neighbours."""
+        return perf_counter() + self._saved_seconds
 
     def derive(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
-        if key not in self._derived:
-            self._derived[key] = compute()
-        return self._derived[key]
+        if key in self._derived:
+            self._saved_seconds += self._derived[key][1]
+        else:
+            started = self.clock()
+            self._derived[key] = compute(), self.clock() - started
+        return self._derived[key][0]
 
 
 class Fitted(Protocol):

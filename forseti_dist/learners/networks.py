@@ -86,6 +86,11 @@ class FairNetwork(_Network):
         return True
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
+        either_target = self.model_copy(update={"target": "fair"}), seed if self.restarts else None
+        fitted = train.derive(either_target, lambda: self._fit(train, seed))
+        return replace(fitted, scores_label_node=self.target == "label")
+
+    def _fit(self, train: Rows, seed: int) -> FittedNetwork:
         from forseti_dist.bayesnet.latent import fit_latent
         from forseti_dist.bayesnet.network import Graph, Sample
         from forseti_dist.bayesnet.structure import Scorer, search
@@ -102,4 +107,4 @@ class FairNetwork(_Network):
         graph = Graph([*sizes, 2], parents, [*is_feature.tolist(), True])
         sample = Sample(graph, np.vstack([codes, label]))
         network, history = fit_latent(sample, label, self.alpha, self.tol, self.max_iter)
-        return FittedNetwork(bins, network, self.target == "label", history)
+        return FittedNetwork(bins, network, log_likelihoods=history)

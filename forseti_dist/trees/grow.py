@@ -4,7 +4,11 @@ A split's AUC against a yes/no trait is (1 + |left share of the yeses - left sha
 So a node needs only a histogram of bins × lanes, where lanes 0 and 1 count the two labels and each
 further lane counts one sensitive value. Rows with the same label and sensitive values form a cell,
 and `lanes[cell]` lists the lanes in which they count.
+
+Positions are unsigned where it matters, which spares Numba's test for negative indexes.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +17,31 @@ from forseti_dist.compiled import BOOL, FLOAT, INT, array, helper, kernel
 from forseti_dist.trees.nodes import MISSING_CODE, NODE
 
 _SMALLEST_GAIN = 1e-12
-MOST_CELLS = 2**24
+_CELL_MASK = 2**24 - 1
+
+
+class _Data(NamedTuple):
+    codes: NDArray  # [feature, row]
+    bins: NDArray  # [feature]
+    cells: NDArray  # [row]
+    lanes: NDArray  # [cell, label or attribute]
+
+
+class _Limits(NamedTuple):
+    theta: float
+    max_depth: int
+    max_features: int
+    min_leaf: int
+
+
+class _Scratch(NamedTuple):
+    state: NDArray  # of the random numbers
+    order: NDArray  # of the features
+    entries: NDArray  # [2, row]: odd and even depths take turns
+    waiting: NDArray  # a stack of nodes to split
+    histogram: NDArray  # [bin, lane]
+    by_cell: NDArray  # [bin, cell], all zero between uses
+    scale: NDArray  # [lane]
 
 
 @helper
@@ -39,7 +67,7 @@ def _row(entry: np.int64) -> np.uint32:
 
 @helper
 def _cell(entry: np.int64) -> np.uint32:
-    return np.uint32((entry >> 32) & (MOST_CELLS - 1))
+    return np.uint32((entry >> 32) & _CELL_MASK)
 
 
 @helper
@@ -74,9 +102,10 @@ def _fill_histogram(
     for index in range(len(flat)):
         flat[index] = 0
     if len(entries) < (bins + 1) * len(lanes):
-        for trait in range(lanes.shape[1]):
-            for entry in entries:
-                histogram[min(codes[_row(entry)], last), lanes[_cell(entry), trait]] += _weight(entry)
+        for entry in entries:
+            counts, weight, its_lanes = histogram[min(codes[_row(entry)], last)], _weight(entry), lanes[_cell(entry)]
+            for trait in range(len(its_lanes)):
+                counts[its_lanes[trait]] += weight
     else:
         # Many rows: one addition each, to their cell, and the cells are spread over the lanes afterwards.
         for entry in entries:
@@ -176,17 +205,74 @@ def _partition(entries: NDArray, codes: NDArray, cut: int, missing_left: int, pa
 
 
 @helper
-def _make_leaf(nodes: NDArray, root: int, index: int, rows: int, positives: int) -> None:
-    node = nodes[root + index]
+def _make_leaf(tree: NDArray, index: int, rows: int, positives: int) -> None:
+    node = tree[index]
     node["rate"], node["rows"], node["left"] = positives / rows, rows, index
     node["feature"], node["cut"], node["missing_left"] = 0, MISSING_CODE, 0
 
 
 @helper
+def _choose_split(
+    data: _Data, limits: _Limits, scratch: _Scratch, members: NDArray, node: NDArray
+) -> tuple[int, int]:
+    """Write the best split into `node`, and return its left rows and positives: 0 if none gains."""
+    order, histogram = scratch.order, scratch.histogram
+    best, left_rows, left_positives, tried = 0.0, 0, 0, 0
+    for position in range(len(order)):
+        if limits.max_features < len(order):
+            other = position + np.int64(_below(_random_bits(scratch.state), len(order) - position))
+            order[position], order[other] = order[other], order[position]
+        feature, bins = order[position], data.bins[order[position]]
+        _fill_histogram(members, data.codes[feature], bins, data.lanes, scratch.by_cell, histogram)
+        if not _varies(histogram, bins):
+            continue
+        best, cut, missing_left, rows, positives = _best_cut(
+            histogram, bins, limits.theta, limits.min_leaf, best, scratch.scale
+        )
+        if cut >= 0:
+            node["feature"], node["cut"], node["missing_left"] = feature, cut + missing_left, missing_left
+            left_rows, left_positives = rows, positives
+        tried += 1
+        if tried == limits.max_features:
+            break
+    return left_rows, left_positives
+
+
+@helper
 def _push(waiting: NDArray, top: int, index: int, start: int, end: int, depth: int, positives: int) -> int:
-    waiting[top, 0], waiting[top, 1], waiting[top, 2] = index, start, end
-    waiting[top, 3], waiting[top, 4] = depth, positives
+    task = waiting[top]
+    task[0], task[1], task[2], task[3], task[4] = index, start, end, depth, positives
     return top + 1
+
+
+@helper
+def _grow_tree(data: _Data, limits: _Limits, scratch: _Scratch, sampled: int, tree: NDArray) -> int:
+    """Depth first, from the sampled entries. Returns the number of nodes."""
+    entries, waiting = scratch.entries, scratch.waiting
+    positives = 0
+    for entry in entries[0, :sampled]:
+        positives += _weight(entry) * data.lanes[_cell(entry), 0]
+    _make_leaf(tree, 0, len(data.cells), positives)
+    size, top = 1, _push(waiting, 0, 0, 0, sampled, 0, positives)
+    while top:
+        top -= 1
+        index, start, end, depth, positives = waiting[top]
+        node, members = tree[index], entries[depth % 2, start:end]
+        if positives == 0 or positives == node["rows"] or node["rows"] < 2 * limits.min_leaf:
+            continue
+        left_rows, left_positives = _choose_split(data, limits, scratch, members, node)
+        if left_rows == 0:
+            continue
+        node["left"] = size
+        _make_leaf(tree, size, left_rows, left_positives)
+        _make_leaf(tree, size + 1, node["rows"] - left_rows, positives - left_positives)
+        if depth + 1 < limits.max_depth:
+            parted = entries[(depth + 1) % 2, start:end]
+            middle = start + _partition(members, data.codes[node["feature"]], node["cut"], node["missing_left"], parted)
+            top = _push(waiting, top, size + 1, middle, end, depth + 1, positives - left_positives)
+            top = _push(waiting, top, size, start, middle, depth + 1, left_positives)
+        size += 2
+    return size
 
 
 @kernel(
@@ -207,75 +293,29 @@ def grow_trees(
 ) -> tuple[NDArray, NDArray]:
     """One tree per seed: all their nodes, and how many each has."""
     features, rows = codes.shape
-    lane_count = 2
-    for lane in lanes.ravel():
-        lane_count = max(lane_count, lane + 1)
-    histogram = np.zeros((MISSING_CODE + 1, lane_count), np.int32)
-    by_cell = np.zeros((min(MISSING_CODE + 1, rows // len(lanes) + 1), len(lanes)), np.int32)
-    scale = np.zeros(lane_count)
-    entries, draws = np.zeros((2, rows), np.int64), np.zeros(rows, np.uint8)
-    order, state = np.zeros(features, np.int64), np.zeros(1, np.uint64)
-    waiting = np.zeros((min(max_depth, rows) + 2, 5), np.int64)
+    data, limits = _Data(codes, bins, cells, lanes), _Limits(theta, max_depth, max_features, min_leaf)
+    lane_count = np.int64(lanes.max()) + 1
+    scratch = _Scratch(
+        state=np.zeros(1, np.uint64),
+        order=np.zeros(features, np.int64),
+        entries=np.zeros((2, rows), np.int64),
+        waiting=np.zeros((max_depth + 2, 5), np.int64),
+        histogram=np.zeros((MISSING_CODE + 1, lane_count), np.int32),
+        by_cell=np.zeros((min(MISSING_CODE + 1, rows // len(lanes)), len(lanes)), np.int32),
+        scale=np.zeros(lane_count),
+    )
+    draws = np.zeros(rows, np.uint8)
     most_nodes = min(2 * rows, 2 << min(max_depth, 40))
-    nodes, sizes = np.zeros(most_nodes, NODE), np.zeros(len(seeds), np.int64)
-
-    root = 0
+    nodes, sizes, root = np.zeros(most_nodes, NODE), np.zeros(len(seeds), np.int64), 0
     for tree in range(len(seeds)):
         if root + most_nodes > len(nodes):
             full, nodes = nodes, np.zeros(2 * len(nodes), NODE)
             for index in range(root):
                 nodes[index] = full[index]
-        state[0] = seeds[tree]
+        scratch.state[0] = seeds[tree]
         for feature in range(features):
-            order[feature] = feature
-        sampled = _sample(cells, bootstrap, state, draws, entries[0])
-        positives = 0
-        for entry in entries[0, :sampled]:
-            positives += _weight(entry) * lanes[_cell(entry), 0]
-        _make_leaf(nodes, root, 0, rows, positives)
-        size, top = 1, _push(waiting, 0, 0, 0, sampled, 0, positives)
-
-        while top:
-            top -= 1
-            index, start, end = waiting[top, 0], waiting[top, 1], waiting[top, 2]
-            depth, positives = waiting[top, 3], waiting[top, 4]
-            node = nodes[root + index]
-            if positives == 0 or positives == node["rows"] or node["rows"] < 2 * min_leaf:
-                continue
-            members = entries[depth % 2, start:end]
-            best, left_rows, left_positives, tried = 0.0, 0, 0, 0
-            for position in range(features):
-                if max_features < features:
-                    other = position + np.int64(_below(_random_bits(state), features - position))
-                    order[position], order[other] = order[other], order[position]
-                feature = order[position]
-                _fill_histogram(members, codes[feature], bins[feature], lanes, by_cell, histogram)
-                if not _varies(histogram, bins[feature]):
-                    continue
-                best, cut, missing_left, cut_rows, cut_positives = _best_cut(
-                    histogram, bins[feature], theta, min_leaf, best, scale
-                )
-                if cut >= 0:
-                    node["feature"], node["cut"], node["missing_left"] = (
-                        feature,
-                        cut + missing_left,
-                        missing_left,
-                    )
-                    left_rows, left_positives = cut_rows, cut_positives
-                tried += 1
-                if tried == max_features:
-                    break
-            if left_rows == 0:
-                continue
-            node["left"] = size
-            _make_leaf(nodes, root, size, left_rows, left_positives)
-            _make_leaf(nodes, root, size + 1, node["rows"] - left_rows, positives - left_positives)
-            if depth + 1 < max_depth:
-                parted = entries[(depth + 1) % 2, start:end]
-                middle = start + _partition(members, codes[node["feature"]], node["cut"], node["missing_left"], parted)
-                top = _push(waiting, top, size + 1, middle, end, depth + 1, positives - left_positives)
-                top = _push(waiting, top, size, start, middle, depth + 1, left_positives)
-            size += 2
-        sizes[tree] = size
-        root += size
+            scratch.order[feature] = feature
+        sampled = _sample(cells, bootstrap, scratch.state, draws, scratch.entries[0])
+        sizes[tree] = _grow_tree(data, limits, scratch, sampled, nodes[root:])
+        root += sizes[tree]
     return nodes[:root], sizes
