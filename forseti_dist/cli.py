@@ -1,5 +1,6 @@
 """The `forseti` command. Each subcommand imports what it needs, so that help answers at once."""
 
+import gc
 import signal
 import sys
 import time
@@ -43,6 +44,7 @@ def run(
 
         study = runner.run(job, out, workers=workers, overrides=_overrides(settings))
         _show(study, f"{len(study.results):,} trials in {time.perf_counter() - started:.1f} s. ")
+    gc.freeze()  # spares half a second of collecting the libraries' objects at exit
     if len(study.failures):
         raise typer.Exit(1)
 

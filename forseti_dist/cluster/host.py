@@ -9,31 +9,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 from forseti_dist.cluster.cleanup import clean_up
-
-
-def start_ray(workers: int, folder: Path) -> None:
-    import ray
-    from ray._private.node import Node
-
-    # The API server asks cloud metadata addresses at every start, and no setting stops it. The
-    # autoscaler's monitor and the log relay have no job on one machine, and cost two seconds.
-    for unwanted in ("start_api_server", "start_monitor", "start_log_monitor"):
-        if not hasattr(Node, unwanted):
-            raise RuntimeError(f"Ray {ray.__version__} cannot be started privately: it has no {unwanted}")
-        setattr(Node, unwanted, lambda *_, **__: None)
-    ray.init(
-        address="local",
-        num_cpus=workers,
-        num_gpus=0,
-        include_dashboard=False,
-        log_to_driver=False,
-        _temp_dir=str(folder),
-    )
+from forseti_dist.cluster.ray_pool import RayPool
+from forseti_dist.cluster.start import start_ray
 
 
 def serve(requests: BinaryIO, replies: BinaryIO) -> None:
-    from forseti_dist.cluster.ray_pool import RayPool
-
     pool = RayPool()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
@@ -50,7 +30,7 @@ def main(workers: int, folder: Path) -> None:
     try:
         start_ray(workers, folder)
         serve(requests, replies)
-        sys.modules["ray"].shutdown(wait_for_processes=True)
+
     except BaseException:
         # The caller reads the log, and cleans up.
         traceback.print_exc()
@@ -58,8 +38,9 @@ def main(workers: int, folder: Path) -> None:
         with suppress(OSError):
             replies.close()
         requests.read()
+    # Nothing of this Ray is kept, so its orderly shutdown would only cost a second or two.
     clean_up(os.getpid(), folder)
-    os._exit(0)  # Ray's own exit handler sleeps for half a second
+    os._exit(0)
 
 
 if __name__ == "__main__":

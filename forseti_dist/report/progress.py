@@ -19,7 +19,7 @@ def progress_bar(stored: int, pending: int, shown: bool) -> Iterator[Callable[[i
     if stored:
         out.print(f"{stored:,} of {stored + pending:,} trials are already stored.")
     if pending:
-        out.print(f"Starting {pending:,} trials. The first run after installing compiles for a few seconds.")
+        out.print(f"Starting {pending:,} trials. (A first run compiles for a few seconds.)")
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("trials, time left"), TimeRemainingColumn()
     is_live = shown and pending > 0 and out.is_terminal
     bar = Progress(*columns, console=out, transient=True, disable=not is_live)

@@ -212,9 +212,7 @@ def _make_leaf(tree: NDArray, index: int, rows: int, positives: int) -> None:
 
 
 @helper
-def _choose_split(
-    data: _Data, limits: _Limits, scratch: _Scratch, members: NDArray, node: NDArray
-) -> tuple[int, int]:
+def _choose_split(data: _Data, limits: _Limits, scratch: _Scratch, members: NDArray, node: NDArray) -> tuple[int, int]:
     """Write the best split into `node`, and return its left rows and positives: 0 if none gains."""
     order, histogram = scratch.order, scratch.histogram
     best, left_rows, left_positives, tried = 0.0, 0, 0, 0
