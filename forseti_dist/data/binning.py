@@ -102,7 +102,8 @@ def _number_bins(values: Floats, most: int, equal_width: bool) -> NumberBins:
     if len(finite) == 0 or (low := finite.min()) == (high := finite.max()):
         return NumberBins(np.empty(0))
     if equal_width:
-        return NumberBins(np.unique(np.linspace(low, high, most + 1)[1:-1]))
+        # Halved, so that the range cannot overflow.
+        return NumberBins(np.unique(2 * np.linspace(low / 2, high / 2, most + 1)[1:-1]))
     distinct, counts = np.unique(finite, return_counts=True)
     below = np.arange(len(distinct) - 1) if len(distinct) <= most else _equal_shares(counts, most)
     middle = distinct[below] / 2 + distinct[below + 1] / 2

@@ -59,8 +59,7 @@ def group_columns(frame: pd.DataFrame) -> tuple[Column, ...]:
 
 def sensitive_frame(given: Any) -> tuple[pd.DataFrame, bool]:
     """`sensitive_features` as a frame with text headers, and whether the user chose those headers."""
-    if isinstance(given, str):
-        raise InputError(f"sensitive_features takes the values themselves, such as X[{given!r}], not a name")
+
     if isinstance(given, Mapping):
         require_same_rows(**{f"sensitive_features[{name!r}]": values for name, values in given.items()})
     frame = pd.DataFrame(given)
@@ -84,7 +83,10 @@ def require_same_rows(**inputs: Any) -> None:
     """Inputs pair up by position, so pandas indexes that say otherwise are refused, not guessed at."""
     given = {name: value for name, value in inputs.items() if value is not None}
     if isinstance(columns := given.get("sensitive_features"), Mapping):
-        given["sensitive_features"] = next(iter(columns.values()))
+        given["sensitive_features"] = next(iter(columns.values()), ())
+    for name, value in given.items():
+        if isinstance(value, str) or not hasattr(value, "__len__"):
+            raise InputError(f"{name} takes the values themselves, one per row, not {value!r}")
     lengths = {name: len(value) for name, value in given.items()}
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length}" for name, length in lengths.items())

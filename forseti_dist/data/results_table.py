@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,9 @@ from forseti_dist.data.text import read_text
 from forseti_dist.errors import InputError, unknown_name
 
 KEYS = ("dataset", "repetition", "model")
-_MOST_BYTES = 2**30
+_MOST_BYTES = 500_000_000
 _UNDEFINED = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
-_HEADER = re.compile(r"^(?=.*\brepetition\b)(?=.*\bmodel\b).*?\b(?:repetition|model)\b\"? *([,;\t|]).*$", re.I | re.M)
+_MOST_TITLE_LINES = 100
 
 
 def read_results(source: str | Path | pd.DataFrame) -> pd.DataFrame:
@@ -51,12 +50,9 @@ def _read(path: Path) -> pd.DataFrame:
             return pd.read_parquet(path).reset_index(drop=True)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {path}: {error}") from None
-    text = io.StringIO(read_text(path, _MOST_BYTES), newline=None).read()
-    header = _HEADER.search(text, 0, 2**16)
-    if header is None:
-        raise InputError(f"{path} should be a CSV, TSV or Parquet table with the columns repetition and model")
-    first_line = text.count("\n", 0, header.start())
-    reader = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], skipinitialspace=True)
+    lines = io.StringIO(read_text(path, _MOST_BYTES), newline=None).readlines()
+    first_line, delimiter = _find_header(lines, path)
+    reader = csv.reader(lines[first_line:], delimiter=delimiter, skipinitialspace=True)
     rows = {}
     try:
         for row in reader:
@@ -71,6 +67,15 @@ def _read(path: Path) -> pd.DataFrame:
             raise InputError(f"line {line}: the row has {len(row)} cells, and the header {width}")
     cells = [row[:width] for row in rows.values()]
     return pd.DataFrame(cells, pd.Index(rows, name="line"), names[:width], dtype="string")
+
+
+def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
+    """The line, and the delimiter, that give the two columns which every such table has."""
+    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
+        for delimiter in ",;\t|":
+            if {"repetition", "model"} <= {cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)}:
+                return index, delimiter
+    raise InputError(f"{path} should be a CSV, TSV or Parquet table with the columns repetition and model")
 
 
 def _key(values: pd.Series) -> pd.Series:

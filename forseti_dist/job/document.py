@@ -14,7 +14,7 @@ from forseti_dist.spec import Place, SomeSpec, dotted, problems
 
 JobSource = str | Path | Mapping[str, Any]
 
-_MOST_BYTES = 2**20
+_MOST_BYTES = 250_000
 _MOST_VALUES = 100_000
 _MOST_DEPTH = 20
 _MOST_MISTAKES_SHOWN = 10
@@ -29,14 +29,16 @@ def shipped_jobs() -> dict[str, Path]:
 
 def parse_yaml(text: str, origin: str) -> Any:
     """YAML 1.2, in which `1e-3` is a number, `no` is a word, and a repeated key is an error."""
+    parser = YAML()
+    parser.max_depth = _MOST_DEPTH
     try:
-        return YAML().load(text)
+        return parser.load(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{origin}:{mark.line + 1}" if mark else origin
         problem = str(getattr(error, "problem", None) or error).partition(" with value")[0]
         raise InputError(f"{place}: not valid YAML: {problem}") from None
-    except (RecursionError, ValueError) as error:
+    except ValueError as error:
         raise InputError(f"{origin}: not valid YAML: {error}") from None
 
 

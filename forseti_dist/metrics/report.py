@@ -41,8 +41,8 @@ def fairness_report(
     if not 0 <= threshold <= 1:
         raise InputError(f"threshold should be from 0 to 1, not {threshold}")
     labels, scores = frames.one_column(y, "y"), frames.one_column(score, "score")
-    groups, _ = frames.sensitive_frame(sensitive_features)
     frames.require_same_rows(y=y, score=score, sensitive_features=sensitive_features)
+    groups, _ = frames.sensitive_frame(sensitive_features)
     metric_names(groups.columns)
     label, positive = frames.favourable(labels, positive)
     sensitive = frames.group_columns(groups)

@@ -14,21 +14,24 @@ if TYPE_CHECKING:
 
 
 class _NetworkClassifier(Classifier):
-    def _export(self, class_node: str, *further_nodes: str) -> "DiscreteBayesianNetwork":
+    def _export(self, label: str, fair: str | None = None) -> "DiscreteBayesianNetwork":
         from pgmpy.factors.discrete import TabularCPD
         from pgmpy.models import DiscreteBayesianNetwork
 
         check_is_fitted(self, "model_")
         bins, network = self.model_.bins, self.model_.network
-        nodes = [*[*self.layout_.feature_names, *self.layout_.sensitive][: len(bins)], *further_nodes]
-        if len({*nodes, class_node}) <= len(nodes):
-            raise InputError(f"pass node names that no column has, not {[class_node, *further_nodes]}")
-        states = {name: [level_name(label) for label in self.classes_] for name in (class_node, *further_nodes)}
-        states |= {name: rule.names() for name, rule in zip(nodes, bins, strict=False)}
+        nodes = [*self.layout_.feature_names, *self.layout_.sensitive][: len(bins)]
+        states: dict[str, list] = {name: rule.names() for name, rule in zip(nodes, bins, strict=True)}
+        states[label], class_node = [level_name(value) for value in self.classes_], label
+        if fair is not None:
+            # pgmpy's EM takes only positions as a latent node's states.
+            nodes, states[fair], class_node = [*nodes, label], [0, 1], fair
+        if len(states) <= len(nodes):
+            raise InputError("pass to_pgmpy node names that differ from each other and from every column")
 
         exported = DiscreteBayesianNetwork()
-        exported.add_node(class_node, latent=bool(further_nodes))
-        exported.add_nodes_from(nodes)
+        exported.add_nodes_from([class_node, *nodes])
+        exported.latents = set() if fair is None else {fair}
         exported.add_cpds(
             TabularCPD(class_node, 2, network.prior[:, None], state_names={class_node: states[class_node]})
         )
@@ -135,5 +138,5 @@ class FairBayesianNetwork(_NetworkClassifier):
         return len(self.log_likelihoods_) - 1
 
     def to_pgmpy(self, label: str = "label", fair: str = "fair") -> "DiscreteBayesianNetwork":
-        """The fitted network, with columns as nodes, categories or intervals as states, and `fair` latent."""
-        return self._export(fair, label)
+        """As `NaiveBayes.to_pgmpy`, with the latent node `fair`, whose states are positions in `classes_`."""
+        return self._export(label, fair)

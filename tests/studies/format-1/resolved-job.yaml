@@ -1,0 +1,75 @@
+description: ''
+data:
+- name: synthetic
+  synthetic:
+    rows: 200
+    separability: 1.0
+    informative: true
+  features:
+  - x1
+  - x2
+  - x3
+  - x4
+  sensitive:
+  - gender
+  - race
+repetitions: 2
+seed: 0
+split:
+  test_size: 0.3
+models:
+  nb:
+    kind: naive_bayes
+    bins: 5
+    binning: quantile
+    alpha: 1.0
+    use_sensitive: false
+  fair_bn:
+    kind: fair_bn
+    bins: 5
+    binning: quantile
+    alpha: 1.0
+    target: fair
+    structure_score: bic
+    equivalent_sample_size: 10.0
+    max_parents:
+    restarts: 0
+    tol: 0.001
+    max_iter: 100
+  label_bn:
+    kind: fair_bn
+    bins: 5
+    binning: uniform
+    alpha: 1.0
+    target: label
+    structure_score: bic
+    equivalent_sample_size: 10.0
+    max_parents:
+    restarts: 2
+    tol: 0.001
+    max_iter: 100
+  tree:
+    kind: fair_tree
+    theta: 0.5
+    max_depth: 5
+    min_samples_leaf: 1
+    max_features:
+    max_bins: 32
+    intersectional: false
+  forest:
+    kind: fair_forest
+    theta: 0.5
+    max_depth: 5
+    min_samples_leaf: 1
+    max_features: sqrt
+    max_bins: 32
+    intersectional: false
+    n_estimators: 10
+    bootstrap: true
+  labels:
+    kind: labels
+hypotheses:
+- metric: intersectional_parity
+  better: fair_bn
+  than: nb
+  alpha: 0.05

@@ -1,0 +1,95 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
+
+from forseti_dist import runner
+from forseti_dist.cli import app
+from forseti_dist.learners import KINDS, FairForest, FairNetwork, NaiveBayes
+
+
+@pytest.fixture
+def forseti(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    YAML().dump(job, tmp_path / "small.yaml")
+    handler = signal.getsignal(signal.SIGTERM)
+    yield lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
+    signal.signal(signal.SIGTERM, handler)
+
+
+def test_run_prints_the_summary_and_the_outcomes(forseti, tmp_path):
+    result = forseti("run", "small.yaml", "--workers", "0", "--set", "repetitions=12", "--set", "models.forest.theta=1")
+    assert result.exit_code == 0
+    for part in (
+        "12 repetitions",
+        "noise floor",
+        "Wilcoxon",
+        "better    bn against nb",
+        "forest gave everyone the same",
+    ):
+        assert part in result.stdout
+    assert max(map(len, result.stdout.splitlines())) <= 80
+    compared = forseti("compare", "runs/small/results.parquet", "--job", "runs/small/resolved-job.yaml")
+    assert result.stdout.startswith(compared.stdout)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("small.yaml", "--set", "models.forest.theta=2"),
+        ("small.yaml", "--set", "data.sensitive=[gendre]"),
+        ("small.yaml", "--set", "repetitions"),
+        ("small.yaml", "--set", "seed=[1"),
+        ("small.yaml", "--workers", "-1"),
+        ("smal.yaml",),
+    ],
+)
+def test_a_mistake_exits_with_2_before_ray_starts(forseti, tmp_path, monkeypatch, arguments):
+    monkeypatch.setattr(runner, "open_pool", None)
+    result = forseti("run", *arguments)
+    assert result.exit_code == 2
+    assert "Error: " in result.stderr
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(("broken", "finished"), [([FairForest], 12), ([FairForest, FairNetwork, NaiveBayes], 0)])
+def test_failed_trials_exit_with_1(forseti, monkeypatch, broken, finished):
+    for learner in broken:
+        monkeypatch.setattr(learner, "fit", lambda *_: 1 / 0)
+    result = forseti("run", "small.yaml", "--workers", "0")
+    assert result.exit_code == 1
+    assert f"{finished} of 18 trials finished" in result.stdout
+    assert "forest, 6 times: ZeroDivisionError" in result.stdout
+
+
+def test_names_stay_text_in_the_terminal(forseti, tmp_path):
+    (tmp_path / "t.csv").write_text("repetition,model,[red]\n0,[/b]:smile:\x1b[2J,1\n")
+    result = forseti("compare", "t.csv")
+    assert r"[/b]:smile:\x1b[2J" in result.stdout
+    assert "[red]" in result.stdout
+
+
+def test_list_names_every_model_and_parameter(forseti):
+    listed = forseti("list").stdout
+    for name in (
+        "synthetic-non-informative",
+        "compas",
+        "kl_A",
+        *KINDS,
+        *FairNetwork.model_fields,
+        *FairForest.model_fields,
+    ):
+        assert name in listed
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [("cli", "numpy pydantic"), ("runner", "numba pandas ray scipy sklearn"), ("kinds.evaluate", "pandas sklearn")],
+)
+def test_slow_libraries_load_only_when_needed(module, unwanted):
+    code = f"import sys, forseti_dist.{module}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+    assert not set(loaded) & set(unwanted.split())

@@ -1,0 +1,129 @@
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import run_here, untimed
+
+from forseti_dist import InputError, runner
+from forseti_dist.learners import NaiveBayes
+from forseti_dist.store import open_store
+
+FORMAT_1 = Path(__file__).parent / "studies" / "format-1"
+
+
+def stored(folder):
+    return len(pd.read_parquet(folder / "parts"))
+
+
+def test_the_folder_holds_what_the_study_holds(job, tmp_path):
+    study = run_here(job, tmp_path)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "results.parquet"), study.results)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "tests.csv"), study.tests, check_dtype=False)
+    again = run_here(tmp_path / "resolved-job.yaml", tmp_path)
+    pd.testing.assert_frame_equal(again.results, study.results)
+    assert "numpy" in json.loads(next(tmp_path.glob("plans/*.json")).read_text())["versions"]
+
+
+def test_a_longer_or_wider_job_computes_only_what_is_new(job, tmp_path):
+    run_here(job, tmp_path / "grown", repetitions=4)
+    changes = {"models.labels.kind": "labels", "models.twin.kind": "naive_bayes"}
+    grown, fresh = (run_here(job, tmp_path / name, **changes) for name in ("grown", "fresh"))
+    assert stored(tmp_path / "grown") == 6 * 4
+    pd.testing.assert_frame_equal(untimed(grown.results), untimed(fresh.results))
+    assert len(run_here(job, tmp_path / "grown", repetitions=2).results) == 2 * 3
+
+
+@pytest.mark.parametrize(
+    ("change", "new_trials"),
+    [
+        ({"models.nb.bins": 4}, 6),
+        ({"seed": 1}, 18),
+        ({"split.test_size": 0.4}, 18),
+        ({"data.synthetic.separability": 2}, 18),
+        ({"data.sensitive": "race"}, 18),
+        ({"data.features": ["x1"]}, 18),
+        ({"data.name": "renamed", "hypotheses": []}, 0),
+    ],
+)
+def test_a_change_reuses_no_old_number_and_deletes_none(job, tmp_path, change, new_trials):
+    first = run_here(job, tmp_path)
+    run_here(job, tmp_path, **change)
+    pd.testing.assert_frame_equal(run_here(job, tmp_path).results, first.results)
+    assert stored(tmp_path) == 18 + new_trials
+
+
+def test_a_new_version_of_a_method_runs_again(job, tmp_path, monkeypatch):
+    run_here(job, tmp_path)
+    monkeypatch.setattr(NaiveBayes, "version", 2)
+    run_here(job, tmp_path)
+    assert stored(tmp_path) == 18 + 6
+
+
+def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
+    evaluate = runner.evaluate
+
+    def interrupted(planned, units):
+        if units[0].repetition > 0:
+            raise KeyboardInterrupt
+        return evaluate(planned, units)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "evaluate", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            run_here(job, tmp_path)
+    assert stored(tmp_path) == 3
+    assert len(run_here(job, tmp_path).results) == stored(tmp_path) == 18
+
+
+def test_a_damaged_part_is_computed_again(job, tmp_path):
+    first = run_here(job, tmp_path)
+    part = next(tmp_path.glob("parts/*.parquet"))
+    part.write_bytes(part.read_bytes()[:-100])
+    with pytest.warns(UserWarning, match="is damaged"):
+        pd.testing.assert_frame_equal(untimed(run_here(job, tmp_path).results), untimed(first.results))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("tests.csv", "mine", "is not a study"),
+        ("study.json", '{"title": "mine"}', "is not a study"),
+        ("study.json", '{"forseti": "study", "format": 99}', "format 99"),
+    ],
+)
+def test_a_foreign_folder_is_left_alone(job, tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InputError, match=message):
+        run_here(job, tmp_path)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: content}
+    with pytest.raises(InputError, match="cannot write"):
+        run_here(job, tmp_path / name)
+
+
+def test_a_second_run_on_a_folder_is_refused(job, tmp_path):
+    with open_store(tmp_path, "study"), pytest.raises(InputError, match="another run"):
+        run_here(job, tmp_path)
+
+
+def test_names_stay_text_in_spreadsheets(job, tmp_path):
+    job["models"]["=1+1"] = job["models"].pop("bn")
+    study = run_here(job, tmp_path, **{"hypotheses.0.better": "=1+1"})
+    assert pd.read_csv(tmp_path / "tests.csv")["better"].tolist() == ["'=1+1"]
+    assert study.tests["better"].tolist() == ["=1+1"]
+
+
+def test_a_study_in_format_1_opens_whole(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "study")
+    study = run_here(folder / "resolved-job.yaml", folder)
+    pd.testing.assert_frame_equal(study.results, pd.read_parquet(FORMAT_1 / "results.parquet"))
+
+
+def test_a_key_keeps_its_numbers(tmp_path):
+    """If this fails, a method has changed: raise its `version`, or `METHOD_VERSION`."""
+    run_here(FORMAT_1 / "resolved-job.yaml", tmp_path)
+    then, now = (pd.read_parquet(f / "parts").set_index(["key", "repetition"]) for f in (FORMAT_1, tmp_path))
+    same = then.index.intersection(now.index)
+    assert len(same)
+    pd.testing.assert_frame_equal(untimed(now.loc[same, then.columns]), untimed(then.loc[same]))
