@@ -4,6 +4,7 @@ import gc
 import signal
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -100,12 +101,18 @@ def _exit_codes(how_to_go_on: str = "") -> Iterator[None]:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no ↑ or α
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+            yield
     except (InputError, ClusterError, OSError) as error:
-        from forseti_dist.report.console import printable
-
-        typer.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
+        _tell(f"Error: {error}")
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
     except KeyboardInterrupt:
-        typer.echo(f"Interrupted.{how_to_go_on}", err=True)
+        _tell(f"Interrupted.{how_to_go_on}")
         raise typer.Exit(130) from None
+
+
+def _tell(message: str) -> None:
+    from forseti_dist.report.console import printable
+
+    typer.echo("\n".join(map(printable, message.split("\n"))), err=True)

@@ -117,18 +117,32 @@ def test_compas_has_its_published_counts_and_not_reoffending_is_favourable(needs
     assert (S["race"] == "African-American").sum() == 3_696
 
 
-@pytest.mark.parametrize(
-    ("spoil", "message"),
-    [
-        (lambda text: "".join(text.splitlines(keepends=True)[:100]), "not the published 7,214"),
-        (lambda text: "<html>Not found</html>", "is not the published file"),
-        (lambda text: "", "is not the published file"),
-    ],
-)
-def test_a_spoiled_file_is_refused(needs, tmp_path, monkeypatch, spoil, message):
+@pytest.fixture
+def edited_compas(needs, tmp_path, monkeypatch):
     needs("compas")
     name = "compas-scores-two-years.csv"
-    (tmp_path / name).write_text(spoil((data_folder() / name).read_text()))
-    monkeypatch.setenv("FORSETI_DATA", str(tmp_path))
-    with pytest.raises(InputError, match=message):
-        datasets.load("compas")
+    text = (data_folder() / name).read_text()
+
+    def load(edit):
+        (tmp_path / name).write_bytes(edit(text))
+        monkeypatch.setenv("FORSETI_DATA", str(tmp_path))
+        return datasets.load("compas")
+
+    return load
+
+
+@pytest.mark.parametrize("content", [b"<html>Not found</html>", b"", b"age,two_year_recid\n1,0\n"])
+def test_another_file_under_the_name_is_refused(edited_compas, content):
+    with pytest.raises(InputError, match="is not the published file"):
+        edited_compas(lambda _: content)
+
+
+def test_a_shortened_file_is_used_and_pointed_out(edited_compas):
+    with pytest.warns(UserWarning, match="99 rows, and not the published 7,214"):
+        assert len(edited_compas(lambda text: "\n".join(text.splitlines()[:100]).encode()).y) == 99
+
+
+def test_a_file_that_went_through_a_spreadsheet_reads_the_same(edited_compas):
+    clean = edited_compas(str.encode)
+    saved = edited_compas(lambda text: text.replace("Male,", "Male ,", 9).replace(",", ";").encode("utf-16"))
+    assert all(ours.equals(theirs) for ours, theirs in zip(clean[:3], saved[:3], strict=True))

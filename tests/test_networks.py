@@ -241,14 +241,13 @@ def test_export_refuses_a_node_name_that_a_column_has(people):
     assert "outcome" in model.to_pgmpy(label="outcome")
 
 
-@pytest.mark.parametrize("binning", ["uniform", "quantile"])
-def test_on_adult_the_fair_network_is_accurate_and_fair(needs, binning):
+def test_on_adult_the_default_network_is_accurate_and_fair(needs):
     needs("adult")
     X, y, S, positive = datasets.load("adult")
     reports = []
     for seed in range(10):
         train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [30_000])
-        model = FairBayesianNetwork(binning=binning).fit(X.iloc[train], y.iloc[train], sensitive_features=S.iloc[train])
+        model = FairBayesianNetwork().fit(X.iloc[train], y.iloc[train], sensitive_features=S.iloc[train])
         score = model.predict_proba(X.iloc[test], sensitive_features=S.iloc[test])[:, 1]
         reports.append(fairness_report(y.iloc[test], score, sensitive_features=S.iloc[test], positive=positive))
     means = pd.DataFrame(reports).mean()

@@ -44,6 +44,14 @@ def test_the_real_jobs_run_seven_models_and_the_labels_under_the_corrected_test(
     assert set(study.tests["test"]) == {"corrected_t"}
 
 
+def test_on_the_adult_job_the_fair_network_is_accurate_and_fair(needs, tmp_path):
+    needs("adult")
+    network = JobDocument.read("adult").content["models"]["fair_bn"]
+    results = run_here("adult", tmp_path, models={"fair_bn": network}, hypotheses=[]).results
+    assert results["auc"].mean() >= 0.85
+    assert results["intersectional_parity"].mean() >= 0.83
+
+
 def test_datasets_in_a_list_keep_their_own_metrics_and_tests(needs, job, tmp_path):
     needs("compas")
     alone = run_here(job, tmp_path / "alone")

@@ -1,9 +1,10 @@
 """The public benchmark datasets: their files, columns and usual roles."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from forseti_dist.data.download import RemoteFile, fetch
 from forseti_dist.data.table import Table
@@ -36,10 +37,8 @@ class PublicDataset:
         paths = fetch(self.files)
         frame = pd.concat([self._checked(path) for path in paths], ignore_index=True)
         if len(frame) != self.rows:
-            raise InputError(
-                f"found {len(frame):,} rows, not the published {self.rows:,}, in "
-                f"{' and '.join(map(str, paths))}. Replace what is not the published file."
-            )
+            found = f"{' and '.join(map(str, paths))}: {len(frame):,} rows"
+            warnings.warn(f"{found}, and not the published {self.rows:,}", stacklevel=2)
         return frame
 
     def table(self, features: tuple[str, ...], sensitive: tuple[str, ...]) -> Table:
@@ -53,19 +52,20 @@ class PublicDataset:
         )
 
     def _checked(self, path: Path) -> "pd.DataFrame":
+        import pandas as pd
+
         try:
-            frame = self.read(path)[[*self.numbers, *self.categories, self.label]]
-            if not frame[self.label].isin([self.positive, self.negative]).all():
+            frame = self.read(path)
+            columns = {name: pd.to_numeric(frame[name]) for name in self.numbers}
+            for name in (*self.categories, self.label):
+                columns[name] = (text := frame[name].astype(str).str.strip()).where(frame[name].notna() & (text != ""))
+            label = columns[self.label] if isinstance(self.positive, str) else pd.to_numeric(frame[self.label])
+            if frame.empty or not label.isin([self.positive, self.negative]).all():
                 raise ValueError(f"{self.label} should be {self.positive} or {self.negative} in every row")
-            return frame.astype(dict.fromkeys(self.numbers, "int64"))
         except (OSError, KeyError, ValueError) as error:
-            raise InputError(f"{path} is not the published file: {error}. Replace it.") from error
-
-
-def _read_csv(path: Path, **options: Any) -> "pd.DataFrame":
-    import pandas as pd
-
-    return pd.read_csv(path, skipinitialspace=True, **options)
+            cause = f"it has no column {error}" if isinstance(error, KeyError) else str(error).strip()
+            raise InputError(f"{path} is not the published file: {cause}. Replace it.") from error
+        return pd.DataFrame(columns | {self.label: label.astype(type(self.positive))})
 
 
 _ADULT_HEADER = (
@@ -77,9 +77,20 @@ _COMPAS_NUMBERS = ("age", "priors_count", "juv_fel_count", "juv_misd_count", "ju
 
 
 def _read_adult(path: Path) -> "pd.DataFrame":
+    import pandas as pd
+
     # The test file has a title line that starts with "|", and a dot after each label.
-    frame = _read_csv(path, names=_ADULT_HEADER, comment="|", na_values="?", dtype={"income": "string"})
-    return frame.assign(income=frame["income"].str.removesuffix(".").astype(str))
+    frame = pd.read_csv(
+        path, names=_ADULT_HEADER, comment="|", na_values="?", skipinitialspace=True, dtype={"income": str}
+    )
+    return frame.assign(income=frame["income"].str.removesuffix("."))
+
+
+def _read_compas(path: Path) -> "pd.DataFrame":
+    from forseti_dist.data.delimited import read_delimited
+
+    frame = read_delimited(path, ("age", "two_year_recid"))
+    return frame.loc[:, ~frame.columns.duplicated()]
 
 
 DATASETS = {
@@ -119,7 +130,7 @@ DATASETS = {
                 "c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d",
             ),
         ),
-        read=_read_csv,
+        read=_read_compas,
         rows=7_214,
         numbers=_COMPAS_NUMBERS,
         # The file's other columns identify people or give the label away.

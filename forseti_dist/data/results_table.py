@@ -1,20 +1,16 @@
 """Reading a table of metrics, one row per repetition and model, that was made anywhere."""
 
-import csv
-import io
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from forseti_dist.data.delimited import read_delimited
 from forseti_dist.data.frames import holds_numbers, level_name, require_distinct_headers
-from forseti_dist.data.text import read_text
 from forseti_dist.errors import InputError, unknown_name
 
 KEYS = ("dataset", "repetition", "model")
-_MOST_BYTES = 500_000_000
 _UNDEFINED = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-")
-_MOST_TITLE_LINES = 100
 
 
 def read_results(source: str | Path | pd.DataFrame) -> pd.DataFrame:
@@ -50,32 +46,7 @@ def _read(path: Path) -> pd.DataFrame:
             return pd.read_parquet(path).reset_index(drop=True)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {path}: {error}") from None
-    lines = io.StringIO(read_text(path, _MOST_BYTES), newline=None).readlines()
-    first_line, delimiter = _find_header(lines, path)
-    reader = csv.reader(lines[first_line:], delimiter=delimiter, skipinitialspace=True)
-    rows = {}
-    try:
-        for row in reader:
-            if "".join(row).strip():
-                rows[first_line + reader.line_num] = row
-    except csv.Error as error:
-        raise InputError(f"line {first_line + reader.line_num}: {error}") from None
-    names = rows.pop(min(rows))
-    width = max(index for index, name in enumerate(names) if name.strip()) + 1
-    for line, row in rows.items():
-        if len(row) < width or "".join(row[len(names) :]).strip():
-            raise InputError(f"line {line}: the row has {len(row)} cells, and the header {width}")
-    cells = [row[:width] for row in rows.values()]
-    return pd.DataFrame(cells, pd.Index(rows, name="line"), names[:width], dtype="string")
-
-
-def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
-    """The line, and the delimiter, that give the two columns which every such table has."""
-    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
-        for delimiter in ",;\t|":
-            if {"repetition", "model"} <= {cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)}:
-                return index, delimiter
-    raise InputError(f"{path} should be a CSV, TSV or Parquet table with the columns repetition and model")
+    return read_delimited(path, KEYS[1:])
 
 
 def _key(values: pd.Series) -> pd.Series:

@@ -197,7 +197,7 @@ def _partition(entries: NDArray, codes: NDArray, cut: int, missing_left: int, pa
     """Left rows to the front of `parted` and right rows to its back, without a branch."""
     front, back = 0, len(entries) - 1
     for entry in entries:
-        goes_left = np.uint8(codes[_row(entry)] + missing_left) <= cut
+        goes_left = int(np.uint8(codes[_row(entry)] + missing_left) <= cut)
         parted[np.uint64(front)] = parted[np.uint64(back)] = entry
         front += goes_left
         back += goes_left - 1
