@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.table import Table, split
-from forseti_dist.job.schema import Job, model_settings
+from forseti_dist.job.schema import Job
 from forseti_dist.job.sources import Source
-from forseti_dist.learners import Learner
+from forseti_dist.learners import Learner, model_identity, model_settings
 from forseti_dist.seeds import digest, random_stream, seed_of
 
 # Raise this whenever the generator, the split, the binning or a metric starts to give other numbers.
@@ -63,7 +63,7 @@ def _plan_data(job: Job, source: Source) -> PlannedData:
     table = DATASETS[source.dataset].table(source.feature_columns, source.sensitive_columns) if source.dataset else None
     content_hash = table.content_hash() if table else None
     identity = (METHOD_VERSION, job.seed, source.resolved(), content_hash, job.split.model_dump())
-    keys = {name: digest(identity, model_settings(model), model.version) for name, model in job.models.items()}
+    keys = {name: digest(identity, model_identity(model)) for name, model in job.models.items()}
     learners = {keys[name]: model for name, model in job.models.items()}
     seed = seed_of(job.seed, source.origin())
     return PlannedData(source, table, content_hash, seed, job.split.test_size, keys, learners)

@@ -6,7 +6,7 @@ import numpy as np
 
 from forseti_dist.bayesnet.network import Floats, Network, Sample, sigmoid, softplus
 
-_TRUST_IN_LABELS = 0.9
+_TRUST_IN_LABELS = 0.95
 
 
 def expectation(network: Network, sample: Sample) -> tuple[Floats, float]:

@@ -1,15 +1,16 @@
 """What a job may say."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, field_validator, model_validator
 
 from forseti_dist.errors import unknown_name
 from forseti_dist.job.sources import Source
-from forseti_dist.learners import KINDS, Learner
+from forseti_dist.learners import Learner, model_settings, parse_learner
 from forseti_dist.metrics.definitions import TIMINGS, Direction, direction_of, metric_names
-from forseti_dist.spec import Number, Place, Spec, Whole, mistake, require_known
+from forseti_dist.spec import Number, Place, Spec, Whole, mistake
 
 Design = Literal["independent", "resplits"]
 MOST_TRIALS = 10_000_000
@@ -52,18 +53,7 @@ def hypothesis_problems(
 
 
 def _learner(given: Any) -> Learner:
-    if not isinstance(given, Mapping):
-        raise mistake("should be a mapping, such as {kind: naive_bayes}")
-    if "kind" not in given:
-        raise mistake(f"needs a `kind`: {', '.join(KINDS)}")
-    require_known("model kind", given["kind"], KINDS, "kind")
-    return KINDS[given["kind"]].model_validate({key: value for key, value in given.items() if key != "kind"})
-
-
-def model_settings(learner: Learner) -> dict[str, Any]:
-    """A model as a job would spell it out in full."""
-    kind = next(name for name, settings in KINDS.items() if settings is type(learner))
-    return {"kind": kind, **dict(learner)}
+    return parse_learner(given, Path())
 
 
 class _Questions(Spec):

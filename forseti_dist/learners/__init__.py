@@ -6,13 +6,10 @@ Numba, which would cost a job's check, and every worker, more than a second.
 
 from forseti_dist.learners.base import Learner
 from forseti_dist.learners.forest import FairForest, FairTree
+from forseti_dist.learners.kinds import KINDS, model_identity, model_settings, parse_learner
 from forseti_dist.learners.networks import FairNetwork, NaiveBayes
-from forseti_dist.learners.references import Labels
 
-KINDS: dict[str, type[Learner]] = {
-    "naive_bayes": NaiveBayes,
-    "fair_bn": FairNetwork,
-    "fair_tree": FairTree,
-    "fair_forest": FairForest,
-    "labels": Labels,
-}
+__all__ = [
+    "KINDS", "FairForest", "FairNetwork", "FairTree", "Learner", "NaiveBayes",
+    "model_identity", "model_settings", "parse_learner",
+]  # fmt: skip
