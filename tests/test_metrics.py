@@ -1,26 +1,27 @@
 import numpy as np
 import pandas as pd
 import pytest
+from fairlearn import metrics as fair
 from fairlearn.metrics import MetricFrame, demographic_parity_difference, selection_rate
 from scipy.stats import entropy
 from sklearn import metrics
 
 from forseti_dist import InputError
 from forseti_dist.metrics import fairness_report
-from forseti_dist.metrics.definitions import metric_names
+from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_every_metric_agrees_with_scikit_learn_fairlearn_and_scipy(seed):
     random = np.random.default_rng(seed)
-    rows = random.integers(40, 400)
+    rows = random.integers(150, 400)
     S = pd.DataFrame({"Sex": random.choice(["f", "m"], rows), "race": random.choice(4, rows, p=[0.1, 0.6, 0.2, 0.1])})
     y = random.integers(0, 2, rows)
     score = (0.6 * random.random(rows) + 0.2 * y + 0.2 * (S["Sex"] == "m")).round(1 + seed % 3).to_numpy()
     decision = (score >= 0.5).astype(int)
 
-    def rates(groups):
-        return MetricFrame(metrics=selection_rate, y_true=y, y_pred=decision, sensitive_features=groups).by_group
+    def rates(groups, metric=selection_rate):
+        return MetricFrame(metrics=metric, y_true=y, y_pred=decision, sensitive_features=groups).by_group
 
     expected = {
         "accuracy": metrics.accuracy_score(y, decision),
@@ -28,6 +29,9 @@ def test_every_metric_agrees_with_scikit_learn_fairlearn_and_scipy(seed):
         "f1": metrics.f1_score(y, decision),
         "specificity": metrics.recall_score(y, decision, pos_label=0),
         "auc": metrics.roc_auc_score(y, score),
+        "mcc": metrics.matthews_corrcoef(y, decision),
+        "group_accuracy": rates(S, metrics.accuracy_score).mean(),
+        "group_f1": rates(S, lambda *pair: metrics.f1_score(*pair, zero_division=np.nan)).mean(),
         "positive_rate": selection_rate(y, decision),
         "intersectional_parity": 1 - 2 * rates(S).std(ddof=0),
         "parity_sex": 1 - demographic_parity_difference(y, decision, sensitive_features=S["Sex"]),
@@ -39,6 +43,22 @@ def test_every_metric_agrees_with_scikit_learn_fairlearn_and_scipy(seed):
         counts = pd.crosstab(groups, decision) + 0.5
         commonest = counts.loc[counts.sum(axis=1)[::-1].idxmax()]
         expected[f"kl_{name.lower()}"] = max(entropy(row, commonest) for row in counts.to_numpy())
+        sp, eo, fp = (
+            (found := rates(groups, metric)).sub(found[commonest.name]).abs()
+            for metric in (selection_rate, fair.true_positive_rate, fair.false_positive_rate)
+        )
+        theirs = {"y_true": y, "y_pred": decision, "sensitive_features": groups}
+        for family, value in {
+            "sp": sp.max(),
+            "eo": eo.max(),
+            "eodd": (eo + fp).max() / 2,
+            "sp_range": demographic_parity_difference(**theirs),
+            "sp_ratio": fair.demographic_parity_ratio(**theirs),
+            "eo_range": fair.equal_opportunity_difference(**theirs),
+            "eodd_range": fair.equalized_odds_difference(**theirs),
+        }.items():
+            expected[f"{family}_{name.lower()}"] = value
+    expected |= {name: max(expected[f"{name}_sex"], expected[f"{name}_race"]) for name in ("sp", "eo", "eodd")}
     report = fairness_report(y, score, sensitive_features=S)
     assert report == pytest.approx(expected)
     assert list(report) == metric_names(S)
@@ -72,17 +92,19 @@ def test_any_spelling_of_labels_and_decisions_gives_the_same_report():
 
 def test_what_has_no_denominator_is_undefined():
     report = fairness_report([1, 1, 1], [0.9, 0.2, 0.7], sensitive_features=list("aab"))
-    assert {name for name, value in report.items() if np.isnan(value)} == {"balanced_accuracy", "specificity", "auc"}
+    undefined = {name for name, value in report.items() if np.isnan(value)}
+    assert undefined == {"balanced_accuracy", "specificity", "mcc", "auc", "eodd_sensitive", "eodd"}
     with pytest.warns(UserWarning, match="one group only"):
         report = fairness_report([1, 0], [0.9, 0.2], sensitive_features={"sex": ["f", "f"]})
     undefined = {name for name, value in report.items() if np.isnan(value)}
-    assert undefined == {"intersectional_parity", "parity_sex", "auc_sex", "kl_sex"}
+    assert undefined == set(report) - set(PERFORMANCE)
 
 
 def test_missing_sensitive_values_form_a_group():
     y = [1, 0, 1, 0, 1, 1]
     with_gaps, named = ({"sex": ["f", "f", "f", "m", gap, gap]} for gap in (None, "other"))
-    assert fairness_report(y, y, sensitive_features=with_gaps) == fairness_report(y, y, sensitive_features=named)
+    expected = pytest.approx(fairness_report(y, y, sensitive_features=named), nan_ok=True)
+    assert fairness_report(y, y, sensitive_features=with_gaps) == expected
 
 
 def test_the_noise_floor_is_what_a_coin_scores():

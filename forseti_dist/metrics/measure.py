@@ -1,6 +1,6 @@
 """Scores to metrics: group the rows once, tally each model's scores, and derive the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +11,11 @@ from forseti_dist.metrics.definitions import (
     INTERSECTIONAL,
     PER_ATTRIBUTE,
     PERFORMANCE,
-    Groups,
+    WORST_ATTRIBUTE,
     Metric,
-    Outcomes,
     attribute_metric,
 )
+from forseti_dist.metrics.tally import Tally
 
 THRESHOLD = 0.5
 
@@ -25,11 +25,37 @@ class Measurement(NamedTuple):
     counts: Integers  # [group, (tn, fp, fn, tp)]
 
 
+def metrics_of(
+    joint: Tally, attributes: Sequence[str], levels: Integers, only: Collection[str] | None = None
+) -> dict[str, Floats]:
+    """The metrics of intersectional groups. `levels[group]` is a group's value of each attribute."""
+
+    def is_wanted(*names: str) -> bool:
+        return only is None or any(name in only for name in names)
+
+    def between(metric: Metric, groups: Tally) -> Floats:
+        return metric.formula(groups) if groups.sums.shape[-1] > 1 else np.full(groups.sums.shape[1:-1], np.nan)
+
+    found = {name: metric.formula(joint) for name, metric in PERFORMANCE.items() if is_wanted(name)}
+    found |= {name: between(metric, joint) for name, metric in INTERSECTIONAL.items() if is_wanted(name)}
+    merged: dict[str, Tally] = {}
+    for family, metric in PER_ATTRIBUTE.items():
+        for attribute, level_of_group in zip(attributes, levels.T, strict=True):
+            name = attribute_metric(family, attribute)
+            if is_wanted(name) or (family in WORST_ATTRIBUTE and is_wanted(family)):
+                if attribute not in merged:
+                    merged[attribute] = joint.merged(level_of_group)
+                found[name] = between(metric, merged[attribute])
+    for family in filter(is_wanted, WORST_ATTRIBUTE if attributes else ()):
+        found[family] = np.fmax.reduce([found[attribute_metric(family, attribute)] for attribute in attributes])
+    return found
+
+
 class Audience:
     """The labelled, grouped rows on which scores are judged.
 
     With `shuffles`, each fairness metric also gets a noise floor: its mean when the same scores are
-    dealt out at random, blind to the groups.
+    dealt out at random, blind to groups and labels.
     """
 
     def __init__(
@@ -39,56 +65,58 @@ class Audience:
         shuffles: int = 0,
         random: np.random.RandomState | None = None,
     ) -> None:
-        self._label = label
-        self._sensitive = sensitive
-        group, self._levels = intersect(sensitive, len(label))
-        self._rows = np.bincount(group).astype(float)
-        self._dealt = [group, *(random.permutation(group) for _ in range(shuffles) if random)]
-        self._levels_present = [np.unique(levels, return_inverse=True)[1] for levels in self._levels.T]
+        self.sensitive = sensitive
+        self.attributes = [column.name for column in sensitive]
+        self.group, self.levels = intersect(sensitive, len(label))
+        self.cell = 2 * self.group + label
+        self._cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
+        narrow = self.cell.astype(np.int32)
+        self._dealt = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
 
     def group_names(self) -> list[dict[str, str]]:
         """Each intersectional group's value of every attribute, in the order of the counts."""
         return [
-            {column.name: (column.levels or ())[level] for column, level in zip(self._sensitive, row, strict=True)}
-            for row in self._levels.tolist()
+            {column.name: (column.levels or ())[level] for column, level in zip(self.sensitive, row, strict=True)}
+            for row in self.levels.tolist()
         ]
 
-    def measure(self, score: Floats, threshold: float = THRESHOLD) -> Measurement:
-        accepted, ranks = score >= threshold, _midranks(score)
-        cells = self._dealt[0] * 4 + self._label * 2 + accepted
-        counts = np.bincount(cells, minlength=4 * len(self._rows)).reshape(-1, 4)
-        tn, fp, fn, tp = counts.sum(axis=0).tolist()
-        outcomes = Outcomes(tn, fp, fn, tp, float((ranks * self._label).sum()))
-        values = {name: float(metric.formula(outcomes)) for name, metric in PERFORMANCE.items()}
+    def tally(self, score: Floats, threshold: float = THRESHOLD, ranked: bool = True) -> Floats:
+        """A `Tally`'s sums, as [6, the real order and then each shuffle, group]."""
 
-        floors = {}
-        for name, metric, groups in self._fairness_tallies(accepted.astype(float), ranks):
-            found = metric.formula(groups) if len(groups.rows) > 1 else np.full(len(self._dealt), np.nan)
-            values[name] = float(found[0])
-            if len(found) > 1:
-                floors[FLOOR_PREFIX + name] = float(found[1:].sum() / (len(found) - 1))
-        return Measurement(values | floors, counts)
+        def by_label(weights: Floats) -> Floats:
+            sums = np.array([np.bincount(cell, weights, len(self._cell_rows)) for cell in self._dealt])
+            return sums.reshape(len(sums), -1, 2).transpose(2, 0, 1)
 
-    def _fairness_tallies(self, accepted: Floats, ranks: Floats) -> list[tuple[str, Metric, Groups]]:
-        def tally(weights: Floats) -> Floats:
-            return np.array([np.bincount(group, weights) for group in self._dealt], float)
+        sums = np.full((6, len(self._dealt), len(self.levels)), np.nan)
+        sums[1:4:2] = by_label((score >= threshold).astype(float))
+        sums[0:4:2] = self._cell_rows.reshape(-1, 2).T[:, None] - sums[1:4:2]
+        if ranked:
+            sums[4:] = by_label(_midranks(score))
+        return sums
 
-        joint = Groups(self._rows, tally(accepted), tally(ranks))
-        merged = [Groups(*(_merge(sums, levels) for sums in joint)) for levels in self._levels_present]
-        return [
-            *((name, metric, joint) for name, metric in INTERSECTIONAL.items()),
-            *(
-                (attribute_metric(family, column.name), metric, groups)
-                for family, metric in PER_ATTRIBUTE.items()
-                for column, groups in zip(self._sensitive, merged, strict=True)
-            ),
-        ]
+    def metrics(self, tallies: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
+        """Each metric and floor, with one value for each of the tallies."""
+        found = metrics_of(Tally(np.stack(tallies, axis=1)), self.attributes, self.levels, only)
+        values = {name: dealt[:, 0] for name, dealt in found.items()}
+        if (shuffles := len(self._dealt) - 1) == 0:
+            return values
+        return values | {
+            # Summed in order, so that the last digit does not depend on how many tallies there are.
+            FLOOR_PREFIX + name: dealt[:, 1:].cumsum(axis=1)[:, -1] / shuffles
+            for name, dealt in found.items()
+            if name not in PERFORMANCE
+        }
+
+    def measure(self, score: Floats, threshold: float = THRESHOLD, only: Collection[str] | None = None) -> Measurement:
+        """Every metric, or at least those in `only`."""
+        sums = self.tally(score, threshold, ranked=only is None or any(name.startswith("auc") for name in only))
+        found = self.metrics([sums], only)
+        return Measurement({name: float(values[0]) for name, values in found.items()}, counts_of(sums))
 
 
-def _merge(tally: Floats, level_of_group: Integers) -> Floats:
-    merged = np.zeros((level_of_group.max() + 1, *tally.shape[:-1]))
-    np.add.at(merged, level_of_group, tally.T)
-    return merged.T
+def counts_of(sums: Floats) -> Integers:
+    """[group, (tn, fp, fn, tp)] from `Audience.tally`."""
+    return sums[:4, 0].T.astype(np.int64)
 
 
 def _midranks(score: Floats) -> Floats:

@@ -51,7 +51,7 @@ class Scorer:
         if sensitive_features is not None and _takes_sensitive(estimator):
             passed["sensitive_features"] = sensitive_features
         score = estimator.predict_proba(X, **passed)[:, np.asarray(estimator.classes_).tolist().index(positive)]
-        value = Audience(label, frames.group_columns(groups)).measure(score).metrics[self.metric]
+        value = Audience(label, frames.group_columns(groups)).measure(score, only=[self.metric]).metrics[self.metric]
         return value if direction_of(self.metric) == "higher" else -value
 
     def get_metadata_routing(self) -> MetadataRequest:

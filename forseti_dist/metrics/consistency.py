@@ -1,0 +1,81 @@
+"""Consistency (Zemel and others 2013): do rows that are alike get the same decision?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.data.table import Column, Floats, Integers
+from forseti_dist.metrics.neighbours import BLOCK, neighbour_sums, spatial_order
+from forseti_dist.seeds import random_stream
+
+NEIGHBOURS = 5
+# An exact search in many dimensions is quadratic, so past this a sample of rows is asked about.
+MOST_EXACT = 25_000
+SAMPLED = 2_000
+
+
+def consistency(features: Sequence[Column], accepted: NDArray[np.bool_]) -> Floats:
+    """For each model in `accepted[model, row]`: 1 - mean |decision - mean decision of the nearest other rows|.
+
+    Distance is Euclidean on standardised numbers, and a category that differs adds 1 to its square.
+    Rows that tie for the last place share it, so the order of the rows does not matter.
+    """
+    rows = accepted.shape[1]
+    if rows < 2:
+        return np.full(len(accepted), np.nan)
+    neighbours = min(NEIGHBOURS, rows - 1)
+    points, point_of_row = _distinct_points(features)
+    size = np.bincount(point_of_row)
+    yes = np.stack([np.bincount(point_of_row, decisions) for decisions in accepted], axis=1)
+    asked, weight = np.arange(len(size)), size / rows
+    if len(size) > MOST_EXACT:
+        asked, times = np.unique(random_stream(0).choice(len(size), SAMPLED, p=weight), return_counts=True)
+        weight = times / SAMPLED
+
+    caps = np.array([np.inf if column.levels is None else 1.0 for column in features])
+    twins = size[asked] - 1
+    further = neighbour_sums(points, caps, size, yes, asked, np.maximum(neighbours - twins, 0))
+    yes, size, places = yes[asked], size[asked, None], np.maximum(twins, neighbours)[:, None]
+    disagreement = yes * (1 - (yes - 1 + further) / places) + (size - yes) * (yes + further) / places
+    return 1 - (disagreement / size * weight[:, None]).cumsum(axis=0)[-1]
+
+
+def blind_consistency(positive_rate: Floats, rows: int) -> Floats:
+    """Its mean when the same decisions are dealt out at random."""
+    return 1 - 2 * positive_rate * (1 - positive_rate) * rows / max(rows - 1, 1)
+
+
+def _distinct_points(features: Sequence[Column]) -> tuple[Floats, Integers]:
+    """The distinct rows as [block, feature, place], with near ones in one block; and each row's place."""
+    coordinates = np.empty((len(features[0].values), len(features)))
+    for position, column in enumerate(features):
+        coordinates[:, position] = _standardised(column.values) if column.levels is None else column.values
+    as_bytes = coordinates.view(np.dtype((np.void, coordinates.strides[0]))).ravel()
+    by_content = np.argsort(as_bytes, kind="stable")
+    is_new = np.zeros(len(by_content), bool)
+    is_new[0] = True
+    for values in coordinates.T:
+        ordered = values[by_content]
+        is_new[1:] |= ordered[1:] != ordered[:-1]
+    first_rows = by_content[is_new]
+    order = spatial_order(coordinates, first_rows, np.array([column.levels is not None for column in features]))
+    point_of_row = np.empty(len(by_content), np.int64)
+    point_of_row[by_content] = np.argsort(order)[np.cumsum(is_new) - 1]
+
+    padded = np.pad(first_rows[order], (0, -len(order) % BLOCK), mode="edge").reshape(-1, BLOCK)
+    points = np.empty((len(padded), len(features), BLOCK))
+    for position, values in enumerate(coordinates.T):
+        points[:, position] = values[padded]
+    return points, point_of_row
+
+
+def _standardised(values: Floats) -> Floats:
+    """A missing number counts as the mean, and an infinite one as the most extreme of the others."""
+    finite = np.sort(values[np.isfinite(values)])  # so that row order cannot change a last digit
+    if len(finite) == 0 or finite[0] == finite[-1]:
+        return np.zeros(len(values))
+    scale = max(-finite[0], finite[-1])
+    scaled = finite / scale
+    standard = (np.clip(values, finite[0], finite[-1]) / scale - scaled.mean()) / scaled.std()
+    return np.where(np.isnan(standard), 0.0, standard)
