@@ -4,7 +4,6 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import scale
 
 from forseti_dist.data.table import Column
-from forseti_dist.metrics import consistency as module
 from forseti_dist.metrics.consistency import blind_consistency, consistency
 
 
@@ -39,15 +38,14 @@ def test_ties_share_their_place_in_any_row_order(seed):
     assert (consistency(columns(numbers[order], categories[order]), accepted[:, order]) == found).all()
 
 
-def test_it_agrees_with_scikit_learns_neighbours_and_a_sample_comes_close(monkeypatch):
+def test_it_agrees_with_scikit_learns_neighbours_and_a_sample_comes_close():
     random = np.random.default_rng(0)
     numbers = random.normal(size=(12_000, 6)) * [1, 10, 100, 1, 1, 1]
     accepted = numbers[:, 0] + random.normal(size=(1, len(numbers))) > 0
     nearest = NearestNeighbors(n_neighbors=5).fit(scale(numbers)).kneighbors(return_distance=False)
     expected = 1 - np.abs(accepted[0] - accepted[0][nearest].mean(axis=1)).mean()
     assert consistency(columns(numbers), accepted) == pytest.approx([expected])
-    monkeypatch.setattr(module, "MOST_EXACT", 1000)
-    assert consistency(columns(numbers), accepted) == pytest.approx([expected], abs=0.02)
+    assert consistency(columns(numbers), accepted, most_exact=1000) == pytest.approx([expected], abs=0.02)
 
 
 def test_blind_decisions_score_the_floor_whatever_the_gaps_and_infinities():

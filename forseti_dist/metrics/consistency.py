@@ -1,5 +1,6 @@
 """Consistency (Zemel and others 2013): do rows that are alike get the same decision?"""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ MOST_EXACT = 25_000
 SAMPLED = 2_000
 
 
-def consistency(features: Sequence[Column], accepted: NDArray[np.bool_]) -> Floats:
+def consistency(features: Sequence[Column], accepted: NDArray[np.bool_], most_exact: int = MOST_EXACT) -> Floats:
     """For each model in `accepted[model, row]`: 1 - mean |decision - mean decision of the nearest other rows|.
 
     Distance is Euclidean on standardised numbers, and a category that differs adds 1 to its square.
@@ -29,7 +30,7 @@ def consistency(features: Sequence[Column], accepted: NDArray[np.bool_]) -> Floa
     size = np.bincount(point_of_row)
     yes = np.stack([np.bincount(point_of_row, decisions) for decisions in accepted], axis=1)
     asked, weight = np.arange(len(size)), size / rows
-    if len(size) > MOST_EXACT:
+    if len(size) > most_exact:
         asked, times = np.unique(random_stream(0).choice(len(size), SAMPLED, p=weight), return_counts=True)
         weight = times / SAMPLED
 
@@ -63,7 +64,7 @@ def _distinct_points(features: Sequence[Column]) -> tuple[Floats, Integers]:
     point_of_row = np.empty(len(by_content), np.int64)
     point_of_row[by_content] = np.argsort(order)[np.cumsum(is_new) - 1]
 
-    padded = np.pad(first_rows[order], (0, -len(order) % BLOCK), mode="edge").reshape(-1, BLOCK)
+    padded = first_rows[order].take(np.arange(len(order) + -len(order) % BLOCK), mode="clip").reshape(-1, BLOCK)
     points = np.empty((len(padded), len(features), BLOCK))
     for position, values in enumerate(coordinates.T):
         points[:, position] = values[padded]
@@ -76,6 +77,7 @@ def _standardised(values: Floats) -> Floats:
     if len(finite) == 0 or finite[0] == finite[-1]:
         return np.zeros(len(values))
     scale = max(-finite[0], finite[-1])
-    scaled = finite / scale
-    standard = (np.clip(values, finite[0], finite[-1]) / scale - scaled.mean()) / scaled.std()
+    mean = (scaled := finite / scale).sum() / len(finite)
+    spread = math.sqrt(((scaled - mean) ** 2).sum() / len(finite))
+    standard = (np.minimum(np.maximum(values, finite[0]), finite[-1]) / scale - mean) / spread
     return np.where(np.isnan(standard), 0.0, standard)

@@ -1,12 +1,14 @@
 """The compiled search for nearest rows: blocks of near points, of which most can be ruled out unopened."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.compiled import array, helper, kernel
 
 BLOCK = 32
-_VALUES_PER_TILE = 40_000  # as many as stay in the processor's cache while every query visits them
+_TILE = 32  # blocks that stay in the processor's cache while every query visits them
 _TIE = 1e-9
 _PLACES = 6  # one more than the neighbours wanted
 
@@ -81,29 +83,20 @@ def _to_boxes(point: NDArray, caps: NDArray, low: NDArray, high: NDArray, bounds
     for feature in range(len(point)):
         value, cap, lows, highs = point[feature], caps[feature], low[feature], high[feature]
         for box in range(len(bounds)):
-            gap = max(lows[box] - value, value - highs[box], 0.0)
-            bounds[box] += min(gap * gap, cap)
+            nearest = lows[box] if value < lows[box] else value  # `max` and `min` would not be vectorised
+            square = (value - (highs[box] if nearest > highs[box] else nearest)) ** 2
+            bounds[box] += square if square < cap else cap
 
 
 @helper
 def _to_points(point: NDArray, caps: NDArray, block: NDArray, found: NDArray) -> None:
-    for place in range(len(found)):
+    for place in range(BLOCK):
         found[place] = 0.0
     for feature in range(len(point)):
         value, cap, others = point[feature], caps[feature], block[feature]
         for place in range(len(found)):
-            gap = others[place] - value
-            found[place] += min(gap * gap, cap)
-
-
-@helper
-def _fill_boxes(blocks: NDArray, low: NDArray, high: NDArray) -> None:
-    for box in range(len(blocks)):
-        for feature in range(blocks.shape[1]):
-            least = most = blocks[box, feature, 0]
-            for value in blocks[box, feature]:
-                least, most = min(least, value), max(most, value)
-            low[feature, box], high[feature, box] = least, most
+            square = (others[place] - value) ** 2
+            found[place] += square if square < cap else cap
 
 
 @helper
@@ -116,9 +109,6 @@ def _share_places(sizes: NDArray, sums: NDArray, wanted: int, shared: NDArray) -
         wanted -= taken
 
 
-@kernel(
-    array(np.float64, 3), array(np.float64), array(np.int64), array(np.float64, 2), array(np.int64), array(np.int64)
-)
 def neighbour_sums(
     points: NDArray, caps: NDArray, size: NDArray, yes: NDArray, asked: NDArray, wanted: NDArray
 ) -> NDArray:
@@ -126,36 +116,50 @@ def neighbour_sums(
 
     A point stands for `size` rows. A feature adds at most its cap to a squared distance.
     """
+    blocks = np.minimum(np.arange(len(points) + -len(points) % _TILE), len(points) - 1).reshape(-1, _TILE)
+    boxes = np.stack([points.min(axis=2)[blocks], points.max(axis=2)[blocks]]).swapaxes(2, 3).copy()
+    return _search(points, boxes, caps, size, yes, asked, wanted)
+
+
+_FLOATS, _WHOLE = partial(array, np.float64), array(np.int64)
+
+
+@kernel(_FLOATS(3), _FLOATS(4), _FLOATS(1), _WHOLE, _FLOATS(2), _WHOLE, _WHOLE)
+def _search(
+    points: NDArray, boxes: NDArray, caps: NDArray, size: NDArray, yes: NDArray, asked: NDArray, wanted: NDArray
+) -> NDArray:
+    """`boxes` is [low or high, tile, feature, block]."""
     features, models = points.shape[1], yes.shape[1]
     distances, limits = np.full((len(asked), _PLACES), np.inf), np.full(len(asked), np.inf)
     sizes, sums = np.zeros((len(asked), _PLACES), np.int64), np.zeros((len(asked), _PLACES, models))
-    tile = min(max(8, _VALUES_PER_TILE // (features * BLOCK)), len(points))
-    low, high, bounds = np.zeros((features, tile)), np.zeros((features, tile)), np.zeros(tile)
-    point, found = np.zeros(features), np.zeros(BLOCK)
-    # The round before the first tile opens each query's own block, which rules out most others.
-    for first in range(-tile, len(points), tile):
-        if first >= 0:
-            _fill_boxes(points[first : first + tile], low, high)
-        for query in range(len(asked)):
-            if wanted[query] == 0:
+    point, found, bounds = np.zeros(features), np.zeros(BLOCK), np.zeros(_TILE)
+    # Each query starts at its own block of its own tile, which rules out most others.
+    for turn in range(-1, boxes.shape[1]):
+        for query, me in enumerate(asked):
+            own, limit = me // BLOCK, limits[query]
+            tile = own // _TILE if turn < 0 else turn
+            if wanted[query] == 0 or turn == own // _TILE:
                 continue
-            own, limit = asked[query] // BLOCK, limits[query]
             for feature in range(features):
-                point[feature] = points[own, feature, asked[query] % BLOCK]
-            start, end = own, own + 1
-            if first >= 0:
-                start, end = first, min(first + tile, len(points))
-                _to_boxes(point, caps, low, high, bounds)
-            for block in range(start, end):
-                if first >= 0 and (bounds[block - first] > limit or block == own):
+                point[feature] = points[own, feature, me % BLOCK]
+            _to_boxes(point, caps, boxes[0, tile], boxes[1, tile], bounds)
+            for step in range(_TILE):
+                box = step ^ (own % _TILE)
+                block = tile * _TILE + box
+                if bounds[box] > limit or block >= len(points):
                     continue
                 _to_points(point, caps, points[block], found)
                 for place in range(min(BLOCK, len(size) - block * BLOCK)):
                     other = block * BLOCK + place
-                    if found[place] <= limit and other != asked[query]:
-                        state = distances[query], sizes[query], sums[query]
+                    if found[place] <= limit and other != me:
                         limit = _offer(
-                            state[0], state[1], state[2], wanted[query], found[place], size[other], yes[other]
+                            distances[query],
+                            sizes[query],
+                            sums[query],
+                            wanted[query],
+                            found[place],
+                            size[other],
+                            yes[other],
                         )
             limits[query] = limit
     shared = np.zeros((len(asked), models))
