@@ -1,15 +1,19 @@
 """What every kind of model provides."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from importlib import import_module
 from time import perf_counter
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from forseti_dist.data.table import Floats, Table
+from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.spec import Spec
 
 _Value = TypeVar("_Value")
+
+BELOW_HALF = math.nextafter(0.5, 0)  # the highest score that is a "no"
 
 
 class Rows:
@@ -44,6 +48,8 @@ class Learner(Spec):
     # Part of a stored trial's key: raise it whenever the same settings start to give other scores.
     version: ClassVar[int] = 1
     compiled_core: ClassVar[str | None] = None
+    is_reference: ClassVar[bool] = False
+    has_posterior: ClassVar[bool] = False  # whether the fitted model has `posterior_scores`
 
     @property
     def trains_on_sensitive(self) -> bool:
@@ -53,6 +59,21 @@ class Learner(Spec):
     def predicts_from_sensitive(self) -> bool:
         return False
 
+    @property
+    def is_unconstrained(self) -> bool:
+        """Whether it is a real model that makes no attempt at fairness."""
+        return False
+
+    def settings(self) -> dict[str, Any]:
+        return dict(self)
+
+    def code_identity(self) -> list[Any]:
+        """Plain values for the code, besides its own, that decides its scores."""
+        return []
+
+    def check(self, sensitive: Sequence[str]) -> None:
+        """Raise InputError if these settings do not suit data with these sensitive attributes."""
+
     def load(self) -> None:
         """Import, and the first time compile, the loops that `fit` needs."""
         if self.compiled_core:
@@ -60,3 +81,18 @@ class Learner(Spec):
 
     @abstractmethod
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted: ...
+
+
+def inputs(table: Table, use_sensitive: bool) -> tuple[Column, ...]:
+    return (*table.features, *table.sensitive) if use_sensitive else table.features
+
+
+def check_attribute(attribute: str | None, sensitive: Sequence[str]) -> None:
+    if attribute is not None and attribute not in sensitive:
+        raise InputError(f"attribute: {unknown_name('sensitive attribute', attribute, sensitive)}")
+
+
+def chosen_attributes(table: Table, attribute: str | None) -> tuple[Column, ...]:
+    """The sensitive attribute of that name, or all of them."""
+    check_attribute(attribute, [column.name for column in table.sensitive])
+    return tuple(column for column in table.sensitive if attribute in (None, column.name))

@@ -62,6 +62,10 @@ class NaiveBayes(_Network):
     def predicts_from_sensitive(self) -> bool:
         return self.use_sensitive
 
+    @property
+    def is_unconstrained(self) -> bool:
+        return True
+
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         from forseti_dist.bayesnet.network import Graph, Sample
 

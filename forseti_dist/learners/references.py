@@ -1,10 +1,21 @@
 """References that models are read against."""
 
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from forseti_dist.data.matrix import row_count
 from forseti_dist.data.table import Floats, Table
 from forseti_dist.learners.base import Learner, Rows
+from forseti_dist.seeds import random_stream
 
 
-class Labels(Learner):
+class _Reference(Learner):
+    is_reference: ClassVar[bool] = True
+
+
+class Labels(_Reference):
     """The test labels themselves: how fair the data is."""
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> "Labels":
@@ -12,3 +23,34 @@ class Labels(Learner):
 
     def score(self, table: Table, threads: int = 1) -> Floats:
         return table.label.astype(float)
+
+
+@dataclass(frozen=True)
+class _FittedConstant:
+    rate: float
+
+    def score(self, table: Table, threads: int = 1) -> Floats:
+        return np.full(row_count(table.features), self.rate)
+
+
+class Constant(_Reference):
+    """The majority class for everyone: perfectly fair, and of no use."""
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> _FittedConstant:
+        return _FittedConstant(float(train.table.label.mean()))
+
+
+@dataclass(frozen=True)
+class _FittedCoin:
+    rate: float
+    seed: int
+
+    def score(self, table: Table, threads: int = 1) -> Floats:
+        return (random_stream(self.seed).random_sample(row_count(table.features)) < self.rate).astype(float)
+
+
+class Coin(_Reference):
+    """A seeded coin that says yes as often as the training labels do: what blind decisions score."""
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> _FittedCoin:
+        return _FittedCoin(float(train.table.label.mean()), seed)

@@ -37,8 +37,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
         A column of X that has a sensitive attribute's name is never used as an ordinary feature.
         """
-        parameters = {name: getattr(self, name) for name in self._learner.model_fields}
-        learner = validated(self._learner, parameters, type(self).__name__)
+        learner = self.as_learner()
         frame = as_frame(X)
         validate_data(self, X if isinstance(X, pd.DataFrame) else frame, y, skip_check_array=True)
         classes, label = binary_target(y)
@@ -87,6 +86,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             frames.require_same_rows(X=X, y=y)
         predicted = self.predict(X, sensitive_features=sensitive_features)
         return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    def as_learner(self) -> Learner:
+        """These parameters, checked, as the model of a job."""
+        parameters = {name: getattr(self, name) for name in self._learner.model_fields}
+        return validated(self._learner, parameters, type(self).__name__)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

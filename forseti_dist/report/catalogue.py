@@ -11,6 +11,7 @@ from forseti_dist.data.public import DATASETS
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.job.document import JobDocument, shipped_jobs
 from forseti_dist.learners import KINDS
+from forseti_dist.learners.external.learner import Options
 from forseti_dist.metrics.definitions import INTERSECTIONAL, PER_ATTRIBUTE, PERFORMANCE
 from forseti_dist.report.console import print_table
 from forseti_dist.spec import Spec
@@ -32,6 +33,7 @@ def print_catalogue(out: Console) -> None:
     out.print("Models", style="bold")
     for kind, settings in KINDS.items():
         _print_settings(out, kind, settings)
+    _print_settings(out, "an import path", Options)
 
     out.print("Metrics (A is a sensitive attribute, in lower case)", style="bold")
     metrics = PERFORMANCE | INTERSECTIONAL | {f"{family}_A": metric for family, metric in PER_ATTRIBUTE.items()}

@@ -1,0 +1,61 @@
+"""The learner that runs an outside classifier."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ConfigDict, Field
+
+from forseti_dist.learners.base import Fitted, Learner, Rows, check_attribute
+from forseti_dist.learners.external.prototype import Prototype
+from forseti_dist.spec import Spec
+
+
+class Options(Spec):
+    """Any scikit-learn classifier, such as sklearn.svm.SVC or my_model.MyClassifier. Other keys are its parameters."""
+
+    encode: bool = Field(True, description="give it a matrix of numbers; false gives it the DataFrame")
+    use_sensitive: bool = Field(False, description="add the sensitive attributes to its features")
+    attribute: str | None = Field(None, description="the one to pass as sensitive_features, or null for all")
+
+
+class External(Learner):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    prototype: Prototype
+    options: Options
+    description: str  # the estimator as a job would spell it, in JSON
+    fits_with_groups: bool
+    predicts_with_groups: bool
+    attempts_fairness: bool
+
+    @property
+    def trains_on_sensitive(self) -> bool:
+        return self.fits_with_groups or self.predicts_from_sensitive
+
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return self.predicts_with_groups or self.options.use_sensitive
+
+    @property
+    def is_unconstrained(self) -> bool:
+        return not self.attempts_fairness
+
+    def settings(self) -> dict[str, Any]:
+        return json.loads(self.description)
+
+    def code_identity(self) -> list[Any]:
+        return [self.prototype.fingerprint]
+
+    def check(self, sensitive: Sequence[str]) -> None:
+        check_attribute(self.options.attribute, sensitive)
+
+    def load(self) -> None:
+        import forseti_dist.learners.external.calls  # noqa: F401
+
+        self.prototype.fresh()
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted:
+        from forseti_dist.learners.external.calls import FittedExternal
+
+        return FittedExternal.of(self.prototype.fresh(), train.table, seed, **dict(self.options))

@@ -1,0 +1,35 @@
+"""Installed libraries, which workers have too, told from the user's own code, which they lack."""
+
+import sys
+import sysconfig
+from contextlib import suppress
+from functools import cache
+from importlib import import_module, metadata
+from pathlib import Path
+
+OURS = "forseti_dist"
+
+
+def is_installed(module: str, file: str | None) -> bool:
+    if module.partition(".")[0] == OURS:
+        return True
+    if file is None or module == "__main__":
+        return module != "__main__"
+    path = Path(file)
+    return (
+        path.suffix != ".py"
+        or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+        or path.is_relative_to(sysconfig.get_path("stdlib"))
+    )
+
+
+@cache
+def library_version(module: str) -> str | None:
+    library = module.partition(".")[0]
+    if library in sys.stdlib_module_names:
+        return None
+    with suppress(ImportError, AttributeError):
+        return str(import_module(library).__version__)
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(library)
+    return None

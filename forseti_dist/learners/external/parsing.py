@@ -1,0 +1,82 @@
+"""A model whose `kind` is an import path, a class or an estimator."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sklearn.utils import get_tags
+
+from forseti_dist.errors import InputError
+from forseti_dist.learners.base import Learner
+from forseti_dist.learners.external.building import Builder, describe
+from forseti_dist.learners.external.calls import GROUPS, finds_groups_in_x, is_ours, keywords, parts_of
+from forseti_dist.learners.external.learner import External, Options
+from forseti_dist.learners.external.libraries import OURS
+from forseti_dist.learners.external.prototype import Prototype
+from forseti_dist.spec import mistake
+
+_ANSWERS = ("predict", "predict_proba")
+
+
+def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
+    builder = Builder(folder)
+    origin = builder.find(given["kind"])
+    cls = origin if isinstance(origin, type) else type(origin)
+    _require_methods(cls, getattr(origin, "__name__", cls.__name__))
+    option_names = Options.model_fields.keys() - inspect.signature(cls).parameters.keys()
+    chosen = {name: value for name, value in given.items() if name in option_names}
+    parameters = {name: value for name, value in given.items() if name != "kind" and name not in chosen}
+    estimator = builder.make(origin, parameters)
+    _require_classifier(estimator)
+    if is_ours(estimator):
+        try:
+            learner = estimator.as_learner()
+        except InputError as error:
+            raise mistake(str(error)) from None
+        if not chosen and _is_just_its_learner(estimator):
+            return learner
+
+    ours = [part for part in parts_of(estimator).values() if is_ours(part)]
+    usual = Options(encode=not ours, use_sensitive=any(map(finds_groups_in_x, ours)))
+    options = Options.model_validate(dict(usual) | chosen)
+    fits_with_groups = bool(keywords(estimator, "fit", GROUPS))
+    if options.attribute and not fits_with_groups:
+        raise mistake(f"has no effect: {cls.__name__}.fit takes no {GROUPS}", "attribute")
+    try:
+        prototype = Prototype(estimator, builder.sources)
+        description = describe({"kind": given["kind"], **parameters})
+    except Exception as error:
+        raise mistake(f"cannot be pickled for the workers: {type(error).__name__}: {error}") from None
+    changed = {name: value for name, value in options if value != getattr(usual, name)}
+    return External(
+        prototype=prototype,
+        options=options,
+        description=json.dumps(description | changed),
+        fits_with_groups=fits_with_groups,
+        predicts_with_groups=any(keywords(estimator, method, GROUPS) for method in (*_ANSWERS, "decision_function")),
+        attempts_fairness=fits_with_groups or not all(part.as_learner().is_unconstrained for part in ours),
+    )
+
+
+def _is_just_its_learner(estimator: Any) -> bool:
+    """One of our estimators, with nothing that a study would otherwise decide."""
+    is_subclass = not type(estimator).__module__.startswith(f"{OURS}.")
+    return not is_subclass and estimator.sensitive is None and getattr(estimator, "random_state", None) is None
+
+
+def _require_methods(classifier: Any, name: str) -> None:
+    if not (hasattr(classifier, "fit") and any(hasattr(classifier, method) for method in _ANSWERS)):
+        raise mistake(f"{name} is no classifier: it needs `fit`, and `predict` or `predict_proba`", "kind")
+
+
+def _require_classifier(estimator: Any) -> None:
+    name = type(estimator).__name__
+    try:
+        role = get_tags(estimator).estimator_type
+    except AttributeError:  # it has the methods without scikit-learn's base class
+        role = None
+    if role not in (None, "classifier"):
+        raise mistake(f"{name} is no classifier: its type is {role}", "kind")
+    _require_methods(estimator, name)
