@@ -25,7 +25,7 @@ TRAINING_ROWS = 30_000
 
 def repetition() -> None:
     job = JobDocument.read("synthetic").validate(Job)
-    planned = plan(job)
+    _, planned = plan(job)
     units = list(Pending(planned, job.repetitions, {}).units(workers=1)[0])
     (whole_job,) = cpu_seconds(lambda: evaluate(planned, units), rounds=3)
 

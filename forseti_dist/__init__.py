@@ -7,15 +7,19 @@ from forseti_dist.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from forseti_dist import datasets, metrics, models
+    from forseti_dist.audit_result import Audit
+    from forseti_dist.auditing import audit
     from forseti_dist.comparison import compare
     from forseti_dist.runner import run
     from forseti_dist.study import Study
 
-__all__ = ["InputError", "Study", "compare", "datasets", "metrics", "models", "run"]
+__all__ = ["Audit", "InputError", "Study", "audit", "compare", "datasets", "metrics", "models", "run"]
 __getattr__ = lazy_exports(
     __name__,
     {
+        "Audit": "audit_result",
         "Study": "study",
+        "audit": "auditing",
         "compare": "comparison",
         "datasets": "datasets",
         "metrics": "metrics",

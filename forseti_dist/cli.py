@@ -1,6 +1,7 @@
 """The `forseti` command. Each subcommand imports what it needs, so that help answers at once."""
 
 import gc
+import shlex
 import signal
 import sys
 import time
@@ -26,6 +27,12 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change the job, as in --set models.fair_forest.theta=0.7."),
 ]
+DataSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A key of a job's data, as in --set 'groups.age=[25]'."),
+]
+Positive = Annotated[list[str] | None, typer.Option(help="The favourable label; repeat for more.")]
+_FORMATS = "A CSV, TSV, Parquet, Excel or ARFF file."
 
 
 @app.command()
@@ -52,7 +59,7 @@ def run(
 
 @app.command()
 def compare(
-    table: Annotated[Path, typer.Argument(help="CSV, TSV or Parquet, with the columns repetition, model and metrics.")],
+    table: Annotated[Path, typer.Argument(help="A table with the columns repetition, model and metrics.")],
     job: Annotated[str | None, typer.Option(help="The job whose hypotheses to test.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder to save the summary and tests to.")] = None,
     settings: Settings = None,
@@ -62,6 +69,63 @@ def compare(
         from forseti_dist import comparison
 
         _show(comparison.compare(table, job, out, overrides=_overrides(settings)))
+
+
+@app.command()
+def init(
+    table: Annotated[Path, typer.Argument(metavar="DATA", help=_FORMATS)],
+    label: Annotated[str | None, typer.Option(help="The outcome's column.  [default: a guess]")] = None,
+    positive: Positive = None,
+    sensitive: Annotated[list[str] | None, typer.Option(help="A column of groups; repeat for more.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The job file to write.  [default: DATA's name with .yaml]")] = None,
+    settings: DataSettings = None,
+) -> None:
+    """Profile a table of your own, and write a commented job for it."""
+    with _exit_codes():
+        from forseti_dist import starter
+        from forseti_dist.report.console import console, printable
+
+        started = starter.init(table, out, **_data_keys(settings, positive, label=label, sensitive=sensitive))
+        lines = [*started.profile, ""]
+        lines += [f"{key}: {started.data[key]}  ({remark})" for key, remark in started.remarks.items()]
+        lines += [f"Left out {name!r}, which {why}." for name, why in started.dropped.items() if why]
+        lines += ["", f"Wrote {started.path}. Next: forseti run {shlex.quote(str(started.path))}"]
+        console().print("\n".join(map(printable, lines)), soft_wrap=True)
+
+
+@app.command()
+def audit(
+    table: Annotated[Path, typer.Argument(help=_FORMATS)],
+    label: Annotated[str, typer.Option(help="The column of true outcomes.")],
+    sensitive: Annotated[list[str], typer.Option(help="A column of groups; repeat for more.")],
+    positive: Positive = None,
+    score: Annotated[str | None, typer.Option(help="The column of scores for the favourable outcome.")] = None,
+    decision: Annotated[str | None, typer.Option(help="Or the column of predicted labels.")] = None,
+    threshold: Annotated[float | None, typer.Option(help="Scores from this up are favourable.  [default: 0.5]")] = None,
+    lower_is_favourable: Annotated[bool, typer.Option("--lower-is-favourable", help="The score is a risk.")] = False,
+    feature: Annotated[list[str] | None, typer.Option(help="A column for consistency; repeat for more.")] = None,
+    draws: Annotated[int, typer.Option(help="Bootstrap draws.")] = 1000,
+    out: Annotated[Path | None, typer.Option(help="A folder to save to.  [default: runs/TABLE-audit]")] = None,
+    settings: DataSettings = None,
+) -> None:
+    """Measure predictions that were made elsewhere, by group and intersection."""
+    with _exit_codes():
+        from forseti_dist import auditing
+        from forseti_dist.report.console import console, printable
+        from forseti_dist.report.terminal_audit import print_audit
+
+        found = auditing.audit(
+            table,
+            score=score,
+            decision=decision,
+            threshold=threshold,
+            lower_is_favourable=lower_is_favourable,
+            draws=draws,
+            out=out or Path("runs", f"{table.name.partition('.')[0]}-audit"),
+            **_data_keys(settings, positive, label=label, sensitive=sensitive, features=feature),
+        )
+        print_audit(console(), found)
+        console().print(f"Saved in {printable(found.path)}", soft_wrap=True)
 
 
 @app.command("list")
@@ -84,6 +148,18 @@ def _overrides(settings: list[str] | None) -> dict[str, Any]:
             raise InputError(f"--set takes KEY=VALUE, not {setting!r}")
         overrides[key.strip()] = parse_yaml(value, f"--set {key}")
     return overrides
+
+
+def _data_keys(settings: list[str] | None, positive: list[str] | None, **options: Any) -> dict[str, Any]:
+    """Keys of a job's `data`, from a command's options and its `--set`s."""
+    from forseti_dist.data.recipe import Recipe
+    from forseti_dist.job.document import JobDocument
+
+    options["positive"] = positive[0] if positive and len(positive) == 1 else positive
+    changes = {key.removeprefix("data."): value for key, value in _overrides(settings).items()}
+    document = JobDocument.read({key: value for key, value in options.items() if value}, changes)
+    document.validate(Recipe)
+    return document.content
 
 
 def _show(study: Any, preface: str = "") -> None:

@@ -6,12 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from forseti_dist.analysis.hypotheses import run_tests
-from forseti_dist.analysis.summary import summarise
-from forseti_dist.data.results_table import KEYS, read_results
+from forseti_dist.analysis import analyse
+from forseti_dist.analysis.results import KEYS
+from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
+from forseti_dist.data.recipe import Reading
+from forseti_dist.data.results_table import read_results
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.job.document import JobDocument, JobSource
-from forseti_dist.job.schema import Comparison, Design, Job, hypothesis_problems
+from forseti_dist.job.schema import Comparison, Job
+from forseti_dist.metrics.definitions import FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SIZES, TIMINGS
+from forseti_dist.spec import validated
 from forseti_dist.store import open_store
 from forseti_dist.study import Study, save
 
@@ -28,33 +32,34 @@ def compare(
     """Summarise a table with the columns `repetition`, `model` and metrics, and test a job's hypotheses on it.
 
     Args:
-        table: A CSV, TSV or Parquet file, or a DataFrame. It may have a `dataset` column.
-        job: A study's job, or one with only `design`, `hypotheses` and, for resplits, `split`.
-            Without one there is a summary and no test.
+        table: A file or a DataFrame. It may have the columns `dataset` and `setting`.
+        job: A study's job, or one with only `design`, any `hypotheses` and, for resplits, `split`.
+            Without one the design is unknown, so there is a summary and no test.
         out: A folder to save to. Without one nothing is written.
-        overrides: Values for the job, by dotted path.
+        overrides: Values for the job, by dotted path; and keys for reading the file, such as `decimal`.
     """
-    if job is None and not overrides:
-        job = {"design": "independent"}
-    document = JobDocument.read({} if job is None else job, overrides)
+    changes = dict(overrides or {})
+    reading = validated(Reading, {key: changes.pop(key) for key in Reading.model_fields if key in changes}, "--set")
+    is_tested = job is not None or bool(changes)
+    document = JobDocument.read(job or ({} if is_tested else {"design": "independent"}), changes)
     is_whole_job = not {"data", "models"}.isdisjoint(document.content)
     asked = document.validate(Job) if is_whole_job else document.validate(Comparison)
-    results = read_results(table)
+    results = read_results(table, reading)
     if "dataset" not in results:
         results.insert(0, "dataset", _only_dataset(asked))
 
-    metrics = [name for name in results.columns if name not in KEYS]
-    if problems := list(hypothesis_problems(asked.hypotheses, results["model"].unique().tolist(), metrics)):
+    blueprint = Blueprint(
+        questions=asked.questions(),
+        datasets=[_dataset(str(name), rows, results, asked) for name, rows in results.groupby("dataset", sort=False)],
+        arms=_arms(results, asked),
+        repetitions=results["repetition"].nunique(),
+    )
+    if problems := list(asked.problems(blueprint.labels, [name for name in results if name not in KEYS])):
         raise document.error((place, f"in the table: {message}") for place, message in problems)
-    summary = summarise(results)
-    questions = {
-        str(dataset): [hypothesis for hypothesis in asked.hypotheses if hypothesis.metric in set(its_metrics)]
-        for dataset, its_metrics in summary.groupby("dataset", sort=False)["metric"]
-    }
-    tests = run_tests(results, questions, _designs(asked, list(questions)), asked.split.test_size)
-    study = Study(results, summary, tests, path=None if out is None else Path(out).expanduser())
-    if study.path is not None:
-        with open_store(study.path, "comparison") as store:
+    path = None if out is None else Path(out).expanduser()
+    study = Study(results=results, blueprint=blueprint, path=path, **analyse(blueprint, results, tested=is_tested))
+    if path is not None:
+        with open_store(path, "comparison") as store:
             save(study, store)
     return study
 
@@ -62,16 +67,35 @@ def compare(
 def _only_dataset(asked: Job | Comparison) -> str:
     if isinstance(asked, Comparison):
         return _UNNAMED_DATASET
-    if len(asked.data) > 1:
+    if len(asked.variants) > 1:
         raise InputError("the job has several datasets, so the table needs a dataset column")
-    return asked.data[0].title
+    return asked.variants[0][1].title
 
 
-def _designs(asked: Job | Comparison, datasets: list[str]) -> dict[str, Design]:
+def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: Job | Comparison) -> DatasetRecord:
+    companions = {prefix + metric for metric in rows for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX)}
+    # Datasets differ in their sensitive attributes, and so in their metrics.
+    metrics = [
+        metric
+        for metric in rows
+        if metric not in (*KEYS, *SIZES, *TIMINGS, *companions)
+        and (rows[metric].notna().any() or results[metric].isna().all())
+    ]
     if isinstance(asked, Comparison):
-        return dict.fromkeys(datasets, asked.design)
-    designs = asked.designs()
-    for dataset in datasets:
-        if dataset not in designs:
-            raise InputError(f"the table does not fit the job: {unknown_name('dataset', dataset, designs)}")
-    return designs
+        return DatasetRecord(name=name, design=asked.design, test_share=asked.split.test_share, metrics=metrics)
+    variants = {variant.title: variant for _, variant in asked.variants}
+    if name not in variants:
+        raise InputError(f"the table does not fit the job: {unknown_name('dataset', name, variants)}")
+    _, parameters, source = variants[name]
+    share = asked.split_of(source).test_share
+    return DatasetRecord(
+        name=name, design=asked.design_of(source), test_share=share, parameters=parameters, metrics=metrics
+    )
+
+
+def _arms(results: pd.DataFrame, asked: Job | Comparison) -> list[ArmRecord]:
+    references = {arm.model for arm in asked.arms if arm.learner.is_reference} if isinstance(asked, Job) else set()
+    return [
+        ArmRecord(model=model, setting=setting, is_reference=model in references)
+        for model, setting in results[["model", "setting"]].drop_duplicates().itertuples(index=False)
+    ]

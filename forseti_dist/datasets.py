@@ -1,12 +1,18 @@
 """The benchmark and synthetic data as DataFrames."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from forseti_dist.data import loading
+from forseti_dist.data.download import fetch
+from forseti_dist.data.frames import as_series
 from forseti_dist.data.public import DATASETS
+from forseti_dist.data.recipe import Recipe
+from forseti_dist.data.splits import Split
 from forseti_dist.data.synthetic import Synthetic
+from forseti_dist.data.table import Table
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.seeds import random_stream
 from forseti_dist.spec import validated
@@ -23,9 +29,12 @@ def load(name: str) -> Dataset:
     """A public dataset with its usual columns. It is taken from `FORSETI_DATA`, or downloaded once."""
     if name not in DATASETS:
         raise InputError(unknown_name("dataset", name, DATASETS))
-    data = DATASETS[name]
-    frame = data.frame()
-    return Dataset(frame[list(data.features)], frame[data.label], frame[list(data.sensitive)], data.positive)
+    public = DATASETS[name]
+    loaded = loading.load(fetch(public.files), Recipe.model_validate(public.recipe), Split(), None, public.rows)
+    y = as_series(loaded.label)
+    with suppress(ValueError):
+        y = y.astype("int64")
+    return _dataset(loaded.rows.table, y, public.recipe["positive"])
 
 
 def make_synthetic(
@@ -34,9 +43,9 @@ def make_synthetic(
     """The thesis's synthetic data, whose features depend on gender and race if it is `informative`."""
     settings = {"rows": rows, "separability": separability, "informative": informative}
     table = validated(Synthetic, settings, "make_synthetic").draw(random_stream(random_state))
-    return Dataset(
-        pd.DataFrame({column.name: column.values for column in table.features}),
-        pd.Series(table.label, name="label", dtype="int64"),
-        pd.DataFrame({column.name: np.array(column.levels)[column.values] for column in table.sensitive}),
-        1,
-    )
+    return _dataset(table, pd.Series(table.label, name="label", dtype="int64"), 1)
+
+
+def _dataset(table: Table, y: pd.Series, positive: str | int) -> Dataset:
+    X, sensitive = (pd.concat(map(as_series, columns), axis=1) for columns in (table.features, table.sensitive))
+    return Dataset(X, y, sensitive, positive)

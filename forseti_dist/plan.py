@@ -1,21 +1,33 @@
-"""A job as trials: one per dataset, repetition and model, keyed by everything that decides its result."""
+"""A job as trials: one per dataset, repetition, model and setting, keyed by everything that decides its result."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
+from forseti_dist.data.download import fetch
 from forseti_dist.data.public import DATASETS
-from forseti_dist.data.table import Table, split
-from forseti_dist.job.schema import Job
-from forseti_dist.job.sources import Source
+from forseti_dist.data.splits import Split, Splittable
+from forseti_dist.data.synthetic import Synthetic
+from forseti_dist.data.table import Table
+from forseti_dist.errors import InputError, Unsettled
+from forseti_dist.job.schema import Job, trial_metrics
+from forseti_dist.job.sources import Source, Variant
+from forseti_dist.job.sweeps import setting_name
 from forseti_dist.learners import Learner, model_identity, model_settings
 from forseti_dist.seeds import digest, random_stream, seed_of
 
+if TYPE_CHECKING:
+    from forseti_dist.data.loading import Loaded
+
 # Raise this whenever the generator, the split, the binning or a metric starts to give other numbers.
 METHOD_VERSION = 1
+_MOST_TRIALS_PER_UNIT = 100
+_UNITS_PER_WORKER = 8
 
 
 class Unit(NamedTuple):
@@ -26,47 +38,135 @@ class Unit(NamedTuple):
     keys: tuple[str, ...]
 
 
+class Trial(NamedTuple):
+    learner: Learner
+    seed: int
+    validates: bool  # judged on part of the training rows, for a selection
+    posterior_draws: int = 0
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """A table that each repetition draws for itself."""
+
+    generator: Synthetic
+    features: tuple[str, ...]
+    sensitive: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class PlannedData:
-    source: Source
-    table: Table | None  # None where each repetition draws its own
-    content_hash: str | None
+    rows: Splittable | Fresh
+    how: Split
     seed: int
-    test_size: float
-    key_of_model: dict[str, str]
-    learners: dict[str, Learner]  # by key: models with equal settings are one trial
+    trials: dict[str, Trial]  # by key: models with equal settings are one trial
 
-    def split(self, repetition: int) -> tuple[Table, Table, np.random.RandomState]:
-        """Training rows, test rows, and a stream for whatever else all models must share."""
+    def split(self, repetition: int, validates: bool = False) -> tuple[Table, Table, np.random.RandomState]:
+        """Rows to fit on, rows to judge on, and a stream for whatever else all models must share."""
         random = random_stream(seed_of(self.seed, repetition))
-        table = self.table
-        if table is None:
-            assert self.source.synthetic is not None
-            table = self.source.synthetic.draw(random).select(
-                self.source.feature_columns, self.source.sensitive_columns
-            )
-        return *split(table, self.test_size, random), random
+        rows = self.rows
+        if isinstance(rows, Fresh):
+            rows = Splittable(rows.generator.draw(random).select(rows.features, rows.sensitive))
+        train, test = rows.split(self.how, self.seed, repetition, random)
+        if validates:
+            train, test = rows.validation(self.how, train, random_stream(seed_of(self.seed, repetition, "validation")))
+        return rows.table.take(train), rows.table.take(test), random
 
     def model_seed(self, key: str, repetition: int) -> int:
-        return seed_of(self.seed, repetition, model_settings(self.learners[key]))
+        return seed_of(self.seed, repetition, self.trials[key].seed)
 
 
-def plan(job: Job) -> list[PlannedData]:
+def plan(job: Job) -> tuple[Blueprint, list[PlannedData]]:
     """Load the job's data, and fail now on what would fail every trial."""
-    planned = [_plan_data(job, source) for source in job.data]
-    for data in planned:
-        data.split(0)
-    return planned
+    records, planned = [], []
+    for index, variant in job.variants:
+        try:
+            record, data = _plan_data(job, variant)
+        except Unsettled as error:
+            is_jobs_split = error.place[:1] == ("split",) and variant.source.split is None
+            raise Unsettled(str(error), *(() if is_jobs_split else ("data", index)), *error.place) from None
+        records.append(record)
+        planned.append(data)
+    return Blueprint(
+        questions=job.questions(), datasets=records, arms=_arms(job), repetitions=job.repetitions, seed=job.seed
+    ), planned
 
 
-def _plan_data(job: Job, source: Source) -> PlannedData:
-    table = DATASETS[source.dataset].table(source.feature_columns, source.sensitive_columns) if source.dataset else None
-    content_hash = table.content_hash() if table else None
-    identity = (METHOD_VERSION, job.seed, source.resolved(), content_hash, job.split.model_dump())
-    keys = {name: digest(identity, model_identity(model)) for name, model in job.models.items()}
-    learners = {keys[name]: model for name, model in job.models.items()}
-    seed = seed_of(job.seed, source.origin())
-    return PlannedData(source, table, content_hash, seed, job.split.test_size, keys, learners)
+def load_source(source: Source, split: Split) -> "Loaded":
+    from forseti_dist.data.loading import load
+
+    if source.dataset:
+        public = DATASETS[source.dataset]
+        return load(fetch(public.files), source.recipe, split, source.rows, public.rows)
+    return load([source.path or source.frame], source.recipe, split, source.rows)
+
+
+def _arms(job: Job) -> list[ArmRecord]:
+    arms = [
+        ArmRecord(
+            model=model,
+            setting=setting_name(parameters),
+            parameters=parameters,
+            is_unconstrained=learner.is_unconstrained,
+            is_reference=learner.is_reference,
+        )
+        for model, parameters, learner in job.arms
+    ]
+    for name, selection in job.selections.items():
+        arms.append(
+            ArmRecord(model=name, selection=selection.model_copy(update={"select": tuple(job.candidates(selection))}))
+        )
+    order = {name: position for position, name in enumerate(job.labels)}
+    return sorted(arms, key=lambda arm: order[arm.model])
+
+
+def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData]:
+    source, how = variant.source, job.split_of(variant.source)
+    record = DatasetRecord(
+        name=variant.title,
+        design=job.design_of(source),
+        test_share=how.test_share,
+        parameters=variant.parameters,
+        metrics=trial_metrics(source),
+        sensitive=list(source.sensitive_columns),
+    )
+    origin = source.origin()
+    if source.synthetic:
+        rows: Splittable | Fresh = Fresh(source.synthetic, source.recipe.features or (), source.sensitive_columns)
+        content: Any = origin, source.recipe.features, source.sensitive_columns
+        # A sweep of the generator's settings draws the same people at each.
+        origin = {"synthetic": Synthetic(rows=source.synthetic.rows).model_dump()}
+    else:
+        loaded = load_source(source, how)
+        rows, record.notes, record.warnings = loaded.rows, loaded.notes, loaded.warnings
+        content = record.sha256 = loaded.rows.content_hash()
+    seed = seed_of(job.seed, origin)
+    data = PlannedData(
+        rows, how, seed, _trials(job, record, (METHOD_VERSION, seed, content, how.test_share, how.folds), how)
+    )
+    try:
+        for repetition in range(how.folds or 1):
+            train, _, _ = data.split(repetition, validates=bool(job.selections))
+    except InputError as error:
+        raise Unsettled(str(error), "split") from None
+    record.numbers = [column.name for column in train.features if column.levels is None]
+    record.categories = [column.name for column in train.features if column.levels is not None]
+    return record, data
+
+
+def _trials(job: Job, record: DatasetRecord, identity: Any, how: Split) -> dict[str, Trial]:
+    """Each arm's trial on test rows and, if it competes in a selection, on validation rows. Notes their keys."""
+    candidates = {label for selection in job.selections.values() for label in job.candidates(selection)}
+    tested, validated = {}, {}
+    for arm in job.arms:
+        model, seed = model_identity(arm.learner), seed_of(model_settings(arm.learner))
+        draws = job.posterior_draws if arm.learner.has_posterior else 0
+        key = record.keys[arm.label] = digest(identity, model, draws)
+        tested[key] = Trial(arm.learner, seed, False, draws)
+        if arm.label in candidates:
+            key = record.validation_keys[arm.label] = digest(identity, model, "validation", how.validation_size)
+            validated[key] = Trial(arm.learner, seed, True)
+    return tested | validated
 
 
 class Pending:
@@ -76,22 +176,28 @@ class Pending:
         self._missing: list[dict[str, NDArray[np.bool_]]] = []
         claimed: set[str] = set()
         for data in planned:
-            fresh = [key for key in data.learners if key not in claimed]
+            fresh = [key for key in data.trials if key not in claimed]
             claimed.update(fresh)
             self._missing.append({key: ~np.isin(np.arange(repetitions), stored.get(key, [])) for key in fresh})
         self.trials = sum(int(missing.sum()) for by_key in self._missing for missing in by_key.values())
         self.stored = len(claimed) * repetitions - self.trials
 
     def units(self, workers: int) -> tuple[Iterator[Unit], int]:
-        """The units, and their number. With fewer repetitions than workers, models run apart."""
-        repetitions = [np.flatnonzero(np.any(list(by_key.values()), axis=0)).tolist() for by_key in self._missing]
-        together = sum(map(len, repetitions))
+        """The units, and their number. A repetition's trials are parted only to keep all workers busy."""
+        sizes = [np.atleast_1d(np.sum(list(by_key.values()), axis=0, dtype=int)) for by_key in self._missing]
+        together = sum(np.count_nonzero(size) for size in sizes)
+        fewest_parts = 1 if together % workers == 0 else math.ceil(_UNITS_PER_WORKER * workers / together)
+        parts = [np.minimum(size, np.maximum(fewest_parts, -(-size // _MOST_TRIALS_PER_UNIT))) for size in sizes]
 
         def each() -> Iterator[Unit]:
             for dataset, missing in enumerate(self._missing):
-                for repetition in repetitions[dataset]:
-                    keys = tuple(key for key in missing if missing[key][repetition])
-                    for part in [keys] if together >= workers else [(key,) for key in keys]:
-                        yield Unit(dataset, repetition, part)
+                for repetition in np.flatnonzero(parts[dataset]).tolist():
+                    keys, count = [key for key in missing if missing[key][repetition]], int(parts[dataset][repetition])
+                    for part in range(count):
+                        yield Unit(
+                            dataset,
+                            repetition,
+                            tuple(keys[part * len(keys) // count : (part + 1) * len(keys) // count]),
+                        )
 
-        return each(), together if together >= workers else self.trials
+        return each(), sum(int(count.sum()) for count in parts)

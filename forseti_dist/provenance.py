@@ -7,28 +7,26 @@ from importlib.metadata import version
 
 from ruamel.yaml import YAML
 
+from forseti_dist.blueprint import Blueprint
 from forseti_dist.job.schema import Job
-from forseti_dist.plan import PlannedData
 from forseti_dist.seeds import digest
 from forseti_dist.store import Store
 
-_LIBRARIES = ("forseti-dist", "numpy", "numba", "pandas", "scipy", "pyarrow", "ray")
+BLUEPRINT = "blueprint.json"
+_LIBRARIES = ("forseti-dist", "numpy", "numba", "pandas", "scipy", "scikit-learn", "pyarrow", "ray")
 
 
-def record_plan(job: Job, planned: list[PlannedData], store: Store) -> None:
-    """Say what the stored trials' keys stand for. A later job in the same folder adds its own record."""
-    record = {
-        "job": job.resolved(),
-        "data_sha256": {data.source.title: data.content_hash for data in planned},
-        "keys": {data.source.title: data.key_of_model for data in planned},
-        "versions": {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}},
-    }
-    store.write_text(f"plans/{digest(record)}.json", json.dumps(record, indent=2) + "\n")
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
-def record_job(job: Job, store: Store) -> None:
-    """The job behind the folder's results, ready to run again."""
-    text = io.StringIO()
+def record_job(job: Job, blueprint: Blueprint, store: Store) -> None:
+    """The job, ready to run again, and what its trials' keys stand for. Earlier jobs' records stay in `plans`."""
     # Through JSON, which drops the quoting and anchors that values keep from the parser.
-    YAML().dump(json.loads(json.dumps(job.resolved())), text)
+    resolved = json.loads(json.dumps(job.resolved(), default=repr))
+    record = {"job": resolved, "blueprint": blueprint.model_dump(mode="json", exclude_none=True)}
+    store.write_text(f"plans/{digest(record)}.json", json.dumps(record, indent=2) + "\n")
+    store.write_text(BLUEPRINT, json.dumps(record["blueprint"], indent=2) + "\n")
+    text = io.StringIO()
+    YAML().dump(resolved, text)
     store.write_text("resolved-job.yaml", text.getvalue())

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from forseti_dist.cluster.batching import stream
 from forseti_dist.cluster.pools import Lost, Pool, open_pool
-from forseti_dist.errors import InputError
+from forseti_dist.errors import InputError, Unsettled
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.schema import Job
 from forseti_dist.kinds.evaluate import Outcome, evaluate
 from forseti_dist.plan import Pending, PlannedData, plan
-from forseti_dist.provenance import record_plan
-from forseti_dist.report.progress import progress_bar
+from forseti_dist.provenance import record_job, versions
+from forseti_dist.report.progress import announce, progress_bar
 from forseti_dist.store import open_store
 
 if TYPE_CHECKING:
@@ -46,18 +46,23 @@ def run(
         raise InputError(f"workers should be a whole number from 0 up, not {workers!r}")
     document = JobDocument.read(job, overrides)
     checked = document.validate(Job)
-    planned = plan(checked)
+    try:
+        blueprint, planned = plan(checked)
+    except Unsettled as error:
+        raise document.error([(error.place, str(error))]) from None
+    blueprint.versions = versions()
     folder = Path("runs", document.name) if out is None else Path(out).expanduser()
 
     with open_store(folder, "study") as store, ExitStack() as running:
+        announce(blueprint.datasets, progress)
         pending = Pending(planned, checked.repetitions, store.stored_repetitions())
         advance = running.enter_context(progress_bar(pending.stored, pending.trials, shown=progress))
         pool = running.enter_context(open_pool(workers if pending.trials else 0))
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.aggregator import Aggregator
 
-        record_plan(checked, planned, store)
-        aggregator = Aggregator(checked, planned, store)
+        record_job(checked, blueprint, store)
+        aggregator = Aggregator(blueprint, store)
         for outcome in _outcomes(pool, planned, pending):
             aggregator.add(outcome)
             advance(len(outcome.rows) + len(outcome.failures))
@@ -68,6 +73,7 @@ def _outcomes(pool: Pool, planned: list[PlannedData], pending: Pending) -> Itera
     def seconds(result: Outcome | Lost) -> float:
         return 0.0 if isinstance(result, Lost) else sum(row["trial_seconds"] for row in result.rows)
 
-    pool.begin(evaluate, planned)
+    pool.begin(evaluate, planned.copy())
+    planned.clear()  # the pool holds the tables now, once for each node
     for units, result in stream(pool, *pending.units(pool.workers), seconds):
         yield Outcome().fail(units, result.cause) if isinstance(result, Lost) else result

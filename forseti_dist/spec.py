@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
@@ -21,6 +22,17 @@ def _not_a_flag(value: object) -> object:
 
 Whole = Annotated[int, BeforeValidator(_not_a_flag)]
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
+
+
+def _beside_the_job(given: object, info: ValidationInfo) -> object:
+    if hasattr(given, "columns"):
+        raise ValueError("takes a file. Give a DataFrame as `frame`.")
+    if not isinstance(given, str | Path):
+        return given
+    return str(((info.context or {}).get("folder", Path()) / Path(given).expanduser()).absolute())
+
+
+JobPath = Annotated[str, BeforeValidator(_beside_the_job)]
 
 
 def mistake(message: str, *place: str | int) -> PydanticCustomError:
@@ -51,8 +63,10 @@ class Spec(BaseModel):
     @classmethod
     def _known_choice(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        if get_origin(annotation) is Literal and isinstance(value, str):
-            require_known("choice", value, get_args(annotation))
+        options = [each for each in get_args(annotation) if each is not type(None)]
+        choices = options[0] if len(options) == 1 else annotation
+        if get_origin(choices) is Literal and isinstance(value, str):
+            require_known("choice", value, get_args(choices))
         return value
 
 
@@ -92,10 +106,10 @@ def dotted(place: Place) -> str:
 SomeSpec = TypeVar("SomeSpec", bound=Spec)
 
 
-def validated(schema: type[SomeSpec], arguments: Mapping[str, Any], caller: str) -> SomeSpec:
+def validated(schema: type[SomeSpec], arguments: Any, caller: str) -> SomeSpec:
     """Settings from a function's arguments."""
     try:
         return schema.model_validate(arguments)
     except ValidationError as error:
-        found = "; ".join(f"{dotted(place)}: {message}" for place, message in problems(error))
+        found = "; ".join(f"{dotted(place)}: {message}".removeprefix(": ") for place, message in problems(error))
         raise InputError(f"{caller}: {found}") from None

@@ -1,6 +1,7 @@
 """The study folder. Only the driver writes to it, and every file is written whole and then renamed."""
 
 import json
+import math
 import os
 import time
 import uuid
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
-Kind = Literal["study", "comparison"]
+Kind = Literal["study", "comparison", "audit"]
 
 _MARKER = "study.json"
 _LOCK = ".lock"
@@ -48,30 +49,30 @@ class Store:
         self._waiting, self._flushed = [], time.monotonic()
 
     def stored_repetitions(self) -> dict[str, NDArray]:
-        trials = self.trials([])
-        if trials is None:
+        if not any(self.folder.glob("parts/*.parquet")):
             return {}
-        return {str(key): repetitions.to_numpy() for key, repetitions in trials.groupby("key")["repetition"]}
+        by_key = self.trials([]).groupby("key")["repetition"]
+        return {str(key): repetitions.to_numpy() for key, repetitions in by_key}
 
-    def trials(self, columns: list[str]) -> "pd.DataFrame | None":
-        """Every stored trial once, of any job, with those of `columns` that it has."""
+    def trials(self, columns: list[str], repetitions: float = math.inf) -> "pd.DataFrame":
+        """Every stored trial of the first `repetitions` once, of any job, with those of `columns` that it has."""
+        import pandas as pd
+
         parts = [
-            part
+            part[part["repetition"] < repetitions]
             for path in sorted(self.folder.glob("parts/*.parquet"))
             if path not in self._damaged and (part := self._read_part(path, columns)) is not None
         ]
         if not parts:
-            return None
-        import pandas as pd
-
-        return pd.concat(parts, ignore_index=True).drop_duplicates(["key", "repetition"])
+            return pd.DataFrame(columns=["key", "repetition"]).astype({"key": str, "repetition": int})
+        return pd.concat(parts, ignore_index=True).drop_duplicates(["key", "repetition"], ignore_index=True)
 
     def write_parquet(self, name: str, frame: "pd.DataFrame") -> None:
         self._write(name, lambda file: frame.to_parquet(file, index=False, write_page_checksum=True))
 
     def write_csv(self, name: str, frame: "pd.DataFrame") -> None:
-        text = frame.rename(columns=_as_text).map(_as_text).to_csv(index=False, lineterminator="\n")
-        self.write_text(name, text)
+        texts = {column: values.map(_as_text) for column, values in frame.items() if values.dtype.kind not in "biuf"}
+        self.write_text(name, frame.assign(**texts).rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
 
     def write_text(self, name: str, text: str) -> None:
         self._write(name, lambda file: file.write(text.encode()))
@@ -90,11 +91,9 @@ class Store:
 
         try:
             with pq.ParquetFile(path, page_checksum_verification=True) as part:
-                return (
-                    part.read()
-                    .select([c for c in ("key", "repetition", *columns) if c in part.schema_arrow.names])
-                    .to_pandas()
-                )
+                # All of it, so that damage to any column shows before the trials count as stored.
+                whole = part.read()
+            return whole.select([c for c in ("key", "repetition", *columns) if c in whole.schema.names]).to_pandas()
         except (OSError, ValueError):
             self._damaged.add(path)
             warnings.warn(f"{path} is damaged, so its trials count as not yet run", stacklevel=2)

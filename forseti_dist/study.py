@@ -1,31 +1,59 @@
 """A finished study or comparison, and the files that it is saved as."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import pandas as pd
 
+from forseti_dist.analysis import cubes_of
+from forseti_dist.analysis.fronts import front
+from forseti_dist.blueprint import Blueprint
+from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.metrics.definitions import direction_of
 from forseti_dist.store import Store
-
-FAILURE_COLUMNS = ["dataset", "repetition", "model", "error"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
     """
     Attributes:
-        results: One row per dataset, repetition and model.
-        summary: One row per dataset, model and metric.
+        results: One row per dataset, repetition, model and setting.
+        summary: One row per dataset, model, setting and metric.
         tests: One row per dataset and hypothesis.
+        fronts: Each setting's place on the Pareto fronts, with its model's hypervolume.
+        correlations: Between each two metrics, over a dataset's results.
+        ranks: With three or more datasets, each model's mean rank and Friedman's test.
+        verdicts: Whether each model and setting is fair, or only blind.
+        groups: Each group's rates under each model.
+        baseline: The reference's accuracy and fairness as its decisions are replaced at random.
         failures: The trials that gave no result, with their causes.
+        blueprint: What was read, run and asked.
         path: The folder, if it was saved.
     """
 
     results: pd.DataFrame
     summary: pd.DataFrame
     tests: pd.DataFrame
-    failures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=FAILURE_COLUMNS))
+    fronts: pd.DataFrame
+    correlations: pd.DataFrame
+    ranks: pd.DataFrame
+    verdicts: pd.DataFrame
+    groups: pd.DataFrame
+    baseline: pd.DataFrame
+    blueprint: Blueprint
+    failures: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["dataset", "repetition", "model", "setting", "error"])
+    )
     path: Path | None = None
+
+    def front(self, x: str, y: str) -> pd.DataFrame:
+        """As `fronts`, for any two metrics."""
+        valid = [name for name in self.summary["metric"].unique() if direction_of(name)]
+        for metric in (x, y):
+            if metric not in valid:
+                raise InputError(unknown_name("metric", metric, valid))
+        cubes = [cube for cube in cubes_of(self.blueprint, self.results) if {x, y} <= set(cube.metrics)]
+        return pd.concat([front(cube, x, y) for cube in cubes] or [self.fronts[:0]], ignore_index=True)
 
     def __repr__(self) -> str:
         return (
@@ -36,6 +64,6 @@ class Study:
 
 def save(study: Study, store: Store) -> None:
     store.write_parquet("results.parquet", study.results)
-    store.write_csv("summary.csv", study.summary)
-    store.write_csv("tests.csv", study.tests)
-    store.write_csv("failures.csv", study.failures)
+    for name in (each.name for each in fields(study)[1:]):
+        if isinstance(table := getattr(study, name), pd.DataFrame):
+            store.write_csv(f"{name}.csv", table)

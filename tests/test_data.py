@@ -6,7 +6,8 @@ from scipy import stats
 from forseti_dist import InputError, datasets
 from forseti_dist.data.binning import MOST_BINS, UNKNOWN, network_bins, tree_bins
 from forseti_dist.data.download import data_folder
-from forseti_dist.data.table import Column, Table, intersect, split
+from forseti_dist.data.splits import holdout
+from forseti_dist.data.table import Column, Table, intersect
 from forseti_dist.seeds import random_stream
 
 
@@ -47,12 +48,9 @@ def test_a_split_is_a_stratified_partition(seed):
     random = np.random.default_rng(seed)
     rows, share = random.integers(50, 500), random.uniform(0.1, 0.9)
     label = (random.random(rows) < 0.3).astype(np.uint8)
-    train, test = split(table_of(Column("id", np.arange(rows, dtype=float)), label), share, random_stream(seed))
-    ids = np.concatenate([train.features[0].values, test.features[0].values]).astype(int)
-    assert sorted(ids) == list(range(rows))
-    assert (label[ids] == np.concatenate([train.label, test.label])).all()
-    assert len(test.label) == round(share * rows)
-    assert abs(test.label.sum() - share * label.sum()) <= 0.5
+    held = holdout(label, None, share, random_stream(seed))
+    assert held.sum() == round(share * rows)
+    assert abs(label[held].sum() - share * label.sum()) <= 0.5
 
 
 @pytest.mark.parametrize("levels", [3, 1000])
@@ -133,7 +131,7 @@ def edited_compas(needs, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("content", [b"<html>Not found</html>", b"", b"age,two_year_recid\n1,0\n"])
 def test_another_file_under_the_name_is_refused(edited_compas, content):
-    with pytest.raises(InputError, match="is not the published file"):
+    with pytest.raises(InputError, match=r"no rows|unknown column"):
         edited_compas(lambda _: content)
 
 

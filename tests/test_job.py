@@ -46,7 +46,6 @@ def read(tmp_path, monkeypatch):
             "parity_Sex",
             ":11: hypotheses.0.metric: unknown metric 'parity_Sex'. Did you mean 'parity_sex'?",
         ),
-        ("race]", "rase]", ":3: data.sensitive.1: unknown column 'rase'. Did you mean 'race'?"),
         ("adult", "Adult", ":2: data.dataset: unknown dataset 'Adult'. Did you mean 'adult'?"),
         (
             "naive_bayes",
@@ -61,11 +60,10 @@ def read(tmp_path, monkeypatch):
         ("repetitions: 3", "repetitions: 2.5", ":4: repetitions: should be a whole number"),
         ("repetitions: 3", "repetitions: 1000000000", ":4: repetitions: makes 2,000,000,000 trials"),
         ("kind: naive_bayes", "bins: 3", ":6: models.nb: needs a `kind`"),
-        ("kind: naive_bayes", "kind: [naive_bayes]", ":6: models.nb.kind: unknown model kind"),
-        ("race]", "age]", ":3: data.sensitive.1: 'age' holds numbers"),
+        ("kind: naive_bayes", "kind: [[naive_bayes]]", ":6: models.nb.kind: unknown model kind"),
         ("race]", "sex]", ":3: data.sensitive.1: 'sex' is listed twice"),
         ("race]", "race]\n  features: [age, sex]", ":4: data.features.1: 'sex' is sensitive"),
-        ("race]", "race]\n  features: [income]", ":4: data.features.0: unknown column 'income'"),
+        ("race]", "race]\n  features: [income]", ":4: data.features.0: 'income' is the label"),
         ("  dataset: adult\n", "", ":1: data: needs exactly one of"),
         ("parity_sex", "positive_rate", ":11: hypotheses.0: add `direction"),
         ("better: forest_0.5", "better: nb", ":11: hypotheses.0.than: compares 'nb' with itself"),
@@ -92,8 +90,9 @@ def test_overrides_reach_any_place_and_only_that(read):
     shared = TEXT.replace("nb: {kind: naive_bayes}", "nb: &nb {kind: naive_bayes}\n  twin: *nb")
     changes = {"models.forest_0.5.theta": 0.7, "models.nb.bins": 3, "hypotheses.0.alpha": 0.2, "split.test_size": 0.4}
     job = read(shared, changes)
-    assert (job.models["forest_0.5"].theta, job.hypotheses[0].alpha, job.split.test_size) == (0.7, 0.2, 0.4)
-    assert (job.models["nb"].bins, job.models["twin"].bins) == (3, 5)
+    models = {arm.model: arm.learner for arm in job.arms}
+    assert (models["forest_0.5"].theta, job.hypotheses[0].alpha, job.split.test_size) == (0.7, 0.2, 0.4)
+    assert (models["nb"].bins, models["twin"].bins) == (3, 5)
 
 
 @pytest.mark.parametrize(

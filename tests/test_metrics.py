@@ -124,20 +124,20 @@ def test_the_noise_floor_is_what_a_coin_scores():
     [
         ({"y": ["no", "yes", "no"]}, "which of the labels"),
         ({"y": [1, 2, 1]}, "which of the labels"),
-        ({"y": ["no", "yes", "no"], "positive": "Yes"}, "matches no row"),
+        ({"y": ["no", "yes", "no"], "positive": "good"}, "matches no row"),
         ({"y": [0, 1, 2]}, "two labels"),
         ({"y": [0, 1, None]}, "no label"),
         ({"y": [], "score": [], "sensitive_features": pd.Series([])}, "no rows"),
         ({"score": [0.1, 1.2, 0.3]}, "runs from 0.1 to 1.2"),
         ({"score": [0.1, np.nan, 0.3]}, "missing in 1"),
-        ({"score": [1, 5, 9]}, "probabilities as floats"),
+        ({"score": list("abc")}, "probabilities as floats"),
         ({"score": [0, 1, 1], "positive": 0}, "could be the unfavourable label"),
         ({"score": np.full((3, 2), 0.5)}, "one value per row"),
         ({"score": [0.1, 0.2]}, "inconsistent numbers"),
         ({"y": pd.Series([0, 1, 0]), "score": pd.Series([0.1, 0.9, 0.3], [2, 1, 0])}, "different pandas indexes"),
         ({"sensitive_features": {"Sex": list("aab"), "sex": list("abb")}}, "differ in lower case"),
         ({"sensitive_features": None}, "between groups"),
-        ({"threshold": 5}, "from 0 to 1"),
+        ({"threshold": 5}, "on the scale of score"),
     ],
 )
 def test_unclear_input_is_refused(changes, message):

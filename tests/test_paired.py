@@ -5,7 +5,11 @@ import pytest
 from scipy import stats
 
 import forseti_dist
-from forseti_dist.analysis.paired import corrected_t, wilcoxon
+from forseti_dist.analysis.paired import Design, wilcoxon
+
+
+def corrected_t(differences, alternative, test_per_train):
+    return Design("resplits", test_per_train / (1 + test_per_train)).test(differences, alternative)
 
 
 def compared(hypotheses, design="independent", **columns):

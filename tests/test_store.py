@@ -20,10 +20,12 @@ def stored(folder):
 def test_the_folder_holds_what_the_study_holds(job, tmp_path):
     study = run_here(job, tmp_path)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "results.parquet"), study.results)
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "tests.csv"), study.tests, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "tests.csv").fillna({"note": ""}), study.tests, check_dtype=False
+    )
     again = run_here(tmp_path / "resolved-job.yaml", tmp_path)
     pd.testing.assert_frame_equal(again.results, study.results)
-    assert "numpy" in json.loads(next(tmp_path.glob("plans/*.json")).read_text())["versions"]
+    assert "numpy" in json.loads(next(tmp_path.glob("plans/*.json")).read_text())["blueprint"]["versions"]
 
 
 def test_a_longer_or_wider_job_computes_only_what_is_new(job, tmp_path):

@@ -1,16 +1,18 @@
 """One-sided tests on paired differences, each with the effect and interval that belong to it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.measure import CONFIDENCE
 
-CONFIDENCE = 0.95
 _TAIL = (1 - CONFIDENCE) / 2
 _MOST_PAIRS_FOR_EXACT = 50
+_POWER = 0.8
+_WILCOXON_EFFICIENCY = 3 / math.pi
 
 
 class Finding(NamedTuple):
@@ -21,6 +23,59 @@ class Finding(NamedTuple):
     effect: float = np.nan
     low: float = np.nan
     high: float = np.nan
+
+
+class Design(NamedTuple):
+    """How repetitions came about, which decides the test. Differences go by repetition, NaN where undefined."""
+
+    kind: str
+    test_share: float = 0.0
+
+    @property
+    def test_name(self) -> str:
+        return {"independent": "wilcoxon", "resplits": "corrected_t", "fixed": "bootstrap"}[self.kind]
+
+    def test(self, differences: Floats, alternative: str) -> Finding:
+        if self.kind == "independent":
+            return wilcoxon(differences[~np.isnan(differences)], alternative)
+        return self.t_test(differences, alternative)
+
+    def t_test(self, differences: Floats, alternative: str) -> Finding:
+        """For a fixed test set, the first difference is the real one and the others are its resamples'."""
+        defined = differences[~np.isnan(differences)]
+        if len(defined) < 2 or (self.kind == "fixed" and np.isnan(differences[0])):
+            return Finding()
+        if not defined.any():
+            return Finding(0.0, 1.0, 0.0, 0.0, 0.0)
+        effect = float(defined[0] if self.kind == "fixed" else defined.mean())
+        error = math.sqrt(self.variance_factor(len(defined)) * defined.var(ddof=1))
+        statistic = effect / error if error else math.copysign(math.inf, effect)
+        p_value = special.stdtr(len(defined) - 1, -statistic if alternative == "greater" else statistic)
+        margin = -special.stdtrit(len(defined) - 1, _TAIL) * error
+        return Finding(statistic, p_value, effect, effect - margin, effect + margin)
+
+    def variance_factor(self, repetitions: Any) -> Any:
+        """An effect's variance over one repetition's. Resplits share rows, so theirs never reaches 0.
+
+        The correction for them is that of Nadeau and Bengio (2003).
+        """
+        if self.kind == "fixed":
+            return 1.0
+        return 1 / repetitions + (self.test_share / (1 - self.test_share) if self.kind == "resplits" else 0)
+
+    def repetitions_needed(self, gains: Floats, alpha: float) -> float:
+        """For 80% power, if the true gain is the one seen. Infinite where only more rows could show it."""
+        defined = gains[~np.isnan(gains)]
+        if len(defined) < 2 or (effect := self.t_test(gains, "greater").effect) <= 0:
+            return np.nan
+        counts = np.unique(np.geomspace(len(defined) + 1, 1e9, 2000).astype(int))
+        factor = self.variance_factor(counts)
+        if self.kind == "independent":
+            # Even if all signs agree, fewer pairs than this cannot reach alpha.
+            factor = np.where(0.5**counts <= alpha, factor / _WILCOXON_EFFICIENCY, np.nan)
+        needed = -special.stdtrit(counts - 1, alpha) + special.stdtrit(counts - 1, _POWER)
+        enough = counts[effect >= needed * np.sqrt(factor * defined.var(ddof=1))]
+        return float(enough[0]) if len(enough) else np.inf
 
 
 def wilcoxon(differences: Floats, alternative: str) -> Finding:
@@ -43,21 +98,6 @@ def wilcoxon(differences: Floats, alternative: str) -> Finding:
         _walsh_average(ordered, outer),
         _walsh_average(ordered, averages - 1 - outer),
     )
-
-
-def corrected_t(differences: Floats, alternative: str, test_per_train: float) -> Finding:
-    """The t-test for resplits of one table, whose rows overlap (Nadeau and Bengio 2003)."""
-    pairs = len(differences)
-    if pairs < 2:
-        return Finding()
-    if not differences.any():
-        return Finding(0.0, 1.0, 0.0, 0.0, 0.0)
-    mean = float(differences.mean())
-    error = math.sqrt((1 / pairs + test_per_train) * differences.var(ddof=1))
-    statistic = mean / error if error else math.copysign(math.inf, mean)
-    p_value = stats.t.sf(statistic if alternative == "greater" else -statistic, pairs - 1)
-    margin = stats.t.isf(_TAIL, pairs - 1) * error
-    return Finding(statistic, p_value, mean, mean - margin, mean + margin)
 
 
 def _critical_rank_sum(pairs: int) -> int:

@@ -3,35 +3,31 @@
 import numpy as np
 import pandas as pd
 
-from forseti_dist.data.results_table import KEYS
-from forseti_dist.metrics.definitions import FLOOR_PREFIX
+from forseti_dist.analysis.cube import Cube
+from forseti_dist.metrics.definitions import FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX
+from forseti_dist.metrics.tally import rate
 
-COLUMNS = ["dataset", "model", "metric", "mean", "sd", "floor", "defined", "repetitions"]
+COLUMNS = [
+    "dataset", "model", "setting", "metric", "mean", "sd", "floor", "credible_low", "credible_high",
+    "defined", "repetitions",
+]  # fmt: skip
+_COMPANIONS = {"floor": FLOOR_PREFIX, "credible_low": LOW_PREFIX, "credible_high": HIGH_PREFIX}
 
 
-def summarise(results: pd.DataFrame) -> pd.DataFrame:
-    """One row per dataset, model and metric. Undefined values are left out, and counted."""
-    floors = {FLOOR_PREFIX + name for name in results.columns}
-    metrics = [name for name in results.columns if name not in KEYS and name not in floors]
-    rows = []
-    for (dataset, model), trials in results.groupby(["dataset", "model"], sort=False):
-        numbers = trials.drop(columns=list(KEYS))
-        mean, sd, defined = numbers.mean(), numbers.std(), numbers.count()
-        rows += [
-            (
-                dataset,
-                model,
-                name,
-                mean[name],
-                sd[name],
-                mean.get(FLOOR_PREFIX + name, np.nan),
-                defined[name],
-                len(trials),
-            )
-            for name in metrics
-        ]
-    summary = pd.DataFrame(rows, columns=COLUMNS)
-    # Datasets differ in their sensitive attributes, and so in their metrics.
-    applies = summary.groupby(["dataset", "metric"])["defined"].transform("sum") > 0
-    nowhere = summary.groupby("metric")["defined"].transform("sum") == 0
-    return summary[applies | nowhere].reset_index(drop=True)
+def summarise(cube: Cube) -> pd.DataFrame:
+    """One row per model, setting and metric. Undefined values are left out, and counted."""
+    by_metric = []
+    for metric in cube.metrics:
+        values = cube.values(metric)
+        defined = (~np.isnan(values)).sum(axis=1)
+        deviations = values - rate(np.nansum(values, axis=1), defined)[:, None]
+        spread = np.sqrt(rate(np.nansum(deviations**2, axis=1), defined - 1))
+        by_metric.append(
+            [cube.mean_of(values), spread, *(cube.means(p + metric) for p in _COMPANIONS.values()), defined]
+        )
+    numbers = np.array(by_metric).transpose(2, 0, 1).reshape(-1, 6)
+    arm = np.repeat(np.arange(len(cube.arms)), len(cube.metrics))
+    summary = cube.names().iloc[arm].assign(metric=np.tile(cube.metrics, len(cube.arms)))
+    summary[COLUMNS[4:10]] = numbers
+    summary["repetitions"] = (cube.rows >= 0).sum(axis=1)[arm]
+    return summary[summary["repetitions"] > 0].astype({"defined": int})

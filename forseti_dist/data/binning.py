@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from forseti_dist.data.spelling import folded
 from forseti_dist.data.table import MISSING, Bytes, Column, Floats, Integers, Table
 from forseti_dist.errors import InputError
 
@@ -54,8 +56,16 @@ class CategoryBins:
         return [names.get(code, MISSING) for code in range(self.size)]
 
     def encode(self, column: Column) -> Bytes:
-        lookup = [*(self.code_of.get(level, UNKNOWN) for level in column.levels or ()), self.missing]
+        lookup = [*(self.code(level) for level in column.levels or ()), self.missing]
         return np.array(lookup, np.uint8).take(column.values)
+
+    def code(self, level: str) -> int:
+        code = self.code_of.get(level)
+        return self._code_of_any_spelling.get(folded(level), UNKNOWN) if code is None else code
+
+    @cached_property
+    def _code_of_any_spelling(self) -> dict[str, int]:
+        return {folded(level): code for level, code in self.code_of.items()}
 
 
 Bins = NumberBins | CategoryBins

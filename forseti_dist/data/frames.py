@@ -7,17 +7,13 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from forseti_dist.data import labels
+from forseti_dist.data.conditions import Condition
+from forseti_dist.data.spelling import level_name, merge_spellings
 from forseti_dist.data.table import Bytes, Column
 from forseti_dist.errors import InputError
 
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
-
-
-def level_name(value: object) -> str:
-    """A category's text. A blank turns a column of 1s and 2s into floats, and they are still 1 and 2."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
 
 
 def holds_numbers(values: pd.Series) -> bool:
@@ -35,16 +31,26 @@ def number_column(name: str, values: pd.Series) -> Column:
         raise InputError(f"column {name!r} should hold numbers: {error}") from None
 
 
-def category_column(name: str, values: pd.Series) -> Column:
-    """Levels are sorted by their text, so that neither row order nor dtype changes a result."""
+def factorize(values: pd.Series) -> tuple[np.ndarray, list]:
+    """Each row's position among the distinct values, or -1; and those."""
     try:
         codes, distinct = pd.factorize(values)
     except TypeError:  # cells that cannot be hashed, such as lists
         codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
-    names = [level_name(value) for value in distinct.tolist()]
-    position = {level: index for index, level in enumerate(sorted(set(names)))}
-    lookup = np.array([*(position[level] for level in names), -1], np.int32)
-    return Column(name, lookup.take(codes), tuple(position))
+    return codes, distinct.tolist()
+
+
+def category_column(name: str, values: pd.Series) -> Column:
+    codes, distinct = factorize(values)
+    return merge_spellings(name, codes, [level_name(value) for value in distinct])[0]
+
+
+def as_series(column: Column) -> pd.Series:
+    """A column as users would hold it, with whole numbers as integers."""
+    if column.levels is not None:
+        return pd.Series([*column.levels, None], name=column.name).take(column.values).reset_index(drop=True)
+    numbers = pd.Series(column.values, name=column.name)
+    return numbers.astype("int64") if (numbers.abs() < 2**53).all() and (numbers % 1 == 0).all() else numbers
 
 
 def feature_column(name: str, values: pd.Series, as_numbers: bool | None = None) -> Column:
@@ -118,16 +124,15 @@ def labels_of(y: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return codes, distinct
 
 
+def label_column(y: pd.Series) -> Column:
+    labels_of(y)
+    column = category_column("y", y)
+    if blank := np.count_nonzero(column.values < 0):
+        raise InputError(f"y is blank in {blank:,} of its rows. Drop those rows first.")
+    return column
+
+
 def favourable(y: pd.Series, positive: object) -> tuple[Bytes, object]:
-    """Which rows have the favourable label, and that label. Only 0/1, -1/1 and booleans imply it."""
-    codes, distinct = labels_of(y)
-    labels = distinct.tolist()
-    if len(labels) > 2:
-        raise InputError(f"y should have two labels, but has {len(labels)}, starting with {labels[:5]}")
-    if positive is None:
-        if not (set(labels) <= {0, 1} or set(labels) <= {-1, 1}):
-            raise InputError(f"say which of the labels {labels} is the favourable one, with positive=")
-        positive = 1
-    elif positive not in labels:
-        raise InputError(f"positive={positive!r} matches no row: the labels are {labels}")
-    return np.array([label == positive for label in labels], np.uint8).take(codes), positive
+    """Which rows have the favourable label, and that label as `y` has it."""
+    label, _ = labels.favourable(label_column(y), None if positive is None else Condition.model_validate(positive))
+    return label, y.iloc[[label.argmax()]].tolist()[0] if label.any() else 1

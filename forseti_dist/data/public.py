@@ -1,144 +1,100 @@
-"""The public benchmark datasets: their files, columns and usual roles."""
+"""The public benchmark datasets: their files, and their columns' usual roles."""
 
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from forseti_dist.data.download import RemoteFile, fetch
-from forseti_dist.data.table import Table
-from forseti_dist.errors import InputError
-
-if TYPE_CHECKING:
-    import pandas as pd
+from forseti_dist.data.download import RemoteFile
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _PROPUBLICA = "https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a"
+_SURVEY = "https://raw.githubusercontent.com/tailequy/fairness_dataset/abb5a18b822ba56a221c5311082e192e85000b95/experiments/data"
 
 
 @dataclass(frozen=True)
 class PublicDataset:
     credit: str
-    files: tuple[RemoteFile, ...]
-    read: Callable[[Path], "pd.DataFrame"]
     rows: int
-    numbers: tuple[str, ...]
-    categories: tuple[str, ...]
-    features: tuple[str, ...]
-    sensitive: tuple[str, ...]
-    label: str
-    positive: str | int
-    negative: str | int
-
-    def frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        paths = fetch(self.files)
-        frame = pd.concat([self._checked(path) for path in paths], ignore_index=True)
-        if len(frame) != self.rows:
-            found = f"{' and '.join(map(str, paths))}: {len(frame):,} rows"
-            warnings.warn(f"{found}, and not the published {self.rows:,}", stacklevel=2)
-        return frame
-
-    def table(self, features: tuple[str, ...], sensitive: tuple[str, ...]) -> Table:
-        from forseti_dist.data import frames
-
-        frame = self.frame()
-        return Table(
-            tuple(frames.feature_column(name, frame[name], name in self.numbers) for name in features),
-            frames.group_columns(frame[list(sensitive)]),
-            frames.favourable(frame[self.label], self.positive)[0],
-        )
-
-    def _checked(self, path: Path) -> "pd.DataFrame":
-        import pandas as pd
-
-        try:
-            frame = self.read(path)
-            columns = {name: pd.to_numeric(frame[name]) for name in self.numbers}
-            for name in (*self.categories, self.label):
-                columns[name] = (text := frame[name].astype(str).str.strip()).where(frame[name].notna() & (text != ""))
-            label = columns[self.label] if isinstance(self.positive, str) else pd.to_numeric(frame[self.label])
-            if frame.empty or not label.isin([self.positive, self.negative]).all():
-                raise ValueError(f"{self.label} should be {self.positive} or {self.negative} in every row")
-        except (OSError, KeyError, ValueError) as error:
-            cause = f"it has no column {error}" if isinstance(error, KeyError) else str(error).strip()
-            raise InputError(f"{path} is not the published file: {cause}. Replace it.") from error
-        return pd.DataFrame(columns | {self.label: label.astype(type(self.positive))})
+    files: tuple[RemoteFile, ...]
+    recipe: dict[str, Any]  # as a job would say it
 
 
-_ADULT_HEADER = (
-    "age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation", "relationship",
-    "race", "sex", "capital-gain", "capital-loss", "hours-per-week", "native-country", "income",
-)  # fmt: skip
-_ADULT_NUMBERS = ("age", "fnlwgt", "education-num", "capital-gain", "capital-loss", "hours-per-week")
-_COMPAS_NUMBERS = ("age", "priors_count", "juv_fel_count", "juv_misd_count", "juv_other_count")
+def _files(folder: str, **sha256_by_name: str) -> tuple[RemoteFile, ...]:
+    return tuple(RemoteFile(name, f"{folder}/{name}", sha256) for name, sha256 in sha256_by_name.items())
 
 
-def _read_adult(path: Path) -> "pd.DataFrame":
-    import pandas as pd
-
-    # The test file has a title line that starts with "|", and a dot after each label.
-    frame = pd.read_csv(
-        path, names=_ADULT_HEADER, comment="|", na_values="?", skipinitialspace=True, dtype={"income": str}
-    )
-    return frame.assign(income=frame["income"].str.removesuffix("."))
-
-
-def _read_compas(path: Path) -> "pd.DataFrame":
-    from forseti_dist.data.delimited import read_delimited
-
-    frame = read_delimited(path, ("age", "two_year_recid"))
-    return frame.loc[:, ~frame.columns.duplicated()]
+def _surveyed(credit: str, rows: int, file: str, sha256: str, **recipe: Any) -> PublicDataset:
+    """As cleaned for the survey of Le Quy, Roy, Iosifidis, Zhang and Ntoutsi (2022)."""
+    return PublicDataset(f"{credit}, cleaned by Le Quy and others", rows, _files(_SURVEY, **{file: sha256}), recipe)
 
 
 DATASETS = {
     "adult": PublicDataset(
-        credit="Adult census income (Becker and Kohavi, UCI Machine Learning Repository)",
-        files=(
-            RemoteFile(
-                "adult.data",
-                f"{_UCI}/adult/adult.data",
-                "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
-            ),
-            RemoteFile(
-                "adult.test",
-                f"{_UCI}/adult/adult.test",
-                "a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05",
-            ),
-        ),
-        read=_read_adult,
-        rows=48_842,
-        numbers=_ADULT_NUMBERS,
-        categories=tuple(name for name in _ADULT_HEADER[:-1] if name not in _ADULT_NUMBERS),
-        features=(
-            "age", "workclass", "education", "marital-status", "occupation", "relationship",
-            "capital-gain", "hours-per-week",
-        ),
-        sensitive=("sex", "race"),
-        label="income",
-        positive=">50K",
-        negative="<=50K",
+        "Adult census income (Becker and Kohavi, UCI Machine Learning Repository)",
+        48_842,
+        _files(f"{_UCI}/adult", **{
+            "adult.data": "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
+            "adult.test": "a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05",
+        }),
+        {
+            "columns": [
+                "age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation",
+                "relationship", "race", "sex", "capital-gain", "capital-loss", "hours-per-week", "native-country",
+                "income",
+            ],
+            "label": "income", "positive": ">50K", "sensitive": ["sex", "race"],
+            "features": [
+                "age", "workclass", "education", "marital-status", "occupation", "relationship", "capital-gain",
+                "hours-per-week",
+            ],
+        },
     ),
     "compas": PublicDataset(
-        credit="COMPAS two-year recidivism (Angwin, Larson, Mattu and Kirchner, ProPublica)",
-        files=(
-            RemoteFile(
-                "compas-scores-two-years.csv",
-                f"{_PROPUBLICA}/compas-scores-two-years.csv",
-                "c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d",
-            ),
-        ),
-        read=_read_compas,
-        rows=7_214,
-        numbers=_COMPAS_NUMBERS,
-        # The file's other columns identify people or give the label away.
-        categories=("c_charge_degree", "sex", "race"),
-        features=(*_COMPAS_NUMBERS, "c_charge_degree"),
-        sensitive=("sex", "race"),
-        label="two_year_recid",
-        positive=0,
-        negative=1,
+        "COMPAS two-year recidivism (Angwin, Larson, Mattu and Kirchner, ProPublica)",
+        7_214,
+        _files(_PROPUBLICA, **{
+            "compas-scores-two-years.csv": "c451db85908b2f7fef1d83203bedf6b71ecda0d5af468d82ae62178f91d0cc7d",
+        }),
+        {
+            "label": "two_year_recid", "positive": 0, "sensitive": ["sex", "race"],
+            # The file's other columns identify people or give the label away.
+            "features": [
+                "age", "priors_count", "juv_fel_count", "juv_misd_count", "juv_other_count", "c_charge_degree",
+            ],
+        },
+    ),
+    "german": _surveyed(
+        "German credit (Hofmann)", 1_000,
+        "german_data_credit.csv", "61effc34f9ef78ffeeb350141608c2e8ec9bf8978b64c29dbd16bb7a19bf763f",
+        label="class-label", positive=1, sensitive=["sex", "age"], groups={"age": [25]},
+    ),
+    "bank": _surveyed(
+        "Bank marketing (Moro and others)", 40_004,
+        "bank-full.csv", "03e78e93396e664a079dff3e1df1b40b6359b1f9945adfb9a09ceabd0fb79193",
+        label="y", positive="yes", sensitive=["marital"], drop=["duration"],  # known only afterwards
+    ),
+    "credit": _surveyed(
+        "Default of credit card clients (Yeh and Lien)", 30_000,
+        "credit-card-clients.csv", "7cfc3bb35b6986be40cccb5d490806f082b46f93afafdce27fd7f409eb5abb02",
+        label="default payment", positive=0, sensitive=["SEX"], categories=["EDUCATION", "MARRIAGE"],
+    ),
+    "law": _surveyed(
+        "Law school bar passage (Wightman)", 20_798,
+        "law_school_clean.csv", "23c1b173f3480beb7afc4957b107a9917dfc4a8dc9d87ea6034ec35222152452",
+        label="pass_bar", positive=1, sensitive=["male", "race"],
+    ),
+    "oulad": _surveyed(
+        "Open University learning analytics (Kuzilek and others)", 21_562,
+        "oulad_clean.csv", "79da53cda30ae6fbe069c6bfd8d6d36f3235ca13e06954ba4fc78f1124d6eeac",
+        label="final_result", positive="Pass", sensitive=["gender", "disability"], drop=["id_student"],
+    ),
+    "student": _surveyed(
+        "Student performance in Portuguese (Cortez and Silva)", 649,
+        "student_por_new.csv", "9b28eca5795ae9feeb72eb73b837680ad579c7d991c03014b09c2234d0e1d60d",
+        label="class", positive="High", sensitive=["sex"],
+    ),
+    "crime": _surveyed(
+        "Communities and crime (Redmond)", 1_994,
+        "communities_crime.csv", "6ca7f7a9c71b7aa61b2b0a95769f296e8194ab212b1b2723f2017b8780492fa7",
+        label="class", positive=0, sensitive=["Black"], drop=["state", "communityname", "fold", "ViolentCrimesPerPop"],
     ),
 }  # fmt: skip

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.errors import InputError
-
 Floats = NDArray[np.float64]
 Bytes = NDArray[np.uint8]
 Integers = NDArray[np.int64]
 
 MISSING = "(missing)"
+_MOST_ROWS_COPIED = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,8 @@ class Column:
     levels: tuple[str, ...] | None = None
 
     def take(self, rows: Integers) -> "Column":
+        if len(rows) > _MOST_ROWS_COPIED:
+            return _Taken(self, rows)
         return Column(self.name, self.values.take(rows), self.levels)
 
     def as_groups(self) -> "Column":
@@ -35,6 +36,23 @@ class Column:
             return self
         levels = self.levels if MISSING in self.levels else (*self.levels, MISSING)
         return Column(self.name, np.where(self.values < 0, levels.index(MISSING), self.values), levels)
+
+
+class _Taken(Column):
+    """Rows of a large column, copied out at each use, so that no worker keeps a table of its own."""
+
+    _whole: Column
+    _rows: Integers
+
+    def __init__(self, whole: Column, rows: Integers) -> None:
+        self.__dict__.update(name=whole.name, levels=whole.levels, _whole=whole, _rows=rows)
+
+    @property
+    def values(self) -> NDArray:
+        return self._whole.values.take(self._rows)
+
+    def take(self, rows: Integers) -> Column:
+        return self._whole.take(self._rows.take(rows))
 
 
 @dataclass(frozen=True)
@@ -79,19 +97,3 @@ def intersect(attributes: Sequence[Column], rows: int) -> tuple[Integers, Intege
             present, group = np.unique(combined, return_inverse=True)
         members = np.column_stack([members[present // size], present % size])
     return group, members
-
-
-def split(table: Table, test_size: float, random: np.random.RandomState) -> tuple[Table, Table]:
-    """Training and test rows, drawn at random with the same share of positives in both."""
-    positives, negatives = np.flatnonzero(table.label), np.flatnonzero(table.label == 0)
-    test_rows = round(test_size * len(table.label))
-    test_positives = round(test_size * len(positives))
-    in_test = np.zeros(len(table.label), bool)
-    for rows, wanted in ((positives, test_positives), (negatives, test_rows - test_positives)):
-        if not 0 < wanted < len(rows):
-            raise InputError(
-                f"a test_size of {test_size} on {len(table.label)} rows leaves the training or the test "
-                "rows without one of the two outcomes"
-            )
-        in_test[random.permutation(rows)[:wanted]] = True
-    return table.take(np.flatnonzero(~in_test)), table.take(np.flatnonzero(in_test))

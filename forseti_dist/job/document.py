@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.scalarbool import ScalarBoolean
 
 from forseti_dist.data.text import read_text
 from forseti_dist.errors import InputError, unknown_name
@@ -49,27 +51,25 @@ class JobDocument:
     written: Mapping[str, Any]
     content: dict[str, Any]
     overridden: tuple[Place, ...]
+    folder: Path  # that paths are relative to
 
     @classmethod
     def read(cls, source: JobSource, overrides: Mapping[str, Any] | None = None) -> "JobDocument":
         if isinstance(source, Mapping):
-            name, origin, written = "study", "job", source
+            name, origin, written, folder = "study", "job", source, Path()
         else:
             path = _find(source)
-            name, origin, written = (
-                path.stem,
-                str(source),
-                parse_yaml(read_text(path, _MOST_BYTES), str(source)),
-            )
+            name, origin, folder = path.stem, str(source), path.parent
+            written = parse_yaml(read_text(path, _MOST_BYTES), origin)
         if not isinstance(written, Mapping):
             raise InputError(f"{origin}: a job is a mapping with the keys `data` and `models`")
         content = _plain(written, origin)
         places = [_override(content, key, _plain(value, key)) for key, value in (overrides or {}).items()]
-        return cls(name, origin, written, content, tuple(places))
+        return cls(name, origin, written, content, tuple(places), folder)
 
     def validate(self, schema: type[SomeSpec]) -> SomeSpec:
         try:
-            return schema.model_validate(self.content)
+            return schema.model_validate(self.content, context={"folder": self.folder})
         except ValidationError as error:
             raise self.error(problems(error)) from None
 
@@ -80,7 +80,7 @@ class JobDocument:
     def _locate(self, place: Place) -> str:
         if place[:2] == ("data", 0) and not isinstance(self.content.get("data"), list):
             place = ("data", *place[2:])
-        if any(place[: len(changed)] == changed or changed[: len(place)] == place for changed in self.overridden):
+        if any(place[: len(changed)] == changed for changed in self.overridden):
             return f"--set {dotted(place)}"
         node: Any = self.written
         line = ""
@@ -117,9 +117,14 @@ def _plain(value: Any, origin: str) -> Any:
             )
         if isinstance(value, Mapping):
             return {str(key): copy(item, depth + 1) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [copy(item, depth + 1) for item in value]
-        return value
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
+        if isinstance(value, list | tuple | range):
+            # From Python, a list is a sweep and a tuple is one value.
+            return (tuple if isinstance(value, tuple) else list)(copy(item, depth + 1) for item in value)
+        # The parser's own kinds of number and text remember how they were written.
+        kind = next((kind for kind in (ScalarBoolean, bool, int, float, str) if isinstance(value, kind)), None)
+        return value if kind is None else (bool if kind is ScalarBoolean else kind)(value)
 
     return copy(value, 0)
 
@@ -139,6 +144,8 @@ def _override(content: dict[str, Any], key: str, value: Any) -> Place:
             if place[:-1] == ("models",) and rest != "kind":
                 raise InputError(f"--set {key}: {unknown_name('model', step, node)}")
             node[step] = {}
+        if isinstance(node[step], tuple):
+            node[step] = list(node[step])
         node = node[step]
 
 

@@ -1,83 +1,74 @@
 """What a job may say."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, PlainValidator, field_validator, model_validator
+from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
-from forseti_dist.errors import unknown_name
-from forseti_dist.job.sources import Source
-from forseti_dist.learners import Learner, model_settings, parse_learner
-from forseti_dist.metrics.definitions import TIMINGS, Direction, direction_of, metric_names
-from forseti_dist.spec import Number, Place, Spec, Whole, mistake
+from forseti_dist.data.splits import Design, Split
+from forseti_dist.errors import InputError
+from forseti_dist.job.questions import Labels, Problems, Questions, Selection, meant
+from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
+from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
+from forseti_dist.learners import KINDS, Learner, NaiveBayes, model_settings, parse_learner
+from forseti_dist.metrics.definitions import INDIVIDUAL, TIMINGS, metric_names
+from forseti_dist.spec import Whole, mistake
 
-Design = Literal["independent", "resplits"]
 MOST_TRIALS = 10_000_000
+_USUAL_REPETITIONS = 100
 
 
-class Split(Spec):
-    test_size: Number = Field(0.3, gt=0, lt=1)
+class Model(NamedTuple):
+    written: Any
+    settings: list[tuple[dict[str, Plain], Learner]]
+
+    def resolved(self) -> Any:
+        parameters, learner = self.settings[0]
+        return self.written if parameters else unswept(model_settings(learner))
 
 
-class Hypothesis(Spec):
-    """That model `better` is better on `metric` than model `than`."""
+class Arm(NamedTuple):
+    """A model at one setting."""
 
-    metric: str
-    better: str
-    than: str
-    alpha: Number = Field(0.05, gt=0, lt=1)
-    direction: Direction | None = None
+    model: str
+    parameters: dict[str, Plain]
+    learner: Learner
 
     @property
-    def higher_is_better(self) -> bool:
-        return (self.direction or direction_of(self.metric)) == "higher"
+    def label(self) -> str:
+        return label_of(self.model, setting_name(self.parameters))
 
 
-def hypothesis_problems(
-    hypotheses: Sequence[Hypothesis], models: Collection[str], metrics: Collection[str]
-) -> Iterator[tuple[Place, str]]:
-    for index, hypothesis in enumerate(hypotheses):
-        if hypothesis.metric not in metrics:
-            yield ("hypotheses", index, "metric"), unknown_name("metric", hypothesis.metric, metrics)
-        elif not (hypothesis.direction or direction_of(hypothesis.metric)):
-            yield (
-                ("hypotheses", index),
-                f"add `direction: higher` or `lower`: which {hypothesis.metric} is better?",
-            )
-        for key, model in (("better", hypothesis.better), ("than", hypothesis.than)):
-            if model not in models:
-                yield ("hypotheses", index, key), unknown_name("model", model, models)
-        if hypothesis.better == hypothesis.than:
-            yield ("hypotheses", index, "than"), f"compares {hypothesis.than!r} with itself"
+def _model(given: Any, info: ValidationInfo) -> Model | Selection:
+    folder = (info.context or {}).get("folder", Path())
+    if not isinstance(given, Mapping):
+        return Model(given, [({}, parse_learner(given, folder))])
+    if "select" in given and "kind" not in given:
+        return Selection.model_validate(given)
+    settings = expand(given, info.data.get("seed", 0))
+    return Model(given, [(parameters, parse_learner(content, folder)) for parameters, content in settings])
 
 
-def _learner(given: Any) -> Learner:
-    return parse_learner(given, Path())
-
-
-class _Questions(Spec):
-    description: str = ""
-    split: Split = Split()
-    hypotheses: tuple[Hypothesis, ...] = ()
-
-    @field_validator("hypotheses", mode="before")
-    @classmethod
-    def _none_is_empty(cls, given: Any) -> Any:
-        return () if given is None else given
-
-
-class Comparison(_Questions):
+class Comparison(Questions):
     """A job for `forseti compare` alone, on results that were made elsewhere."""
 
     design: Design
+    split: Split = Split()
 
 
-class Job(_Questions):
-    data: tuple[Source, ...] = Field(min_length=1)
-    repetitions: Whole = Field(100, ge=1)
-    seed: Whole = 0
-    models: dict[str, Annotated[Learner, PlainValidator(_learner)]] = Field(min_length=1)
+class Job(Questions):
+    seed: Whole = Field(0, description="changes every split, draw and model")
+    data: tuple[Annotated[Entry, PlainValidator(parse_entry)], ...] = Field(min_length=1)
+    split: Split = Split()
+    repetitions: Whole = Field(
+        _USUAL_REPETITIONS, ge=1, description="splits or fresh datasets; each fold counts as one"
+    )
+    models: dict[str, Annotated[Model | Selection, PlainValidator(_model)]] = Field(min_length=1)
+    posterior_draws: Whole = Field(
+        0, ge=0, le=10_000, description="draws of a network's tables, for credible intervals"
+    )
 
     @field_validator("data", mode="before")
     @classmethod
@@ -86,32 +77,91 @@ class Job(_Questions):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        titles = [source.title for source in self.data]
-        for index, title in enumerate(titles):
-            if title in titles[:index]:
-                raise mistake(f"two datasets are called {title!r}: give one a `name`", "data", index)
-        if self.trials > MOST_TRIALS:
-            raise mistake(f"makes {self.trials:,} trials, and the limit is {MOST_TRIALS:,}", "repetitions")
-        metrics = dict.fromkeys(name for source in self.data for name in metric_names(source.sensitive_columns))
-        for place, message in hypothesis_problems(self.hypotheses, self.models, [*metrics, *TIMINGS]):
+        if (trials := len(self.variants) * self.repetitions * len(self.arms)) > MOST_TRIALS:
+            raise mistake(f"makes {trials:,} trials, and the limit is {MOST_TRIALS:,}", "repetitions")
+        metrics = dict.fromkeys(name for _, variant in self.variants for name in trial_metrics(variant.source))
+        for place, message in (*self._data_problems(), *self.problems(self.labels, [*metrics, *TIMINGS])):
             raise mistake(message, *place)
         return self
 
-    @property
-    def trials(self) -> int:
-        return len(self.data) * self.repetitions * len(self.models)
+    @cached_property
+    def variants(self) -> list[tuple[int, Variant]]:
+        """Each dataset, with the position of its entry in `data`."""
+        return [(index, variant) for index, entry in enumerate(self.data) for variant in entry.variants]
 
-    def designs(self) -> dict[str, Design]:
-        return {source.title: "independent" if source.synthetic else "resplits" for source in self.data}
+    @cached_property
+    def selections(self) -> dict[str, Selection]:
+        return {name: model for name, model in self.models.items() if isinstance(model, Selection)}
+
+    @cached_property
+    def arms(self) -> list[Arm]:
+        """With naive Bayes added, if verdicts would have no plain model to compare with."""
+        models = ((name, model) for name, model in self.models.items() if isinstance(model, Model))
+        arms = [Arm(name, *setting) for name, model in models for setting in model.settings]
+        if self.reference or any(arm.learner.is_unconstrained and type(arm.learner) in KINDS.values() for arm in arms):
+            return arms
+        name = next(name for n in range(len(self.models) + 1) if (name := "reference" + "_" * n) not in self.models)
+        return [*arms, Arm(name, {}, NaiveBayes())]
+
+    @cached_property
+    def labels(self) -> Labels:
+        labels: dict[str, list[str]] = {name: [name] * (name in self.selections) for name in self.models}
+        for arm in self.arms:
+            labels.setdefault(arm.model, []).append(arm.label)
+        return labels
+
+    def candidates(self, selection: Selection) -> list[str]:
+        return list(dict.fromkeys(label for name in selection.select for label in meant(name, self.labels)))
+
+    def split_of(self, source: Source) -> Split:
+        return source.split or self.split
+
+    def design_of(self, source: Source) -> Design:
+        return "independent" if source.synthetic else "fixed" if self.split_of(source).test_file else "resplits"
 
     def resolved(self) -> dict[str, Any]:
-        """The job with every default written out. It runs to the same results."""
+        """The job with its models' defaults written out. It runs to the same results."""
+        questions = self.model_dump(mode="json", include=set(Questions.model_fields), exclude_defaults=True)
         return {
-            "description": self.description,
-            "data": [{"name": source.title, **source.resolved()} for source in self.data],
+            "data": [entry.resolved() for entry in self.data],
             "repetitions": self.repetitions,
             "seed": self.seed,
-            "split": self.split.model_dump(),
-            "models": {name: model_settings(learner) for name, learner in self.models.items()},
-            "hypotheses": [hypothesis.model_dump(exclude_none=True) for hypothesis in self.hypotheses],
+            "split": self.split.model_dump(exclude_none=True),
+            "posterior_draws": self.posterior_draws,
+            "models": {
+                name: model.resolved() if isinstance(model, Model) else model.model_dump(exclude_none=True)
+                for name, model in self.models.items()
+            },
+            **questions,
         }
+
+    def _data_problems(self) -> Problems:
+        titles = set()
+        for index, (title, _, source) in self.variants:
+            if title in titles:
+                yield ("data", index), f"two datasets are called {title!r}: give one a `name`"
+            titles.add(title)
+            split, place = self.split_of(source), ("data", index, "split") if source.split else ("split",)
+            for key in ("folds", "group", "test_file") if source.synthetic else ():
+                if getattr(split, key):
+                    yield (*place, key), "does not apply to synthetic data, which is drawn anew for each repetition"
+            if split.folds and self.repetitions < split.folds:
+                yield ("repetitions",), f"counts each fold, so should be at least {split.folds}"
+            yield from self._model_problems(source)
+
+    def _model_problems(self, source: Source) -> Iterator:
+        if len({arm.label for arm in self.arms} | set(self.selections)) < len(self.arms) + len(self.selections):
+            yield ("models",), "a model has the name of another's setting"
+        for arm in self.arms:
+            try:
+                arm.learner.check(source.sensitive_columns)
+            except InputError as error:
+                yield ("models", arm.model), str(error)
+        plain = {name: labels for name, labels in self.labels.items() if name not in self.selections}
+        for name, selection in self.selections.items():
+            for place, message in selection.problems(plain, trial_metrics(source)):
+                yield ("models", name, *place), message
+
+
+def trial_metrics(source: Source) -> list[str]:
+    return [*metric_names(source.sensitive_columns), *INDIVIDUAL]

@@ -1,72 +1,141 @@
 """The `data` section of a job."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from forseti_dist.data import synthetic as generator
 from forseti_dist.data.public import DATASETS
+from forseti_dist.data.recipe import Name, Recipe
+from forseti_dist.data.spelling import spelled_as
+from forseti_dist.data.splits import Split
 from forseti_dist.data.synthetic import Synthetic
-from forseti_dist.spec import Spec, mistake, require_known
+from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name
+from forseti_dist.spec import JobPath, Whole, mistake, require_known
+
+_ORIGINS = ("path", "frame", "dataset", "synthetic")
+_SWEPT = ("synthetic", "rows", "budget")
+_FOR_SYNTHETIC = {"name", "synthetic", "features", "sensitive", "drop", "split"}
+_RECIPE_KEYS = set(Recipe.model_fields)
 
 
-class Source(Spec):
-    """A public dataset or the generator, and the roles of its columns."""
+class Source(Recipe):
+    """Where a dataset's rows come from, and what is done with them."""
 
-    name: str | None = Field(None, min_length=1)
-    dataset: str | None = None
-    synthetic: Synthetic | None = None
-    features: tuple[str, ...] | None = Field(None, min_length=1)
-    sensitive: tuple[str, ...] | None = Field(None, min_length=1)
+    name: Name | None = Field(None, min_length=1, description="the `dataset` of its results")
+    path: JobPath | None = Field(None, description="a CSV, TSV, Parquet, Excel or ARFF file")
+    frame: Any = Field(None, description="from Python, a DataFrame", exclude=True)
+    dataset: str | None = Field(None, description="a public dataset")
+    synthetic: Synthetic | None = Field(None, description="fresh data for each repetition")
+    rows: Whole | None = Field(None, ge=10, description="use a random sample of this many rows")
+    split: Split | None = Field(None, description="in place of the job's")
 
-    @field_validator("features", "sensitive", mode="before")
+    @field_validator("frame")
     @classmethod
-    def _one_or_several(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
+    def _is_a_frame(cls, given: Any) -> Any:
+        import pandas as pd
+
+        if not isinstance(given, pd.DataFrame):
+            raise mistake("takes a pandas DataFrame, from Python. For a file, use `path`.")
+        return given
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.dataset is None) == (self.synthetic is None):
-            raise mistake("needs exactly one of `dataset: NAME` and `synthetic: {}`")
-        numbers: tuple[str, ...] = generator.FEATURES
-        categories: tuple[str, ...] = generator.SENSITIVE
+        if sum(getattr(self, key) is not None for key in _ORIGINS) != 1:
+            raise mistake("needs exactly one of `path: FILE`, `dataset: NAME`, `synthetic: {}` and `frame`")
         if self.dataset is not None:
             require_known("dataset", self.dataset, DATASETS, "dataset")
-            numbers, categories = DATASETS[self.dataset].numbers, DATASETS[self.dataset].categories
-        for role, columns in (("features", self.features or ()), ("sensitive", self.sensitive or ())):
-            for index, column in enumerate(columns):
-                require_known("column", column, (*numbers, *categories), role, index)
-                if column in columns[:index]:
-                    raise mistake(f"{column!r} is listed twice", role, index)
-                if role == "features" and column in self.sensitive_columns:
-                    raise mistake(f"{column!r} is sensitive, so it cannot be a feature too", role, index)
-                if role == "sensitive" and column in numbers:
-                    groups = ", ".join(categories)
-                    raise mistake(f"{column!r} holds numbers, not groups. Valid: {groups}.", role, index)
+        if self.synthetic is not None:
+            self._check_synthetic()
+        for key in ("label", "sensitive") if self.path or self.frame is not None else ():
+            if getattr(self, key) is None:
+                raise mistake(f"needs `{key}`: {Recipe.model_fields[key].description}")
+        _ = self.recipe
         return self
 
-    @property
-    def title(self) -> str:
-        """The `dataset` of its results."""
-        is_informative = self.synthetic is None or self.synthetic.informative
-        return self.name or self.dataset or ("synthetic" if is_informative else "synthetic-non-informative")
+    def _check_synthetic(self) -> None:
+        for key in sorted(self.model_fields_set - _FOR_SYNTHETIC):
+            raise mistake("does not apply to synthetic data", key)
+        for key, valid in (
+            ("features", generator.FEATURES + generator.SENSITIVE),
+            ("drop", generator.FEATURES),
+            ("sensitive", generator.SENSITIVE),
+        ):
+            for index, column in enumerate(getattr(self, key) or ()):
+                require_known("column", column, valid, key, index)
+        if not self.recipe.features:
+            raise mistake("leaves no feature", "drop")
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """The job's words over a public or synthetic dataset's usual ones."""
+        given = {key: getattr(self, key) for key in self.model_fields_set & _RECIPE_KEYS}
+        usual: dict[str, Any] = dict(DATASETS[self.dataset].recipe) if self.dataset else {}
+        if self.synthetic:
+            usual = {"features": generator.FEATURES, "sensitive": generator.SENSITIVE}
+        if self.label and "label" in usual and not spelled_as(self.label, [usual["label"]]):
+            del usual["positive"]
+        sensitive = self.sensitive or usual["sensitive"]
+        taken = [*sensitive, *self.drop, self.label or ""]
+        features = [name for name in usual.get("features", ()) if not spelled_as(name, taken)]
+        chosen = [*taken, *(self.features or ())]
+        usual |= {
+            "features": features or None,
+            "groups": {name: cuts for name, cuts in usual.get("groups", {}).items() if spelled_as(name, sensitive)},
+        }
+        given["groups"] = usual["groups"] | self.groups
+        given["drop"] = (*(name for name in usual.get("drop", ()) if not spelled_as(name, chosen)), *self.drop)
+        given["categories"] = (*usual.get("categories", ()), *self.categories)
+        return Recipe.model_validate(usual | {key: value for key, value in given.items() if value is not None})
 
     @property
     def sensitive_columns(self) -> tuple[str, ...]:
-        return self.sensitive or (DATASETS[self.dataset].sensitive if self.dataset else generator.SENSITIVE)
-
-    @property
-    def feature_columns(self) -> tuple[str, ...]:
-        usual = DATASETS[self.dataset].features if self.dataset else generator.FEATURES
-        return self.features or tuple(name for name in usual if name not in self.sensitive_columns)
+        return self.recipe.sensitive or ()
 
     def origin(self) -> dict[str, Any]:
-        """Where the rows come from, whatever is done with their columns."""
+        """Where the rows come from, whatever a file is called and whatever is done with the columns."""
         return {"synthetic": self.synthetic.model_dump()} if self.synthetic else {"dataset": self.dataset}
 
+
+class Variant(NamedTuple):
+    """A source at one setting of its swept parameters."""
+
+    title: str
+    parameters: dict[str, Plain]
+    source: Source
+
+
+class Entry(NamedTuple):
+    written: Mapping[str, Any]
+    variants: list[Variant]
+
     def resolved(self) -> dict[str, Any]:
-        return {
-            **self.origin(),
-            "features": list(self.feature_columns),
-            "sensitive": list(self.sensitive_columns),
-        }
+        source = self.variants[0].source
+        content = source.model_dump(mode="json", exclude_defaults=True)
+        if source.synthetic:
+            content["synthetic"] = source.synthetic.model_dump() | dict(self.written["synthetic"])
+        if source.frame is not None:
+            content["frame"] = "a DataFrame"
+        return content | {key: self.written[key] for key in _SWEPT[1:] if key in self.written}
+
+
+def parse_entry(given: Any, info: ValidationInfo) -> Entry:
+    if not isinstance(given, Mapping):
+        raise mistake("should be a mapping, such as {dataset: adult} or {path: loans.csv, label: …, sensitive: …}")
+    settings = expand({key: given[key] for key in _SWEPT if key in given}, info.data.get("seed", 0))
+    fixed = {key: value for key, value in given.items() if key not in _SWEPT}
+    variants = []
+    for swept, content in settings:
+        source = Source.model_validate(fixed | content, context=info.context)
+        parameters = {key.removeprefix("synthetic."): value for key, value in swept.items()}
+        variants.append(Variant(label_of(_title(source, parameters), setting_name(parameters)), parameters, source))
+    return Entry(given, variants)
+
+
+def _title(source: Source, swept: Mapping[str, Plain]) -> str:
+    if source.synthetic and not source.name:
+        return "synthetic" if source.synthetic.informative or "informative" in swept else "synthetic-non-informative"
+    return source.name or source.dataset or Path(source.path or "table").name.partition(".")[0] or "table"

@@ -1,18 +1,24 @@
-"""Fit models on a repetition's training rows and measure them on its test rows."""
+"""Fit models on a repetition's training rows and measure them on its test or validation rows."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from forseti_dist.data.labels import THRESHOLD
+from forseti_dist.data.table import Floats, Table
 from forseti_dist.learners.base import Rows
-from forseti_dist.metrics.measure import Audience
-from forseti_dist.plan import PlannedData, Unit
+from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
+from forseti_dist.metrics.measure import Audience, counts_of, interval
+from forseti_dist.plan import PlannedData, Trial, Unit
 
 _SHUFFLES = 10
+_MOST_ROWS_REGROUPED = 2000
 
 
 class Failure(NamedTuple):
@@ -31,46 +37,102 @@ class Outcome:
         return self
 
 
+class _Scored(NamedTuple):
+    row: dict[str, Any]
+    tally: Floats
+    accepted: NDArray[np.bool_]
+
+
 def evaluate(planned: Sequence[PlannedData], units: Sequence[Unit]) -> Outcome:
+    import_module("forseti_dist.metrics.consistency")  # compiles, which is no trial's time
     outcome = Outcome()
     for unit in units:
         data = planned[unit.dataset]
-        for key in unit.keys:
-            data.learners[key].load()
-        _evaluate_unit(data, unit, outcome)
+        for validates in (False, True):
+            if keys := tuple(key for key in unit.keys if data.trials[key].validates == validates):
+                _evaluate_unit(data, unit._replace(keys=keys), validates, outcome)
     return outcome
 
 
-def _evaluate_unit(data: PlannedData, unit: Unit, outcome: Outcome) -> None:
+def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, outcome: Outcome) -> None:
     started = perf_counter()
-    train_table, test, random = data.split(unit.repetition)
-    train = Rows(train_table)
-    audience = Audience(test.label, test.sensitive, _SHUFFLES, random)
-    groups = json.dumps(audience.group_names())
-    shared_seconds = (perf_counter() - started) / len(unit.keys)
-
+    bench = _Bench(*data.split(unit.repetition, validates))
+    shared_seconds, scored = perf_counter() - started, []
     for key in unit.keys:
-        started, fit_started = perf_counter(), train.clock()
         try:
-            model = data.learners[key].fit(train, data.model_seed(key, unit.repetition))
-            fitted, fit_seconds = perf_counter(), train.clock() - fit_started
-            score = model.score(test)
-            scored = perf_counter()
-            if not np.isfinite(score).all():
-                raise FloatingPointError("the model gave a score that is not a number")
-            metrics, counts = audience.measure(score)
+            scored.append(bench.score(data.trials[key], data.model_seed(key, unit.repetition)))
+            scored[-1].row.update(key=key, repetition=unit.repetition)
         except Exception as error:
             outcome.fail([unit._replace(keys=(key,))], f"{type(error).__name__}: {error}")
-            continue
-        outcome.rows.append(
-            {
-                "key": key,
-                "repetition": unit.repetition,
-                **metrics,
-                "fit_seconds": fit_seconds,
-                "predict_seconds": scored - fitted,
-                "trial_seconds": perf_counter() - started + shared_seconds,
-                "groups": groups,
-                "counts": counts.ravel().tolist(),
-            }
-        )
+    if scored:
+        started = perf_counter()
+        rows = bench.measure(scored)
+        for row in rows:
+            row["trial_seconds"] += (shared_seconds + perf_counter() - started) / len(rows)
+        outcome.rows += rows
+
+
+class _Bench:
+    """One split, with all that its models share."""
+
+    def __init__(self, train: Table, test: Table, random: np.random.RandomState) -> None:
+        self._train, self._test = Rows(train), test
+        self._audience = Audience(test.label, test.sensitive, _SHUFFLES, random)
+        self._sampled, self._regrouped = self._in_other_groups(random)
+
+    def score(self, trial: Trial, seed: int) -> _Scored:
+        trial.learner.load()
+        started, fit_started = perf_counter(), self._train.clock()
+        model: Any = trial.learner.fit(self._train, seed)
+        fitted, fit_seconds = perf_counter(), self._train.clock() - fit_started
+        score = model.score(self._test)
+        row = {"fit_seconds": fit_seconds, "predict_seconds": perf_counter() - fitted, SENSITIVE_SHIFT: 0.0}
+        if not np.isfinite(score).all():
+            raise FloatingPointError("the model gave a score that is not a number")
+        if trial.learner.predicts_from_sensitive:
+            before = score if self._sampled is self._test else model.score(self._sampled)
+            row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())
+        if trial.posterior_draws:
+            row |= self._credible_intervals(model, trial.posterior_draws, seed)
+        tally = self._audience.tally(score)
+        return _Scored(row | {"trial_seconds": perf_counter() - started}, tally, score >= THRESHOLD)
+
+    def measure(self, scored: list[_Scored]) -> list[dict[str, Any]]:
+        from forseti_dist.metrics.consistency import SAMPLED, blind_consistency, consistency
+
+        test = self._test
+        found = self._audience.metrics([each.tally for each in scored])
+        # The mean over repetitions evens out the sample.
+        found[CONSISTENCY] = consistency(test.features, np.array([each.accepted for each in scored]), SAMPLED)
+        found[FLOOR_PREFIX + CONSISTENCY] = blind_consistency(found["positive_rate"], len(test.label))
+        shared = {
+            "test_rows": len(test.label),
+            "test_positives": int(np.count_nonzero(test.label)),
+            "groups": json.dumps(self._audience.group_names()),
+        }
+        return [
+            dict(zip(found, values, strict=True))
+            | each.row
+            | shared
+            | {"counts": counts_of(each.tally).ravel().tolist()}
+            for each, values in zip(scored, np.array(list(found.values())).T.tolist(), strict=True)
+        ]
+
+    def _in_other_groups(self, random: np.random.RandomState) -> tuple[Table, Table]:
+        """Some test rows, and the same with each moved to another intersectional group, drawn evenly."""
+        sampled, group, levels = self._test, self._audience.group, self._audience.levels
+        if len(group) > _MOST_ROWS_REGROUPED:
+            rows = random.randint(len(group), size=_MOST_ROWS_REGROUPED)
+            sampled, group = sampled.take(rows), group[rows]
+        other = (group + random.randint(1, max(len(levels), 2), len(group))) % len(levels)
+        moved = zip(sampled.sensitive, levels[other].T.astype(np.int32, order="C"), strict=True)
+        return sampled, replace(sampled, sensitive=tuple(replace(column, values=values) for column, values in moved))
+
+    def _credible_intervals(self, model: Any, draws: int, seed: int) -> dict[str, float]:
+        audience = Audience(self._test.label, self._test.sensitive)
+        drawn = audience.metrics([audience.tally(score) for score in model.posterior_scores(self._test, draws, seed)])
+        return {
+            prefix + name: float(end)
+            for name, values in drawn.items()
+            for prefix, end in zip((LOW_PREFIX, HIGH_PREFIX), interval(values), strict=True)
+        }

@@ -120,7 +120,8 @@ INDIVIDUAL: dict[str, tuple[Direction, str]] = {
     SENSITIVE_SHIFT: ("lower", "how far a score moves when only the row's group is changed"),
 }
 
-FLOOR_PREFIX = "floor_"
+FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX = "floor_", "low_", "high_"
+SIZES = ("test_rows", "test_positives")
 TIMING_SUFFIX = "_seconds"
 TIMINGS = ("fit_seconds", "predict_seconds", "trial_seconds")
 

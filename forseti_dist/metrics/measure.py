@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Bytes, Column, Floats, Integers, intersect
 from forseti_dist.metrics.definitions import (
     FLOOR_PREFIX,
@@ -17,7 +18,7 @@ from forseti_dist.metrics.definitions import (
 )
 from forseti_dist.metrics.tally import Tally
 
-THRESHOLD = 0.5
+CONFIDENCE = 0.95
 
 
 class Measurement(NamedTuple):
@@ -84,14 +85,14 @@ class Audience:
         """A `Tally`'s sums, as [6, the real order and then each shuffle, group]."""
 
         def by_label(weights: Floats) -> Floats:
-            sums = np.array([np.bincount(cell, weights, len(self._cell_rows)) for cell in self._dealt])
+            sums = np.array([np.bincount(cell, weights, len(self._cell_rows)) for cell in self._dealt], float)
             return sums.reshape(len(sums), -1, 2).transpose(2, 0, 1)
 
         sums = np.full((6, len(self._dealt), len(self.levels)), np.nan)
         sums[1:4:2] = by_label((score >= threshold).astype(float))
         sums[0:4:2] = self._cell_rows.reshape(-1, 2).T[:, None] - sums[1:4:2]
         if ranked:
-            sums[4:] = by_label(_midranks(score))
+            sums[4:] = by_label(midranks(score))
         return sums
 
     def metrics(self, tallies: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
@@ -119,7 +120,14 @@ def counts_of(sums: Floats) -> Integers:
     return sums[:4, 0].T.astype(np.int64)
 
 
-def _midranks(score: Floats) -> Floats:
+def interval(draws: Floats) -> Floats:
+    """The middle 95% along the first axis, of the draws that are defined."""
+    ordered, defined = np.sort(draws, axis=0), np.asarray((~np.isnan(draws)).sum(axis=0))
+    outside = np.floor(np.maximum(defined - 1, 0) * (1 - CONFIDENCE) / 2).astype(int)
+    return np.take_along_axis(ordered, np.stack([outside, defined - 1 - outside]), axis=0)
+
+
+def midranks(score: Floats) -> Floats:
     """As `scipy.stats.rankdata`, whose import would cost every worker most of a second."""
     _, position, ties = np.unique(score, return_inverse=True, return_counts=True)
     return (np.cumsum(ties) - (ties - 1) / 2)[position]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.utils.validation import check_is_fitted
 
 from forseti_dist import learners
-from forseti_dist.data.frames import level_name
+from forseti_dist.data.spelling import level_name
 from forseti_dist.errors import InputError
 from forseti_dist.models.base import Classifier, Names
 

@@ -12,7 +12,7 @@ from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.job.document import JobDocument, shipped_jobs
 from forseti_dist.learners import KINDS
 from forseti_dist.learners.external.learner import Options
-from forseti_dist.metrics.definitions import INTERSECTIONAL, PER_ATTRIBUTE, PERFORMANCE
+from forseti_dist.metrics.definitions import INDIVIDUAL, INTERSECTIONAL, PER_ATTRIBUTE, PERFORMANCE, WORST_ATTRIBUTE
 from forseti_dist.report.console import print_table
 from forseti_dist.spec import Spec
 
@@ -24,7 +24,13 @@ def print_catalogue(out: Console) -> None:
 
     out.print("Datasets", style="bold")
     datasets = [
-        [name, f"{data.rows:,}", f"{data.label} = {data.positive}", ", ".join(data.sensitive), data.credit]
+        [
+            name,
+            f"{data.rows:,}",
+            "{label} = {positive}".format(**data.recipe),
+            ", ".join(data.recipe["sensitive"]),
+            data.credit,
+        ]
         for name, data in DATASETS.items()
     ]
     print_table(out, ["name", "rows", "favourable", "sensitive", "source"], datasets)
@@ -38,6 +44,8 @@ def print_catalogue(out: Console) -> None:
     out.print("Metrics (A is a sensitive attribute, in lower case)", style="bold")
     metrics = PERFORMANCE | INTERSECTIONAL | {f"{family}_A": metric for family, metric in PER_ATTRIBUTE.items()}
     rows = [[name, metric.better or "", metric.meaning] for name, metric in metrics.items()]
+    rows += [[family, "lower", f"the largest {family}_A"] for family in WORST_ATTRIBUTE]
+    rows += [[name, *described] for name, described in INDIVIDUAL.items()]
     print_table(out, ["name", "better", "meaning"], rows)
 
 

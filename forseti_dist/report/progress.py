@@ -1,14 +1,28 @@
 """The progress bar: live on a terminal, and a line now and then in a log."""
 
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from forseti_dist.report.console import console
+from forseti_dist.blueprint import DatasetRecord
+from forseti_dist.report.console import console, printable
 
 _SECONDS_BETWEEN_LINES = 10
+_MOST_DATASETS_DESCRIBED = 3
+
+
+def announce(datasets: Sequence[DatasetRecord], shown: bool) -> None:
+    """What was read, and what is suspect about it. Warnings are given even where nothing else is shown."""
+    out = console(stderr=True)
+    for dataset in datasets:
+        prefix = f"{dataset.name}: " * (len(datasets) > 1)
+        for note in dataset.notes if shown and len(datasets) <= _MOST_DATASETS_DESCRIBED else ():
+            out.print(printable(prefix + note))
+        for message in dataset.warnings:
+            warnings.warn(prefix + message, stacklevel=3)
 
 
 @contextmanager

@@ -1,22 +1,13 @@
-description: ''
 data:
-- name: synthetic
-  synthetic:
+- synthetic:
     rows: 200
     separability: 1.0
     informative: true
-  features:
-  - x1
-  - x2
-  - x3
-  - x4
-  sensitive:
-  - gender
-  - race
 repetitions: 2
 seed: 0
 split:
-  test_size: 0.3
+  validation_size: 0.3
+posterior_draws: 0
 models:
   nb:
     kind: naive_bayes
@@ -58,18 +49,19 @@ models:
     intersectional: false
   forest:
     kind: fair_forest
-    theta: 0.5
-    max_depth: 5
-    min_samples_leaf: 1
-    max_features: sqrt
-    max_bins: 32
-    intersectional: false
     n_estimators: 10
-    bootstrap: true
+    theta:
+    - 0.3
+    - 0.6
+  best:
+    select:
+    - forest
+    subject_to:
+      sp_gender:
+        at_most: 0.3
   labels:
     kind: labels
 hypotheses:
 - metric: intersectional_parity
   better: fair_bn
   than: nb
-  alpha: 0.05

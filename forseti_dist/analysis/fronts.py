@@ -1,0 +1,40 @@
+"""Pareto fronts of two metrics' means, and how much of the plane each model's settings cover."""
+
+from collections.abc import Iterator
+
+import moocore
+import numpy as np
+import pandas as pd
+
+from forseti_dist.analysis.cube import Cube
+from forseti_dist.job.questions import Questions
+from forseti_dist.metrics.definitions import direction_of
+
+COLUMNS = ["dataset", "model", "setting", "x", "y", "x_mean", "y_mean", "on_front", "on_model_front", "hypervolume"]
+
+
+def asked_for(cube: Cube, questions: Questions) -> Iterator[pd.DataFrame]:
+    for x, y in questions.fronts or [("accuracy", questions.fairness_among(cube.metrics) or "")]:
+        if x in cube.metrics and y in cube.metrics:
+            yield front(cube, x, y)
+
+
+def front(cube: Cube, x: str, y: str) -> pd.DataFrame:
+    """References, and settings that are constant or chance, are on no front and cover nothing."""
+    found = cube.names().assign(x=x, y=y, x_mean=cube.means(x), y_mean=cube.means(y))
+    signs = np.array([-1 if direction_of(metric) == "higher" else 1 for metric in (x, y)])
+    losses = found[["x_mean", "y_mean"]].to_numpy() * signs
+    competes = ~np.isnan(losses).any(axis=1) & [
+        not (arm.is_reference or blind) for arm, blind in zip(cube.arms, cube.blindness, strict=True)
+    ]
+    # The worst corner is 0 where higher is better, and 1 or the highest mean where lower is.
+    worst = np.where(signs < 0, 0, losses[competes].max(axis=0, initial=1))
+    on_front, on_model_front = np.zeros((2, len(found)), bool)
+    hypervolume = np.zeros(len(found))
+    if competes.any():
+        on_front[competes] = moocore.is_nondominated(losses[competes], keep_weakly=True)
+    for settings in found.groupby("model").indices.values():
+        if len(own := settings[competes[settings]]):
+            on_model_front[own] = moocore.is_nondominated(losses[own], keep_weakly=True)
+            hypervolume[settings] = moocore.hypervolume(losses[own], ref=worst)
+    return found.assign(on_front=on_front, on_model_front=on_model_front, hypervolume=hypervolume)

@@ -1,0 +1,145 @@
+"""Stored trials, which go by key, as a job's results: under its names, with its selections made."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
+from forseti_dist.job.questions import Selection
+from forseti_dist.metrics.definitions import FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SIZES, TIMINGS
+
+KEYS = ["dataset", "repetition", "model", "setting"]
+CHOICE = ["chosen", "feasible"]
+# Counts by group serve the verdicts, which more repetitions would not change.
+MOST_REPETITIONS_COUNTED = 1000
+
+
+def stored_columns(blueprint: Blueprint) -> list[str]:
+    metrics = list(dict.fromkeys(name for dataset in blueprint.datasets for name in dataset.metrics))
+    extras = (prefix + name for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX) for name in metrics)
+    return [*metrics, *extras, *TIMINGS, *SIZES]
+
+
+def assemble(blueprint: Blueprint, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """The results in the job's order, and the key of the trial behind each."""
+    rows_of = trials.groupby("key").indices
+    picks = pd.concat(
+        [
+            pick.assign(dataset=position, arm=index)
+            for position, dataset in enumerate(blueprint.datasets)
+            for index, pick in enumerate(_picks(dataset, blueprint.arms, trials, rows_of))
+        ]
+    )
+    picks = picks.assign(repetition=trials["repetition"].to_numpy()[picks["row"]])
+    picks = picks.sort_values(["dataset", "repetition", "arm"], ignore_index=True)
+    names = _names(blueprint, picks)
+    rows = picks["row"].to_numpy()
+    metrics = {name for dataset in blueprint.datasets for name in dataset.metrics}
+    numbers = {}
+    for name in stored_columns(blueprint):
+        # One at a time, since a long study's table is too large to hold twice.
+        values = trials.pop(name).to_numpy()[rows] if name in trials else np.full(len(rows), np.nan)
+        if name in (*metrics, *TIMINGS, *SIZES) or not np.isnan(values).all():
+            numbers[name] = values
+    if "search_seconds" in picks:
+        for name in ("fit_seconds", "trial_seconds"):
+            numbers[name] = numbers[name] + picks["search_seconds"].fillna(0).to_numpy(float)
+    parameters = {
+        f"parameter_{name}" if name in (*KEYS, *CHOICE, *numbers) else name: values
+        for name, values in _parameters(blueprint, picks).items()
+    }
+    choice = {
+        name: picks[name].astype(kind)
+        for name, kind in zip(CHOICE, ("string", "boolean"), strict=True)
+        if name in picks
+    }
+    return pd.DataFrame(names | parameters | choice | numbers, copy=False), trials["key"].iloc[rows].reset_index(
+        drop=True
+    )
+
+
+def named_failures(blueprint: Blueprint, failures: pd.DataFrame) -> pd.DataFrame:
+    names = pd.DataFrame(
+        [
+            (dataset.name, arm.model, arm.setting, keys[arm.label], stage)
+            for dataset in blueprint.datasets
+            for keys, stage in ((dataset.keys, ""), (dataset.validation_keys, "on validation rows: "))
+            for arm in blueprint.arms
+            if arm.label in keys
+        ],
+        columns=["dataset", "model", "setting", "key", "stage"],
+    )
+    named = names.merge(failures.astype({"key": names["key"].dtype, "repetition": "int64"}), on="key")
+    named["error"] = named["stage"] + named["error"].astype(str)
+    return named.sort_values(["dataset", "repetition"], kind="stable", ignore_index=True)[[*KEYS, "error"]]
+
+
+def _picks(
+    dataset: DatasetRecord, arms: list[ArmRecord], trials: pd.DataFrame, rows_of: dict
+) -> Iterator[pd.DataFrame]:
+    """For each arm, the rows of `trials` that are its results."""
+
+    def rows(key: str) -> np.ndarray:
+        return rows_of.get(key, np.empty(0, int))
+
+    def of_candidates(selection: Selection, keys: dict[str, str], columns: list[str]) -> pd.DataFrame:
+        found = [rows(keys[label]) for label in selection.select]
+        row, chosen = np.concatenate(found), np.repeat(selection.select, [len(each) for each in found])
+        return trials.reindex(columns=["repetition", *dict.fromkeys(columns)]).iloc[row].assign(row=row, chosen=chosen)
+
+    for arm in arms:
+        if (selection := arm.selection) is None:
+            yield pd.DataFrame({"row": rows(dataset.keys[arm.label])})
+            continue
+        validated = of_candidates(
+            selection, dataset.validation_keys, [selection.aim, *selection.subject_to, "trial_seconds"]
+        )
+        tested = of_candidates(selection, dataset.keys, [])
+        yield _choose(selection, validated).merge(tested, on=["repetition", "chosen"]).drop(columns="repetition")
+
+
+def _choose(selection: Selection, validated: pd.DataFrame) -> pd.DataFrame:
+    """In each repetition the best setting within the bounds or, if there is none, the nearest to them."""
+    feasible, excess = np.ones(len(validated), bool), np.zeros(len(validated))
+    for metric, bounds in selection.subject_to.items():
+        values = validated[metric].to_numpy(float)
+        feasible &= (within := bounds.within(values))
+        excess += np.where(within, 0, np.abs(values[:, None] - list(bounds.bounds.values())).min(axis=1))
+    ranked = validated.assign(
+        feasible=feasible,
+        excess=excess,
+        loss=validated[selection.aim] * (1 if selection.minimize else -1),
+        search_seconds=validated.groupby("repetition")["trial_seconds"].transform("sum"),
+    ).sort_values(["feasible", "excess", "loss"], ascending=[False, True, True], kind="stable")
+    return ranked.drop_duplicates("repetition")[["repetition", *CHOICE, "search_seconds"]]
+
+
+def _names(blueprint: Blueprint, picks: pd.DataFrame) -> dict[str, pd.Series]:
+    return {
+        "dataset": _spread([dataset.name for dataset in blueprint.datasets], picks["dataset"]),
+        "repetition": picks["repetition"],
+        "model": _spread([arm.model for arm in blueprint.arms], picks["arm"]),
+        "setting": _spread([arm.setting for arm in blueprint.arms], picks["arm"]),
+    }
+
+
+def _parameters(blueprint: Blueprint, picks: pd.DataFrame) -> dict[str, pd.Series]:
+    columns: dict[str, pd.Series] = {}
+    for records, position in ((blueprint.datasets, picks["dataset"]), (blueprint.arms, picks["arm"])):
+        for name in dict.fromkeys(name for record in records for name in record.parameters):
+            values = [record.parameters.get(name) for record in records]
+            if len(
+                {
+                    isinstance(value, int | float) and not isinstance(value, bool)
+                    for value in values
+                    if value is not None
+                }
+            ) > 1 or any(isinstance(value, str) for value in values):
+                values = [value if value is None else str(value) for value in values]
+            columns[f"model_{name}" if name in columns else name] = _spread(values, position)
+    return columns
+
+
+def _spread(values: list, positions: pd.Series) -> pd.Series:
+    return pd.Series(values).take(positions).reset_index(drop=True)

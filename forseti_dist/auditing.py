@@ -1,0 +1,119 @@
+"""All metrics for a table of predictions that were made elsewhere."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forseti_dist.audit_result import Audit, save
+from forseti_dist.data.conditions import Condition
+from forseti_dist.data.files import read_sheet
+from forseti_dist.data.groups import small_groups, undefined_rates
+from forseti_dist.data.labels import THRESHOLD, as_scores, favourable_decisions, threshold_for
+from forseti_dist.data.prepare import Preparation
+from forseti_dist.data.recipe import Recipe
+from forseti_dist.data.table import Column, Floats
+from forseti_dist.errors import InputError, Unsettled
+from forseti_dist.metrics.predictions import Predictions
+from forseti_dist.provenance import versions
+from forseti_dist.spec import dotted, validated
+from forseti_dist.store import open_store
+
+
+def audit(
+    table: str | Path | pd.DataFrame,
+    *,
+    label: str,
+    sensitive: str | Sequence[str],
+    score: str | None = None,
+    decision: str | None = None,
+    threshold: float | None = None,
+    lower_is_favourable: bool = False,
+    draws: int = 1000,
+    out: str | Path | None = None,
+    **data: Any,
+) -> Audit:
+    """Measure predictions by group and intersection, with bootstrap intervals and noise floors.
+
+    Args:
+        table: A file or a DataFrame.
+        label: The column of true outcomes.
+        sensitive: The columns of groups.
+        score: The column with each row's probability of the favourable outcome.
+        decision: Or the column of predicted labels.
+        threshold: A score from this up is a favourable decision; by default 0.5. With one, scores may have any scale.
+        lower_is_favourable: The score is a risk: one below the threshold is a favourable decision.
+        draws: Bootstrap draws, or 0 for no intervals.
+        out: A folder to save to. Without one nothing is written.
+        data: Keys of a job's `data`, such as `positive`, `where`, `groups`, and `features` for consistency.
+    """
+    if (score is None) == (decision is None):
+        raise InputError("name the predictions' column as either the score or the decision")
+    if decision is not None and (threshold is not None or lower_is_favourable):
+        raise InputError("a decision is a predicted label, so it takes no threshold or direction")
+    recipe = validated(Recipe, {"label": label, "sensitive": sensitive, **data}, "audit")
+    try:
+        predictions, notes = _read(table, recipe, str(score or decision), score is None, threshold, lower_is_favourable)
+    except Unsettled as error:
+        raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
+    metrics = predictions.metrics_table(draws)
+    cautions = [*small_groups(predictions.sensitive), *undefined_rates(predictions.sensitive, predictions.label)]
+    if (auc := metrics.set_index("metric")["value"]["auc"]) < 0.5:
+        cautions.append(
+            f"the predictions run against the favourable label (AUC {auc:.2f}). Check `positive`, "
+            "and whether a lower score is the favourable one."
+        )
+    for message in cautions:
+        warnings.warn(message, stacklevel=2)
+    found = Audit(
+        metrics, predictions.groups_table(draws), notes, cautions, None if out is None else Path(out).expanduser()
+    )
+    if found.path is not None:
+        settings = {
+            "data": recipe.model_dump(mode="json", exclude_defaults=True),
+            "draws": draws,
+            "versions": versions(),
+        }
+        with open_store(found.path, "audit") as store:
+            save(found, settings, store)
+    return found
+
+
+def _read(
+    table: str | Path | pd.DataFrame,
+    recipe: Recipe,
+    column: str,
+    is_decision: bool,
+    threshold: float | None,
+    is_risk: bool,
+) -> tuple[Predictions, list[str]]:
+    sheet = read_sheet(table, recipe, [recipe.label or "", column, *(recipe.sensitive or ())])
+    sheet.notes.insert(0, sheet.description())
+    name = sheet.find(column, "decision" if is_decision else "score")
+    preparation = Preparation(sheet, recipe)
+    sheet.keep(Condition(missing=False).holds(preparation.column(name)), "without a prediction")
+    if len(sheet.rows) == 0:
+        raise InputError(f"{name!r} is empty")
+    grouped, positive = preparation.labelled_groups()
+    labels = preparation.label()
+    if is_decision:
+        predicted = preparation.column(name, "numbers" if labels.levels is None else "categories")
+        score, cut = favourable_decisions(predicted, labels, positive), THRESHOLD
+    else:
+        score, cut = _scores(preparation, name, labels, positive, threshold, is_risk)
+    sheet.notes.append(f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows.")
+    predictions = Predictions(grouped.label, grouped.sensitive, score, cut)
+    return replace(predictions, features=preparation.features() if recipe.features else ()), sheet.notes
+
+
+def _scores(
+    preparation: Preparation, name: str, labels: Column, positive: Condition, threshold: float | None, is_risk: bool
+) -> tuple[Floats, float]:
+    if not is_risk:
+        return as_scores(preparation.column(name), labels, positive, threshold)
+    risk = preparation.column(name, "numbers")
+    return -risk.values, float(np.nextafter(-threshold_for(risk, threshold), np.inf))

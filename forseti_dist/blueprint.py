@@ -1,0 +1,52 @@
+"""All that an analysis needs besides the stored trials. It is saved with them, so a study opens without its data."""
+
+from pydantic import BaseModel
+
+from forseti_dist.data.splits import Design
+from forseti_dist.job.questions import Questions, Selection
+from forseti_dist.job.sweeps import Plain, label_of
+
+
+class ArmRecord(BaseModel):
+    model: str
+    setting: str = ""
+    parameters: dict[str, Plain] = {}
+    is_unconstrained: bool = False
+    is_reference: bool = False
+    selection: Selection | None = None  # with `select` written out as labels
+
+    @property
+    def label(self) -> str:
+        return label_of(self.model, self.setting)
+
+
+class DatasetRecord(BaseModel):
+    name: str
+    design: Design
+    test_share: float
+    parameters: dict[str, Plain] = {}
+    metrics: list[str] = []
+    numbers: list[str] = []
+    categories: list[str] = []
+    sensitive: list[str] = []
+    notes: list[str] = []
+    warnings: list[str] = []
+    sha256: str | None = None
+    keys: dict[str, str] = {}  # by label
+    validation_keys: dict[str, str] = {}
+
+
+class Blueprint(BaseModel):
+    questions: Questions
+    datasets: list[DatasetRecord]
+    arms: list[ArmRecord]
+    repetitions: int
+    seed: int | None = None
+    versions: dict[str, str] = {}
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        labels: dict[str, list[str]] = {}
+        for arm in self.arms:
+            labels.setdefault(arm.model, []).append(arm.label)
+        return labels

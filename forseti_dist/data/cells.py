@@ -1,0 +1,164 @@
+"""What a sheet's cells mean: numbers or categories, and which are missing."""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api import types
+
+from forseti_dist.data import frames, numerals
+from forseti_dist.data.files.sheet import Sheet
+from forseti_dist.data.recipe import Reading
+from forseti_dist.data.spelling import level_name, merge_spellings, spelled_as
+from forseti_dist.data.table import Column, Floats
+from forseti_dist.errors import Unsettled, counted, some_of
+
+Want = Literal["numbers", "categories"] | None
+_ROWS_SAMPLED = 1000
+_FEW_NUMBERS = 10  # as in 0, 1, 2, 3+: little is lost by reading such a column as categories
+_CODE = r"^0\d|^\d{16}"  # digits that a float would not keep
+
+
+class NotNumbers(Unsettled):
+    """A column of numbers with some words among them."""
+
+    column: str
+    words: list[str]
+
+
+class Cells:
+    def __init__(self, sheet: Sheet, reading: Reading) -> None:
+        self._sheet, self._reading = sheet, reading
+        self.dates: set[str] = set()
+
+    def column(self, name: str, want: Want = None) -> Column:
+        """The rows that are in use, as what they hold or as `want`."""
+        values, missing = self._sheet.values(name), self._reading.missing_in(name)
+        if isinstance(values.dtype, pd.CategoricalDtype) and want != "numbers":
+            return self._categories(name, _as_text(values), missing)
+        if values.dtype.kind == "M" or types.infer_dtype(values) in ("date", "datetime"):
+            self.dates.add(name)
+            values = pd.Series(numerals.day_numbers(values))
+        elif values.dtype.kind == "m":
+            values = values.dt.total_seconds()
+        if not frames.holds_numbers(values):
+            text = _as_text(values)
+            if (numbers := self._numbers(name, text, missing, want)) is None:
+                return self._categories(name, text, missing)
+            values = pd.Series(numbers)
+        if missing:
+            values = values.mask(values.isin(pd.to_numeric(pd.Series(list(missing)), errors="coerce").dropna()))
+        return frames.feature_column(name, values, as_numbers=want != "categories")
+
+    def _categories(self, name: str, text: pa.Array, missing: set[str]) -> Column:
+        encoded = pc.dictionary_encode(text)
+        keep_case = spelled_as(name, self._reading.keep_case) is not None
+        codes, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+        column, merged = merge_spellings(name, codes, texts, missing | {"?"}, keep_case)
+        note = (
+            f"In {name!r}, read {some_of(merged)} as {some_of(merged.values())}. To keep them apart, use `keep_case`."
+        )
+        if merged and note not in self._sheet.notes:
+            self._sheet.notes.append(note)
+        return column
+
+    def _numbers(self, name: str, text: pa.Array, missing: set[str], want: Want) -> Floats | None:
+        """None if the column holds categories."""
+        if want == "categories":
+            with suppress(Unsettled):
+                if not pc.any(pc.match_substring_regex(pc.unique(text), _CODE)).as_py():
+                    numbers = self._numbers(name, text, missing, None)
+                    return None if name in self.dates else numbers
+            return None
+        numbers = numerals.plain_numbers(text)
+        is_plain = numbers is not None and not np.isnan(numbers).all()
+        if is_plain and (self._decimal == "point" or not pc.any(pc.match_substring(text, ".")).as_py()):
+            return numbers
+        encoded = pc.dictionary_encode(text)
+        codes, distinct = encoded.indices.to_numpy(), numerals.normalised(encoded.dictionary)
+        is_filled = ~pc.is_in(distinct, pa.array([*numerals.NO_NUMBER, *missing])).to_numpy(zero_copy_only=False)
+        numbers = np.full(len(distinct), np.nan)
+        if not is_filled.any():
+            return numbers.take(codes) if want == "numbers" else None
+        cells = _Distinct(encoded.dictionary.filter(is_filled), distinct.filter(is_filled), codes, is_filled)
+        numbers[is_filled] = self._dates(name, cells) if cells.dates else self._by_decimal_mark(name, cells)
+        is_word = is_filled & np.isnan(numbers)
+        if not is_word.any():
+            return numbers.take(codes)
+        rows = np.bincount(codes)
+        mostly_words = rows[is_word].sum() * 2 >= rows[is_filled].sum()
+        if want is None and (mostly_words or (is_filled & ~is_word).sum() <= _FEW_NUMBERS):
+            return None
+        words = encoded.dictionary.filter(is_word).to_pylist()
+        error = NotNumbers(
+            f"{self._sheet.locate(is_word.take(codes).argmax())}: {name!r} should hold numbers, but has "
+            f"{some_of(words)} in {counted(rows[is_word].sum(), 'row')}. Mend the cells, list what means no value "
+            "under `missing`, or list the column under `categories` or `drop`."
+        )
+        error.column, error.words = name, words
+        raise error
+
+    def _by_decimal_mark(self, name: str, cells: "_Distinct") -> Floats:
+        if self._reading.decimal:
+            return numerals.written_numbers(cells.texts, self._reading.decimal)
+        found = {mark: numerals.written_numbers(cells.texts, mark) for mark in ("point", "comma")}
+        unread = {mark: np.isnan(numbers).sum() for mark, numbers in found.items()}
+        differs = np.nan_to_num(found["point"]) != np.nan_to_num(found["comma"])
+        if unread["point"] != unread["comma"] or not differs.any():
+            return found[min(unread, key=unread.__getitem__)]
+        if self._decimal:
+            return found[self._decimal]
+        raise self._ambiguous(name, cells, differs, "thousands or decimals. Set `decimal: point` or `decimal: comma`")
+
+    def _dates(self, name: str, cells: "_Distinct") -> Floats:
+        self.dates.add(name)
+        first, *other = (cells.dates[order] for order in sorted(cells.dates, key=lambda o: o != self._reading.dates))
+        if other and not self._reading.dates and (differs := first != other[0]).any():
+            raise self._ambiguous(name, cells, differs, "day or month first. Set `dates: day_first` or `month_first`")
+        return first
+
+    def _ambiguous(self, name: str, cells: "_Distinct", differs: np.ndarray, choice: str) -> Unsettled:
+        first = int(differs.argmax())
+        place, cell = self._sheet.locate(cells.first_row(first)), cells.written[first].as_py()
+        return Unsettled(f"{place}: {cell!r} in {name!r} could have {choice}.")
+
+    @cached_property
+    def _decimal(self) -> str | None:
+        """The mark that the job names, or else the only one that some column's first cells need."""
+        if self._reading.decimal:
+            return self._reading.decimal
+        needed: set[str] = set()
+        for values in self._sheet.columns.values():
+            if types.is_string_dtype(head := values.iloc[:_ROWS_SAMPLED]):
+                texts = numerals.normalised(_as_text(head))
+                texts = texts.filter(pc.match_substring_regex(texts, r"\d"))
+                fits = [
+                    mark for mark in ("point", "comma") if not np.isnan(numerals.written_numbers(texts, mark)).any()
+                ]
+                needed.update(fits if len(fits) == 1 else ())
+        return (needed.pop() if len(needed) == 1 else None) if needed else self._sheet.usual_decimal
+
+
+class _Distinct:
+    """A column's distinct cells, less those that stand for no value."""
+
+    def __init__(self, written: pa.Array, texts: pa.Array, codes: np.ndarray, is_filled: np.ndarray) -> None:
+        self.written, self.texts, self._codes, self._is_filled = written, texts, codes, is_filled
+        self.dates = numerals.written_dates(texts)
+
+    def first_row(self, index: int) -> int:
+        return int((self._codes == np.flatnonzero(self._is_filled)[index]).argmax())
+
+
+def _as_text(values: pd.Series) -> pa.Array:
+    """Trimmed, and empty where missing."""
+    if types.is_string_dtype(values) and not isinstance(values.dtype, pd.CategoricalDtype):
+        text = pa.chunked_array(pa.array(values, from_pandas=True)).cast(pa.large_string()).combine_chunks()
+    else:
+        codes, distinct = frames.factorize(values)
+        text = pa.array([*map(level_name, distinct), ""], pa.large_string()).take(codes % (len(distinct) + 1))
+    return pc.utf8_trim_whitespace(text.fill_null(""))

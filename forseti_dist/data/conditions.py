@@ -1,0 +1,128 @@
+"""Which values a job means: for the favourable label, a row filter, or a group."""
+
+import operator
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, model_validator
+
+from forseti_dist.data.spelling import folded, level_name, spelled_as
+from forseti_dist.data.table import Column, Floats
+from forseti_dist.errors import InputError, some_of, unknown_name
+from forseti_dist.spec import Number, Spec, mistake
+
+DAY_ZERO = datetime(1899, 12, 30)  # a spreadsheet's, so that dates saved as serial numbers read the same
+_BOUNDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
+# YAML 1.1 reads an unquoted yes as true, and spreadsheets write true as TRUE or 1.
+_SYNONYMS = {
+    "true": ("yes", "1"), "false": ("no", "0"), "yes": ("true",), "no": ("false",), "1": ("true",), "0": ("false",)
+}  # fmt: skip
+
+
+def _day_number(value: object) -> object:
+    return (
+        (datetime.fromisoformat(value.isoformat()).replace(tzinfo=None) - DAY_ZERO) / timedelta(1)
+        if isinstance(value, date)
+        else value
+    )
+
+
+def _texts(given: object) -> tuple[str, ...]:
+    values = given if isinstance(given, list | tuple) else [given]
+    if not values or any(value is None or isinstance(value, Mapping | list | tuple) for value in values):
+        raise ValueError("should be a value or a list of values")
+    return tuple(level_name(_day_number(value)) for value in values)
+
+
+Bound = Annotated[Number, BeforeValidator(_day_number)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
+
+
+class Bounds(Spec):
+    above: Bound | None = None
+    at_least: Bound | None = None
+    below: Bound | None = None
+    at_most: Bound | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if all(value is None for _, value in self):
+            raise mistake(f"needs one of {', '.join(type(self).model_fields)}")
+        return self
+
+    @property
+    def bounds(self) -> dict[str, float]:
+        return {key: limit for key in _BOUNDS if (limit := getattr(self, key)) is not None}
+
+    def within(self, numbers: Floats) -> NDArray[np.bool_]:
+        found = ~np.isnan(numbers)
+        for key, limit in self.bounds.items():
+            found &= _BOUNDS[key](numbers, limit)
+        return found
+
+    def __str__(self) -> str:
+        return " and ".join(
+            f"{key.replace('_', ' ')} {some_of(value) if isinstance(value, tuple) else level_name(value)}"
+            for key, value in self
+            if value is not None
+        ).replace("equals ", "", 1)
+
+
+class Condition(Bounds):
+    """A value, a list of values, or a mapping of the keys below, all of which must hold."""
+
+    equals: Annotated[str, BeforeValidator(lambda given: _texts([given])[0])] | None = None
+    one_of: Texts | None = None
+    other_than: Texts | None = None
+    missing: bool | None = None  # true lets missing values through, and false says only that one is there
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _short_forms(cls, given: Any, validate: Any) -> Self:
+        if isinstance(given, list | tuple | set):
+            given = {"one_of": list(given)}
+        elif not isinstance(given, Mapping | Condition):
+            given = {"equals": given}
+        return validate(given)
+
+    def holds(self, column: Column) -> NDArray[np.bool_]:
+        values = column.values
+        is_missing = np.isnan(values) if column.levels is None else values < 0
+        if self.missing and sum(value is not None for _, value in self) == 1:
+            return is_missing
+        found = self.within(_as_numbers(column)) if self.bounds else ~is_missing
+        for texts, wanted in ((self.equals and (self.equals,), True), (self.one_of, True), (self.other_than, False)):
+            if texts:
+                found &= np.isin(values, [_value_of(text, column) for text in texts]) == wanted
+        return found | is_missing if self.missing else found
+
+
+def level_of(value: object, levels: tuple[str, ...]) -> str | None:
+    text = level_name(value)
+    for spelling in (text, *_SYNONYMS.get(folded(text), ())):
+        if (found := spelled_as(spelling, levels)) is not None:
+            return found
+    return None
+
+
+def _value_of(text: str, column: Column) -> float:
+    if column.levels is None:
+        try:
+            return float(text)
+        except ValueError:
+            raise InputError(f"{text!r} matches no row: {column.name!r} holds numbers") from None
+    if (level := level_of(text, column.levels)) is None:
+        raise InputError(f"{text!r} matches no row of {column.name!r}: {unknown_name('value', text, column.levels)}")
+    return column.levels.index(level)
+
+
+def _as_numbers(column: Column) -> Floats:
+    if column.levels is None:
+        return column.values
+    try:
+        return np.array([*map(float, column.levels), np.nan]).take(column.values)
+    except ValueError:
+        raise InputError(f"{column.name!r} holds categories ({some_of(column.levels)}), so list values") from None

@@ -1,0 +1,152 @@
+"""CSV and TSV files, compressed or not, with every cell as trimmed text."""
+
+import csv
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from forseti_dist.data.files.header import ROWS_SEARCHED, Rows, filled, find_header, has_all
+from forseti_dist.data.files.sheet import MOST_BYTES, Part, Sheet, header_names, require_within_limits
+from forseti_dist.data.recipe import Reading
+from forseti_dist.data.text import encoding_of, open_bytes, open_text
+from forseti_dist.errors import InputError, Unsettled
+
+_DELIMITERS = ",;\t|"
+_LONGEST_LINE = 4_000_000
+
+
+def read_delimited(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet:
+    encoding = reading.encoding or encoding_of(path, MOST_BYTES)
+    with open_text(path, encoding) as text:
+        lines = list(islice(iter(lambda: text.readline(_LONGEST_LINE), ""), ROWS_SEARCHED))
+    if any(len(line) >= _LONGEST_LINE for line in lines):
+        raise InputError(f"{path} has a line longer than the limit of {_LONGEST_LINE:,} characters")
+    heads = {mark: [_cells(line, mark) for line in lines] for mark in reading.delimiter or _DELIMITERS}
+    delimiter = max(heads, key=lambda mark: _fit(heads[mark], reading, wanted))
+    if (header := find_header(heads[delimiter], reading, wanted)) is None:
+        raise InputError(f"{path} has no rows of data")
+
+    # A name may hold a line break, so the header can take several lines.
+    records = csv.reader(lines[header:], delimiter=delimiter, skipinitialspace=True)
+    names = next(records)
+    while names and not names[-1].strip() and len(names) > len(reading.columns or ()):
+        names.pop()
+    first = header + (records.line_num if reading.columns is None or reading.header else 0)
+    width = max(len(names), _usual_width(heads[delimiter][first:])[1])
+    require_within_limits(path, 1, width)
+    body = _Body(
+        path, delimiter, len(names), width, quotes_after_spaces=any(f'{delimiter} "' in line for line in lines)
+    )
+    columns, numbers = body.read(encoding, first) if first < len(lines) else ([pd.Series()] * width, np.empty(0, int))
+    sheet = Sheet.of(header_names(names, width, path, reading), columns, Part(str(path), "line", numbers), reading)
+    sheet.usual_decimal = "point" if delimiter == "," else None
+    return sheet
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:  # a cell that is too long, as a wide row is under the wrong delimiter
+        return [line]
+
+
+def _usual_width(rows: Rows) -> tuple[int, int]:
+    """How many rows have the commonest number of cells, and that number."""
+    widths = Counter(len(row) for row in rows if filled(row) > 1)
+    return max(((times, width) for width, times in widths.items()), default=(0, 0))
+
+
+def _fit(rows: Rows, reading: Reading, wanted: Sequence[str]) -> tuple[bool, int, int]:
+    header = find_header(rows, reading, wanted)
+    return bool(wanted) and header is not None and has_all(rows[header], wanted), *_usual_width(rows)
+
+
+class _Body:
+    """The rows below the header. Arrow parses them, and hands over those with another number of cells."""
+
+    def __init__(self, path: Path, delimiter: str, named: int, width: int, quotes_after_spaces: bool) -> None:
+        self._path, self._delimiter, self._named, self._width = path, delimiter, named, width
+        self._quotes_after_spaces = quotes_after_spaces
+        self._odd: dict[int, list[str]] = {}
+        self._fault: InputError | None = None
+
+    def read(self, encoding: str, skipped: int) -> tuple[list[pd.Series], np.ndarray]:
+        chunks, rows = self._chunks(encoding, skipped)
+        numbers = np.arange(rows + len(self._odd)) + skipped + 1
+        is_odd = np.isin(numbers, list(self._odd))
+        order = np.argsort(np.argsort(is_odd, kind="stable")) if self._odd else None
+        columns = []
+        for position in range(self._width):
+            odd = pa.array([row[position] for row in self._odd.values()], pa.string())
+            cells = pa.chunked_array([*chunks.pop(0), odd])
+            cells = cells if order is None else cells.take(order)
+            self._require_closed_quotes(cells, numbers)
+            columns.append(pd.Series(pd.arrays.ArrowExtensionArray(cells)))
+            if position >= self._named and (row := pc.index(pc.not_equal(cells, ""), True).as_py()) >= 0:
+                raise self._uneven(numbers[row], position + 1)
+        return columns, numbers
+
+    def _chunks(self, encoding: str, skipped: int) -> tuple[list[list[pa.Array]], int]:
+        names = [str(position) for position in range(self._width)]
+        reading = pa.csv.ReadOptions(
+            use_threads=False, block_size=_LONGEST_LINE, skip_rows=skipped, column_names=names, encoding=encoding
+        )
+        parsing = pa.csv.ParseOptions(
+            delimiter=self._delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=self._take_odd,
+        )
+        converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        chunks: list[list[pa.Array]] = [[] for _ in names]
+        rows = 0
+        try:
+            with open_bytes(self._path) as file, pa.csv.open_csv(file, reading, parsing, converting) as batches:
+                for batch in batches:
+                    require_within_limits(self._path, rows := rows + len(batch), self._width)
+                    for column, cells in zip(chunks, batch.columns, strict=True):
+                        column.append(self._trimmed(cells))
+        except pa.ArrowInvalid as error:
+            if self._fault is None and "UTF8" in str(error):
+                raise Unsettled(f"{self._path} is not UTF-8 throughout. Name its `encoding`.") from None
+            raise self._fault or error from None
+        return chunks, rows
+
+    def _trimmed(self, cells: pa.Array) -> pa.Array:
+        cells = pc.utf8_trim_whitespace(cells)
+        if self._quotes_after_spaces:
+            cells = pc.replace_substring(pc.replace_substring_regex(cells, '^"(.*)"$', r"\1"), '""', '"')
+        return cells
+
+    def _take_odd(self, row: pa.csv.InvalidRow) -> str:
+        cells = [cell.strip() for cell in _cells(row.text, self._delimiter)]
+        is_blank = not filled(cells) or row.text.strip() in ("```", "\x1a")
+        if not is_blank and (len(cells) < self._named or filled(cells[self._named :])):
+            self._fault = self._uneven(row.number, len(cells))
+            return "error"
+        self._odd[row.number] = ([] if is_blank else cells) + [""] * self._width
+        return "skip"
+
+    def _uneven(self, line: int, cells: int) -> InputError:
+        return Unsettled(
+            f"{self._path}, line {line}: the row has {cells} cells, and the header {self._named}. Mend or remove "
+            "that line. If the header or the separator was misjudged, set `header` or `delimiter`."
+        )
+
+    def _require_closed_quotes(self, cells: pa.ChunkedArray, numbers: np.ndarray) -> None:
+        """A stray quote would swallow whole rows without a word."""
+        texts = (chunk.buffers()[2] for chunk in cells.chunks)
+        if self._named < 2 or not any(text and (np.frombuffer(text, np.uint8) == ord("\n")).any() for text in texts):
+            return
+        breaks, marks = (pc.count_substring(cells, mark).to_numpy() for mark in ("\n", self._delimiter))
+        swallowed = (breaks > 0) & (marks == breaks * (self._width - 1)) & (marks > 1)
+        if swallowed.any():
+            line = numbers[swallowed.argmax()]
+            raise InputError(f"{self._path}, line {line}: a quote is not closed, and takes in the rows below it")

@@ -1,0 +1,80 @@
+"""Finding a table's header below a title, and making its names distinct."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from forseti_dist.data.recipe import Reading
+from forseti_dist.data.spelling import folded, level_name, tidied
+
+ROWS_SEARCHED = 200
+_UNNAMED = re.compile(r"(Unnamed: \d+)?")
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+
+Rows = Sequence[Sequence[str]]
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def find_header(rows: Rows, reading: Reading, wanted: Sequence[str]) -> int | None:
+    """Among a file's first rows, the header's position. If `columns` stands in for it, the first data row's."""
+    if reading.header:
+        return reading.header - 1 if reading.header <= len(rows) else None
+    if wanted and not reading.columns:
+        for index, row in enumerate(rows):
+            if has_all(row, wanted):
+                return index
+    widths = sorted(width for row in rows if (width := filled(row)))
+    if not widths:
+        return None
+    # A title or a row of group names fills fewer cells than the table's rows. A header may leave one empty.
+    usual = widths[len(widths) // 2]
+    return next(
+        index
+        for index, row in enumerate(rows)
+        if filled(row) >= usual or (filled(row) == usual - 1 > 1 and not row[0].strip())
+    )
+
+
+def has_all(row: Sequence[str], names: Sequence[str]) -> bool:
+    return {folded(cell) for cell in row}.issuperset(map(folded, names))
+
+
+def looks_like_data(names: Sequence[str]) -> bool:
+    return any(_NUMBER.fullmatch(name) for name in names)
+
+
+def named_columns(names: Sequence[object], columns: Sequence[pd.Series], notes: list[str]) -> dict[str, pd.Series]:
+    kept: list[tuple[str, pd.Series]] = []
+    by_name: dict[str, list[pd.Series]] = {}
+    for position, (given, values) in enumerate(zip(names, columns, strict=True)):
+        name = tidied(level_name(given))
+        if _UNNAMED.fullmatch(name):
+            if (values.isna() | (values.astype("string") == "")).all():
+                continue
+            if position == 0 and values.is_unique:
+                notes.append("Left out the unnamed first column, which only numbers the rows.")
+                continue
+            name = f"column {position + 1}"
+        if any(values.equals(earlier) for earlier in by_name.setdefault(name, [])):
+            notes.append(f"Column {name!r} is there twice with the same values, and is read once.")
+            continue
+        by_name[name].append(values)
+        kept.append((name, values))
+    seen: Counter[str] = Counter()
+    named = {}
+    for name, values in kept:
+        seen[name] += 1
+        while (numbered := f"{name} ({seen[name]})") in by_name:
+            seen[name] += 1
+        named[numbered if len(by_name[name]) > 1 else name] = values
+    notes += [
+        f"{len(same)} different columns are called {name!r}. They are read as '{name} (1)', '{name} (2)' and so on."
+        for name, same in by_name.items()
+        if len(same) > 1
+    ]
+    return named

@@ -1,0 +1,128 @@
+"""A table as it was saved, which knows where in its file each row stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forseti_dist.data.files.header import looks_like_data, named_columns
+from forseti_dist.data.recipe import Reading
+from forseti_dist.data.spelling import folded, level_name, spelled_as
+from forseti_dist.data.table import Integers
+from forseti_dist.errors import InputError, Unsettled, counted, unknown_name
+
+MOST_BYTES = 5_000_000_000
+MOST_COLUMNS = 10_000
+MOST_CELLS = 500_000_000
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt"}
+
+
+class Part(NamedTuple):
+    origin: str
+    unit: str  # line or row
+    numbers: Integers
+
+
+@dataclass
+class Sheet:
+    columns: dict[str, pd.Series]
+    parts: list[Part]
+    rows: Integers  # the positions that are still in use
+    notes: list[str] = field(default_factory=list)
+    usual_decimal: str | None = None  # where the format implies one
+    absent: dict[str, str] = field(default_factory=dict)  # columns that a later file lacks, with that file
+
+    @classmethod
+    def of(cls, names: Sequence[object], columns: Sequence[pd.Series], part: Part, reading: Reading) -> "Sheet":
+        """Without the rows that are no data: empty ones, the header again, and totals."""
+        notes: list[str] = []
+        sheet = cls(named_columns(names, columns, notes), [part], np.arange(len(part.numbers)), notes)
+        sheet._drop_rows_like([""] * len(columns), columns, None)
+        if not reading.columns:
+            sheet._drop_rows_like(list(map(level_name, names)), columns, "that repeat the header")
+        if len(sheet.rows) == 0 or not sheet.columns:
+            raise InputError(f"{part.origin} has no rows of data")
+        sheet._drop_totals(columns)
+        return sheet
+
+    @property
+    def origin(self) -> str:
+        return " and ".join(part.origin for part in self.parts)
+
+    def description(self) -> str:
+        names = " and ".join(Path(part.origin).name for part in self.parts)
+        return f"Read {counted(len(self.rows), 'row')} and {counted(len(self.columns), 'column')} from {names}."
+
+    def find(self, name: str, *place: str | int) -> str:
+        """The sheet's spelling of a column that a job names at `place`."""
+        if (found := spelled_as(name, self.columns)) is None:
+            message = unknown_name("column", name, self.columns)
+            if looks_like_data(list(self.columns)):
+                message += " If the file has no header, name its columns with `columns`."
+            raise Unsettled(message, *place)
+        return found
+
+    def values(self, name: str) -> pd.Series:
+        if name in self.absent:
+            raise Unsettled(f"{self.absent[name]} has no column {name!r}. Add it there, or list it under `drop`.")
+        values = self.columns[name]
+        return values if len(self.rows) == len(values) else values.iloc[self.rows]
+
+    def keep(self, wanted: NDArray[np.bool_], why_not: str | None) -> None:
+        if why_not and (left_out := len(wanted) - int(wanted.sum())):
+            self.notes.append(f"Left out {counted(left_out, 'row')} {why_not}.")
+        self.rows = self.rows[wanted]
+
+    def locate(self, row: int) -> str:
+        position = int(self.rows[row])
+        for part in self.parts:
+            if position < len(part.numbers):
+                break
+            position -= len(part.numbers)
+        return f"{part.origin}, {part.unit} {part.numbers[position]}"
+
+    def append(self, other: "Sheet") -> None:
+        self.rows = np.concatenate([self.rows, other.rows + sum(len(part.numbers) for part in self.parts)])
+        for name, values in self.columns.items():
+            if (theirs := spelled_as(name, other.columns)) is None:
+                self.absent[name] = other.origin
+            else:
+                self.columns[name] = pd.concat([values, other.columns.pop(theirs)], ignore_index=True)
+        self.parts += other.parts
+        self.notes += [note for note in other.notes if note not in self.notes]
+
+    def _drop_rows_like(self, cells: Sequence[str], columns: Sequence[pd.Series], why: str | None) -> None:
+        alike = self.rows
+        for cell, values in zip(cells, columns, strict=True):
+            found = values if len(alike) == len(values) else values.iloc[alike]
+            alike = alike[(found.isna() & (cell == "") | (found == cell.strip())).to_numpy(bool, na_value=False)]
+            if len(alike) == 0:
+                return
+        self.keep(~np.isin(self.rows, alike), why)
+
+    def _drop_totals(self, columns: Sequence[pd.Series]) -> None:
+        last = self.rows[-1]
+        for values in columns:
+            if isinstance(cell := values.iloc[last], str) and folded(cell).rstrip(":") in _TOTALS:
+                if (values == cell).sum() == 1:
+                    self.keep(self.rows != last, "of totals")
+                return
+
+
+def require_within_limits(origin: object, rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(f"{origin} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}")
+    if rows * columns > MOST_CELLS:
+        raise InputError(f"{origin} has more than the limit of {MOST_CELLS:,} cells")
+
+
+def header_names(row: Sequence[object], width: int, origin: object, reading: Reading) -> list[object]:
+    """The names of `width` columns, from the header's row or from the job."""
+    if reading.columns and len(reading.columns) != (found := len(row)):
+        raise Unsettled(f"names {len(reading.columns)} columns, and {origin} has {found}", "columns")
+    names: list[object] = list(reading.columns or row)
+    return names + [""] * (width - len(names))

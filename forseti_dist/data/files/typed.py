@@ -1,0 +1,81 @@
+"""The formats whose cells have types: DataFrames, Parquet, workbooks and ARFF."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from forseti_dist.data.files.header import ROWS_SEARCHED, filled, find_header, has_all
+from forseti_dist.data.files.sheet import Part, Sheet, header_names, require_within_limits
+from forseti_dist.data.recipe import Reading
+from forseti_dist.data.spelling import level_name, spelled_as
+from forseti_dist.data.text import open_text
+from forseti_dist.errors import InputError, Unsettled, some_of, unknown_name
+
+
+def from_frame(frame: pd.DataFrame, origin: str, reading: Reading, wanted: Sequence[str] = ()) -> Sheet:
+    """Rows go by position. Of the index, only levels that a job names are read."""
+    require_within_limits(origin, *frame.shape)
+    names = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame.columns]
+    columns = [values.reset_index(drop=True) for _, values in frame.items()]
+    names = header_names(names, len(names), origin, reading)
+    for level in frame.index.names:
+        if level is not None and level not in names and spelled_as(level, wanted):
+            names.append(level)
+            columns.append(pd.Series(frame.index.get_level_values(level)))
+    return Sheet.of(names, columns, Part(origin, "row", np.arange(1, len(frame) + 1)), reading)
+
+
+def read_parquet(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        require_within_limits(path, file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
+    return from_frame(frame, str(path), reading, wanted)
+
+
+def read_arff(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet:
+    import arff
+
+    with open_text(path, reading.encoding) as text:
+        content = arff.load(text)
+    names, kinds = zip(*content["attributes"], strict=True)
+    nominal = {name: "category" for name, kind in zip(names, kinds, strict=True) if isinstance(kind, list)}
+    return from_frame(pd.DataFrame(content["data"], columns=names).astype(nominal), str(path), reading)
+
+
+def read_workbook(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet:
+    from python_calamine import CalamineWorkbook
+
+    with CalamineWorkbook.from_path(path) as book:
+        if reading.sheet is not None and spelled_as(reading.sheet, book.sheet_names) is None:
+            raise Unsettled(unknown_name("sheet", reading.sheet, book.sheet_names), "sheet")
+        titles = [title for title in book.sheet_names if reading.sheet is None or spelled_as(reading.sheet, [title])]
+        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        for sheet in sheets.values():
+            require_within_limits(path, sheet.total_height, sheet.total_width)
+        heads = {title: _texts(sheet.to_python(False, ROWS_SEARCHED)) for title, sheet in sheets.items()}
+        title = _the_sheet(heads, wanted, path)
+        grid = sheets[title].to_python(skip_empty_area=False)
+    origin = str(path) if len(titles) == 1 else f"{path} (sheet {title})"
+    if (header := find_header(heads[title], reading, wanted)) is None:
+        raise InputError(f"{origin} has no rows of data")
+    first = header + (reading.columns is None or reading.header is not None)
+    cells = pd.DataFrame(grid[first:], columns=range(len(grid[header])), dtype=object)
+    columns = [values.mask(values == "").infer_objects() for _, values in cells.items()]
+    names = header_names(grid[header], len(columns), origin, reading)
+    return Sheet.of(names, columns, Part(origin, "row", np.arange(first, len(grid)) + 1), reading)
+
+
+def _texts(rows: list[list]) -> list[list[str]]:
+    return [[level_name(cell) for cell in row] for row in rows]
+
+
+def _the_sheet(heads: dict[str, list[list[str]]], wanted: Sequence[str], path: Path) -> str:
+    tables = [title for title, rows in heads.items() if sum(filled(row) > 1 for row in rows) > 1]
+    fitting = [title for title in tables if any(has_all(row, wanted) for row in heads[title])] or tables
+    if len(fitting) > 1:
+        raise Unsettled(f"{path} has tables on the sheets {some_of(fitting, 20)}. Choose one with `sheet`.")
+    return next(iter(fitting or heads))

@@ -1,0 +1,104 @@
+"""Which rows have the favourable outcome, and which get it from someone's predictions."""
+
+import numpy as np
+
+from forseti_dist.data.conditions import Condition, level_of
+from forseti_dist.data.spelling import folded, level_name
+from forseti_dist.data.table import Bytes, Column, Floats
+from forseti_dist.errors import InputError, some_of
+
+_IMPLYING = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
+THRESHOLD = 0.5
+
+
+def favourable(label: Column, positive: Condition | None) -> tuple[Bytes, Condition]:
+    """Each row's outcome, and the condition for it. Only 0/1, -1/1 and true/false imply one."""
+    if positive is None or positive.equals is not None:
+        levels = _occurring(label)
+        if len(levels) > 2:
+            raise InputError(
+                f"{label.name} should have two labels, but has {len(levels):,}: {some_of(levels)}. Make two of them, "
+                "as a job's `positive` does with a list of favourable values or a threshold such as {above: 10}. "
+                "Its `missing` and `where` leave rows out."
+            )
+        if positive is None:
+            if not any(pair.issuperset(map(folded, levels)) for pair in _IMPLYING):
+                raise InputError(f"say which of the labels {some_of(levels)} is the favourable one, with `positive`")
+            positive = Condition(equals="true" if folded(levels[0]) in _IMPLYING[2] else "1")
+            if level_of(positive.equals, levels) is None:
+                return np.zeros(len(label.values), np.uint8), positive
+    return positive.holds(label).astype(np.uint8), positive
+
+
+def favourable_decisions(predicted: Column, label: Column, positive: Condition) -> Floats:
+    """From predictions that are written as the labels are."""
+    if label.levels is None or predicted.levels is None:
+        return positive.holds(predicted).astype(float)
+    known = label.levels if len(label.levels) > 1 or positive.equals is None else (*label.levels, positive.equals)
+    as_label = [level_of(level, known) for level in predicted.levels]
+    foreign = [level for level, found in zip(predicted.levels, as_label, strict=True) if found is None]
+    if len(foreign) > (len(set(map(folded, known))) < 2):
+        raise InputError(
+            f"{predicted.name} should be probabilities as floats, booleans, or the labels {some_of(label.levels)}, "
+            f"but holds {some_of(foreign)}. For scores on another scale, give the threshold."
+        )
+    is_favourable = positive.holds(Column(label.name, np.arange(len(known)), known))
+    return np.array([found is not None and is_favourable[known.index(found)] for found in as_label], float).take(
+        predicted.values
+    )
+
+
+def as_scores(score: Column, label: Column, positive: Condition, threshold: float | None) -> tuple[Floats, float]:
+    """Scores and their threshold, from numbers, predicted labels, or booleans for the favourable decision."""
+    values = score.values
+    if missing := np.count_nonzero(np.isnan(values) if score.levels is None else values < 0):
+        raise InputError(f"{score.name} is missing in {missing:,} of its rows")
+    if score.levels is None:
+        if threshold is not None or (as_labels := _as_labels(score, label)) is None:
+            return values, threshold_for(score, threshold)
+        score = as_labels
+    spellings = set(map(folded, score.levels or ()))
+    are_labels = threshold is None and set(map(folded, label.levels or ("",))) <= _IMPLYING[2]
+    if spellings <= _IMPLYING[2] and not are_labels:
+        return np.array([folded(level) == "true" for level in score.levels or ()], float).take(score.values), THRESHOLD
+    if spellings <= _IMPLYING[0] | _IMPLYING[2] and folded(positive.equals or "") in ("0", "false"):
+        raise InputError(
+            f"with positive {positive}, a {score.name} of 1 could be the unfavourable label or a favourable decision. "
+            "If it is a favourable decision, give the threshold 0.5. If it is the label, give it to an audit as the "
+            "decision, or compare it with the favourable label first, as in score == 0."
+        )
+    return favourable_decisions(score, label, positive), THRESHOLD
+
+
+def _as_labels(score: Column, label: Column) -> Column | None:
+    """Numbers that are all among the labels, as categories."""
+    if not label.levels or (score.values[:100] % 1).any():
+        return None
+    distinct = np.unique(score.values)
+    levels = tuple(map(level_name, distinct[: len(label.levels) + 1].tolist()))
+    if all(level_of(level, label.levels) for level in levels):
+        return Column(score.name, distinct.searchsorted(score.values), levels)
+    return None
+
+
+def threshold_for(score: Column, threshold: float | None) -> float:
+    """The threshold to use. Only with one given may scores lie outside 0..1."""
+    low, high = score.values.min(), score.values.max()
+    if np.isinf([low, high]).any():
+        raise InputError(f"{score.name} is infinite in some rows")
+    is_probability = low >= 0 and high <= 1
+    if threshold is None and not is_probability:
+        raise InputError(
+            f"{score.name} should be a probability, but runs from {low:g} to {high:g}. For another scale, give the "
+            "threshold from which a score is a favourable decision."
+        )
+    if threshold is not None and not (0 <= threshold <= 1 if is_probability else np.isfinite(threshold)):
+        raise InputError(
+            f"the threshold should be on the scale of {score.name}, from {low:g} to {high:g}, not {threshold}"
+        )
+    return THRESHOLD if threshold is None else threshold
+
+
+def _occurring(column: Column) -> tuple[str, ...]:
+    levels = column.levels or ()
+    return tuple(levels[code] for code in np.flatnonzero(np.bincount(column.values, minlength=len(levels))))

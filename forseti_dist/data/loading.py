@@ -1,0 +1,98 @@
+"""From files to a table that is ready to be split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from warnings import warn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from forseti_dist.data.conditions import Condition
+from forseti_dist.data.files import read_sheet
+from forseti_dist.data.files.sheet import Sheet
+from forseti_dist.data.groups import small_groups, undefined_rates
+from forseti_dist.data.prepare import Preparation
+from forseti_dist.data.recipe import Recipe
+from forseti_dist.data.splits import Split, Splittable
+from forseti_dist.data.suspects import suspects
+from forseti_dist.data.table import Column, Integers, Table
+from forseti_dist.errors import Unsettled, counted
+from forseti_dist.seeds import random_stream
+
+
+@dataclass(frozen=True)
+class Loaded:
+    rows: Splittable
+    label: Column
+    positive: Condition
+    notes: list[str]
+    warnings: list[str]
+
+
+def load(
+    sources: Sequence[str | Path | pd.DataFrame],
+    recipe: Recipe,
+    split: Split,
+    sample: int | None = None,
+    published_rows: int | None = None,
+) -> Loaded:
+    """The sources' rows, end to end, and then those of any test file."""
+    sheet = _joined(sources, recipe)
+    if published_rows not in (None, len(sheet.rows)):
+        warn(f"{sheet.origin}: {len(sheet.rows):,} rows, and not the published {published_rows:,}", stacklevel=2)
+    first_test_row = sum(len(part.numbers) for part in sheet.parts)
+    if split.test_file:
+        sheet.append(_joined([split.test_file], recipe))
+    sheet.notes.insert(0, sheet.description())
+    preparation = Preparation(sheet, recipe)
+    if sample is not None:
+        _keep_sample(sheet, sheet.rows < first_test_row, sample)
+
+    label = preparation.label()
+    table, positive = preparation.labelled_groups()
+    group = split.group and sheet.find(split.group, "split", "group")
+    unit = _units(preparation.cells.column(group, "categories")) if group else None
+    table = replace(table, features=preparation.features(reserved=[group] if group else []))
+    in_test = sheet.rows >= first_test_row if split.test_file else None
+    sheet.columns.clear()
+    pa.default_memory_pool().release_unused()
+
+    warnings = [f"{name!r} {why}. If so, list it under `drop`." for name, why in suspects(table).items()]
+    warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
+    sheet.notes.append(_what_is_used(table))
+    return Loaded(Splittable(table, unit, in_test), label, positive, sheet.notes, warnings)
+
+
+def _joined(sources: Sequence[str | Path | pd.DataFrame], recipe: Recipe) -> Sheet:
+    first, *others = (read_sheet(source, recipe, [recipe.label or "", *(recipe.sensitive or ())]) for source in sources)
+    for other in others:
+        first.append(other)
+    return first
+
+
+def _keep_sample(sheet: Sheet, may_go: np.ndarray, size: int) -> None:
+    """A smaller sample is part of a larger one."""
+    candidates = np.flatnonzero(may_go)
+    if size > len(candidates):
+        raise Unsettled(f"asks for {size:,} rows, and the table has {len(candidates):,}", "rows")
+    kept = ~may_go
+    kept[random_stream(0).permutation(candidates)[:size]] = True
+    sheet.keep(kept, "at random")
+
+
+def _units(column: Column) -> Integers:
+    """A row without a value stands alone."""
+    codes = column.values.astype(np.int64)
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    return codes
+
+
+def _what_is_used(table: Table) -> str:
+    numbers = sum(column.levels is None for column in table.features)
+    groups = " and ".join(f"{column.name} ({len(column.levels or ())} groups)" for column in table.sensitive)
+    return (
+        f"Using {counted(len(table.label), 'row')}, with {counted(numbers, 'column')} of numbers and "
+        f"{len(table.features) - numbers:,} of categories. Sensitive: {groups}."
+    )

@@ -1,0 +1,70 @@
+"""Numbers and dates as people write them."""
+
+import warnings
+from contextlib import suppress
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from forseti_dist.data.conditions import DAY_ZERO
+from forseti_dist.data.table import Floats
+
+# These mean "missing" among numbers only: elsewhere "None" and "NA" are categories.
+NO_NUMBER = (
+    "", "?", "-", "--", ".", "–", "—", "na", "n/a", "n.a.", "nan", "null", "none", "missing", "<na>",
+    "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!",
+)  # fmt: skip
+_AS_USUALLY_SPELLED = pa.array({form(text) for text in NO_NUMBER for form in (str, str.upper, str.title)})
+_MARKS = {"point": (".", ","), "comma": (",", ".")}
+_DATE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][a-z]{3,9}[- ,]+\d{2,4}|[a-z]{3,9} \d{1,2},? \d{4})([ t].*)?$"
+
+Text: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+def plain_numbers(cells: Text) -> Floats | None:
+    """The quick way, for a column in which every number is written as a program would."""
+    with suppress(pa.ArrowInvalid):
+        for part in (cells[:100], cells):  # a cast that fails is slow
+            numbers = pc.cast(pc.if_else(pc.is_in(part, _AS_USUALLY_SPELLED), None, part), pa.float64())
+        return numbers.to_numpy(zero_copy_only=False)
+    return None
+
+
+def normalised(cells: Text) -> Text:
+    return pc.replace_substring(pc.utf8_trim_whitespace(pc.utf8_lower(pc.utf8_normalize(cells, "NFKC"))), "−", "-")
+
+
+def written_numbers(cells: Text, decimal: str) -> Floats:
+    """From `normalised` cells with thousands marks, a currency or a percent sign; NaN for what is no number."""
+    mark, thousands = _MARKS[decimal]
+    digits = rf"([1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+|\d+)(\{mark}\d*)?|\{mark}\d+"
+    pattern = rf"^([-+]?[$€£¥]? ?|[$€£¥] ?[-+])({digits})(e[-+]?\d+)? ?[%$€£¥]?$|^[-+]?inf(inity)?$"
+    fitting = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+    bare = pc.replace_substring(pc.replace_substring_regex(fitting, f"[{thousands} '’%$€£¥]", ""), mark, ".")
+    numbers = pc.cast(bare, pa.float64()).to_numpy(zero_copy_only=False)
+    is_percent = pc.ends_with(cells, "%").to_numpy(zero_copy_only=False)
+    has_two_scales = np.nan_to_num(numbers[~is_percent]).any()
+    return np.where(is_percent, np.nan if has_two_scales else numbers / 100, numbers)
+
+
+def written_dates(cells: Text) -> dict[str, Floats]:
+    """Day numbers, under each order of day and month that fits all of the `normalised` cells."""
+    if not pc.all(pc.match_substring_regex(cells, _DATE)).as_py():
+        return {}
+    texts, found = pc.utf8_upper(cells).to_pandas(), {}
+    first = texts[0].title()
+    for order in ("month_first", "day_first"):
+        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+            is_iso = first[:4].isdigit()
+            layout = "ISO8601" if is_iso else guess_datetime_format(first, dayfirst=order == "day_first") or "mixed"
+            found[order] = day_numbers(pd.to_datetime(texts, format=layout, dayfirst=order == "day_first", utc=True))
+    return found
+
+
+def day_numbers(times: pd.Series) -> Floats:
+    moments = pd.to_datetime(times, utc=True).dt.tz_localize(None).dt.as_unit("us")
+    return ((moments - DAY_ZERO) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)

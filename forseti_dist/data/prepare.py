@@ -1,0 +1,163 @@
+"""A sheet and a recipe to the table that a study or an audit works on, with a record of each step."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from forseti_dist.data.cells import Cells, Want
+from forseti_dist.data.conditions import Condition
+from forseti_dist.data.files.sheet import Sheet
+from forseti_dist.data.labels import favourable
+from forseti_dist.data.recipe import Recipe
+from forseti_dist.data.spelling import spelled_as
+from forseti_dist.data.table import Column, Table, intersect
+from forseti_dist.errors import InputError, Unsettled, counted, some_of
+
+MOST_GROUPS = 1_000
+MOST_INTERSECTIONS = 20_000
+_MOST_NUMBERS_AS_GROUPS = 20
+
+
+@contextmanager
+def about(*place: str | int) -> Iterator[None]:
+    """Lay a mistake to the key that it is about."""
+    try:
+        yield
+    except Unsettled:
+        raise
+    except InputError as error:
+        raise Unsettled(str(error), *place) from None
+
+
+class Preparation:
+    """Leaves out the rows without a label and those that `where` refuses, and then gives out columns."""
+
+    def __init__(self, sheet: Sheet, recipe: Recipe) -> None:
+        assert recipe.label is not None
+        self.sheet, self._recipe, self.cells = sheet, recipe, Cells(sheet, recipe)
+        self.notes = sheet.notes
+        self.rows_read = len(sheet.rows)
+        self._label = sheet.find(recipe.label, "label")
+        self._sensitive, self._dropped, self._categories, _ = (
+            [sheet.find(name, key, index) for index, name in enumerate(getattr(recipe, key) or ())]
+            for key in ("sensitive", "drop", "categories", "keep_case")
+        )
+        self._groups = {sheet.find(name, "groups", name): name for name in recipe.groups}
+        for name in recipe.missing.keys() - {"*"}:
+            sheet.find(name, "missing", name)
+        self._filter_rows()
+
+    def column(self, name: str, want: Want = None) -> Column:
+        if name not in self._groups:
+            return self.cells.column(name, want or ("categories" if name in self._categories else None))
+        groups = self._recipe.groups[self._groups[name]]
+        has_bounds = any(condition.bounds for condition in groups.values())
+        with about("groups", self._groups[name]):
+            column = _regrouped(self.cells.column(name, "numbers" if has_bounds else "categories"), groups)
+        note = f"Grouped {name!r}: {'; '.join(f'{new} is {condition}' for new, condition in groups.items())}."
+        self.notes += [note] * (note not in self.notes)
+        return column
+
+    def label(self) -> Column:
+        has_bounds = self._recipe.positive is not None and self._recipe.positive.bounds
+        return self.column(self._label, "numbers" if has_bounds else "categories")
+
+    def labelled_groups(self) -> tuple[Table, Condition]:
+        """The table without features, and the condition for the favourable outcome."""
+        with about("positive"):
+            label, positive = favourable(self.label(), self._recipe.positive)
+        if label.all() or not label.any():
+            found = "every" if label.any() else "no"
+            raise Unsettled(f"{self._label!r} is {positive} in {found} row, so there is only one class", "label")
+        self.notes.append(f"Favourable: {self._label} is {positive}, in {label.mean():.1%} of the rows.")
+        sensitive = tuple(self._attribute(name, index) for index, name in enumerate(self._sensitive))
+        if (groups := len(intersect(sensitive, len(label))[1])) > MOST_INTERSECTIONS:
+            raise Unsettled(
+                f"these make {groups:,} intersections, and the limit is {MOST_INTERSECTIONS:,}", "sensitive"
+            )
+        return Table((), sensitive, label), positive
+
+    def features(self, reserved: Sequence[str] = ()) -> tuple[Column, ...]:
+        """Unless the job lists them they are sorted, so that the file's order of columns changes nothing."""
+        taken = {self._label, *self._sensitive, *self._dropped, *reserved}
+        names = sorted(self.sheet.columns, key=str.casefold)
+        if self._recipe.features:
+            names = [self.sheet.find(name, "features", index) for index, name in enumerate(self._recipe.features)]
+        features = []
+        for name in (name for name in names if name not in taken):
+            features.append(self.column(name))
+            del self.sheet.columns[name]  # the text is as large as the numbers
+        if constant := [column.name for column in features if _is_constant(column)]:
+            self.notes.append(
+                f"Left out {counted(len(constant), 'empty or constant column')}: {some_of(constant, 20)}."
+            )
+        if len(constant) == len(features):
+            raise Unsettled("no column is left to predict from", "features")
+        return tuple(column for column in features if column.name not in constant)
+
+    def _filter_rows(self) -> None:
+        self.sheet.keep(Condition(missing=False).holds(self.label()), "without a label")
+        kept = {}
+        for written, condition in self._recipe.where.items():
+            name = self.sheet.find(written, "where", written)
+            with about("where", written):
+                column = self.cells.column(name, "numbers" if condition.bounds else "categories")
+                kept[f"where {name!r} is not {condition}"] = condition.holds(column)
+        left = np.ones(len(self.sheet.rows), bool)
+        for why_not, wanted in kept.items():
+            self.sheet.keep(wanted[left], why_not)
+            left &= wanted
+        if len(self.sheet.rows) == 0:
+            raise Unsettled(f"no row is left. {' '.join(self.notes)}", "where" if kept else "label")
+
+    def _attribute(self, name: str, index: int) -> Column:
+        column = self.column(name, "categories")
+        groups = column.levels or ()
+        if (
+            len(groups) > _MOST_NUMBERS_AS_GROUPS
+            and name not in (*self._categories, *self._groups)
+            and self.cells.column(name).levels is None
+        ):
+            raise Unsettled(
+                f"{name!r} holds numbers, with {len(groups):,} values. Cut it with `groups`, as in "
+                f"groups: {{{name}: [25]}}, or list it under `categories` if each value is a group.",
+                "sensitive",
+                index,
+            )
+        column = column.as_groups()
+        groups = column.levels or ()
+        if not 1 < len(groups) <= MOST_GROUPS:
+            problem = f"{len(groups):,} groups, and the limit is {MOST_GROUPS:,}. Merge them with `groups`"
+            if len(groups) == 1:
+                problem = f"one group only, {groups[0]!r}, so there is nothing to compare"
+            raise Unsettled(f"{name!r} has {problem}", "sensitive", index)
+        return replace(column, name=(self._recipe.sensitive or ())[index])
+
+
+def _regrouped(column: Column, groups: Mapping[str, Condition]) -> Column:
+    """Categories that no group takes stay as they are. Every number needs a group."""
+    old = column.levels or ()
+    levels = (*groups, *old)
+    codes = np.full(len(column.values), -1)
+    for code, (name, condition) in enumerate(groups.items()):
+        members = condition.holds(column)
+        if (earlier := codes[members].max(initial=-1)) >= 0:
+            raise InputError(f"some rows belong to both {levels[earlier]!r} and {name!r}")
+        codes[members] = code
+    rest = (codes < 0) & Condition(missing=False).holds(column)
+    if column.levels is None and rest.any():
+        raise InputError(f"no group takes the value {column.values[rest][0]:g}")
+    codes[rest] = column.values[rest] + len(groups)
+    names = [spelled_as(level, groups) or level for level in levels]
+    used = sorted({names[code] for code in np.unique(codes[codes >= 0])}, key=str.casefold)
+    position = {name: index for index, name in enumerate(used)}
+    return Column(
+        column.name, np.array([*(position.get(name, -1) for name in names), -1], np.int32).take(codes), tuple(used)
+    )
+
+
+def _is_constant(column: Column) -> bool:
+    values = column.values
+    return bool((values == values[0]).all() or (column.levels is None and np.isnan(values).all()))

@@ -1,0 +1,138 @@
+"""What a job asks of its results."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from forseti_dist.data.conditions import Bounds
+from forseti_dist.data.recipe import Name, Names
+from forseti_dist.errors import unknown_name
+from forseti_dist.metrics.definitions import Direction, direction_of, fairness_metric
+from forseti_dist.spec import Number, Place, Spec, mistake
+
+MOST_TESTS = 2_000
+Problems = Iterator[tuple[Place, str]]
+Labels = Mapping[str, Sequence[str]]  # each model's settings, as `forest[theta=0.5]`
+
+
+class Hypothesis(Spec):
+    """That model `better` is better on `metric` than model `than`."""
+
+    metric: str
+    better: Name
+    than: Name
+    alpha: Number = Field(0.05, gt=0, lt=1)
+    direction: Direction | None = Field(
+        None, description="which way is better, for a metric that has no way of its own"
+    )
+    margin: Number | None = Field(None, gt=0, description="a difference within this counts as equivalent")
+
+    @property
+    def higher_is_better(self) -> bool:
+        return (self.direction or direction_of(self.metric)) == "higher"
+
+
+class Selection(Spec):
+    """A model that is, in each repetition, the best of some settings on validation rows."""
+
+    select: Names = Field(min_length=1, description="the models whose settings compete")
+    maximize: str | None = Field(None, description="the metric to make high; by default accuracy")
+    minimize: str | None = Field(None, description="or the metric to make low")
+    subject_to: dict[str, Bounds] = Field({}, description="bounds by metric, such as {sp_sex: {at_most: 0.05}}")
+
+    @model_validator(mode="after")
+    def _one_aim(self) -> Self:
+        if self.maximize and self.minimize:
+            raise mistake("give either maximize or minimize", "minimize")
+        return self
+
+    @property
+    def aim(self) -> str:
+        return self.maximize or self.minimize or "accuracy"
+
+    def problems(self, labels: Labels, metrics: Collection[str]) -> Problems:
+        for index, name in enumerate(self.select):
+            yield from _model_problems(name, labels, "select", index)
+        places = {self.aim: ("minimize" if self.minimize else "maximize",)}
+        for metric, place in (places | {name: ("subject_to", name) for name in self.subject_to}).items():
+            if metric not in metrics:
+                yield place, unknown_name("metric", metric, metrics)
+
+
+class Questions(Spec):
+    description: str = Field("", description="shown with the results")
+    hypotheses: tuple[Hypothesis, ...] = Field((), description="without any, all pairs of models are tested")
+    fairness: str | None = Field(None, description="the metric for verdicts; by default the first hypothesis's")
+    margin: Number | None = Field(None, gt=0, description="the margin of equivalence for tests that name none")
+    reference: Name | None = Field(None, description="what verdicts compare with; by default the best plain model")
+    fronts: tuple[tuple[str, str], ...] = Field((), description="pairs of metrics; by default accuracy and `fairness`")
+
+    @field_validator("hypotheses", "fronts", mode="before")
+    @classmethod
+    def _none_is_empty(cls, given: Any) -> Any:
+        return () if given is None else given
+
+    def questions(self) -> "Questions":
+        """Without what a subclass adds."""
+        return Questions(**{key: getattr(self, key) for key in Questions.model_fields})
+
+    def fairness_among(self, metrics: Collection[str]) -> str | None:
+        """The metric for a dataset's verdicts."""
+        wishes = (self.fairness, *(asked.metric for asked in self.hypotheses), "intersectional_parity", *metrics)
+        return next((name for name in wishes if name in metrics and name and is_about_decisions(name)), None)
+
+    def problems(self, labels: Labels, metrics: Collection[str]) -> Problems:
+        for index, asked in enumerate(self.hypotheses):
+            yield from _metric_problems(asked.metric, metrics, asked.direction, "hypotheses", index, "metric")
+            yield from _model_problems(asked.better, labels, "hypotheses", index, "better")
+            yield from _model_problems(asked.than, labels, "hypotheses", index, "than")
+            if asked.better == asked.than:
+                yield ("hypotheses", index, "than"), f"compares {asked.than!r} with itself"
+        tests = sum(len(meant(asked.better, labels)) * len(meant(asked.than, labels)) for asked in self.hypotheses)
+        if tests > MOST_TESTS:
+            yield ("hypotheses",), f"make {tests:,} tests, and the limit is {MOST_TESTS:,}. Test a selection instead."
+        if self.fairness not in (valid := [None, *filter(is_about_decisions, metrics)]):
+            yield ("fairness",), unknown_name("metric of groups' decisions", self.fairness, filter(None, valid))
+        if self.reference is not None and len(meant(self.reference, labels)) != 1:
+            yield ("reference",), unknown_name("model or setting", self.reference, _all(labels))
+        for index, pair in enumerate(self.fronts):
+            for position, metric in enumerate(pair):
+                yield from _metric_problems(metric, metrics, None, "fronts", index, position)
+
+    def written_out(self, labels: Labels) -> list[Hypothesis]:
+        """The hypotheses, with a swept model's name standing for each of its settings."""
+        return [
+            asked.model_copy(update={"better": better, "than": than, "margin": asked.margin or self.margin})
+            for asked in self.hypotheses
+            for better in meant(asked.better, labels)
+            for than in meant(asked.than, labels)
+            if better != than
+        ]
+
+
+def is_about_decisions(metric: str) -> bool:
+    return fairness_metric(metric) is not None and not metric.startswith("auc_")
+
+
+def meant(name: str, labels: Labels) -> list[str]:
+    return list(
+        labels.get(name) or (label for label in _all(labels) if label.split() == name.replace(",", ", ").split())
+    )
+
+
+def _all(labels: Labels) -> list[str]:
+    return [label for settings in labels.values() for label in settings]
+
+
+def _model_problems(name: str, labels: Labels, *place: str | int) -> Problems:
+    if not meant(name, labels):
+        yield place, unknown_name("model", name, dict.fromkeys([*labels, *_all(labels)]))
+
+
+def _metric_problems(metric: str, metrics: Collection[str], direction: str | None, *place: str | int) -> Problems:
+    if metric not in metrics:
+        yield place, unknown_name("metric", metric, metrics)
+    elif not (direction or direction_of(metric)):
+        advice = "add `direction: higher` or `lower`" if place[0] == "hypotheses" else "choose another metric"
+        yield place[:-1], f"{advice}: which {metric} is better?"

@@ -1,0 +1,44 @@
+"""Every metric on resampled rows, drawn as counts so that the cost does not grow with the rows."""
+
+import numpy as np
+
+from forseti_dist.data.table import Floats
+from forseti_dist.metrics.measure import Audience, interval, metrics_of, midranks
+from forseti_dist.metrics.tally import Tally
+
+_MOST_BANDS = 64
+_MOST_CELLS = 100_000
+_MOST_CELLS_AT_ONCE = 2_000_000
+
+
+def intervals(
+    audience: Audience, score: Floats, threshold: float, exact: dict[str, float], draws: int
+) -> dict[str, Floats]:
+    """Percentile intervals, with each intersectional group keeping its size.
+
+    Scores count by their band of ranks. That blurs the AUCs a little, so each interval is moved by
+    the difference between the `exact` value and the banded one.
+    """
+    groups = len(audience.levels)
+    bands = min(max(_MOST_CELLS // (4 * groups), 4), _MOST_BANDS)
+    band = np.minimum((midranks(score) - 1) * bands // len(score), bands - 1).astype(np.int64)
+    cell = (2 * audience.cell + (score >= threshold)) * bands + band
+    counts = np.bincount(cell, minlength=groups * 4 * bands).reshape(groups, -1)
+    rows, random = counts.sum(axis=1), np.random.default_rng(0)
+
+    def measured(drawn: np.ndarray) -> dict[str, Floats]:
+        return metrics_of(_tally(drawn.reshape(len(drawn), groups, 4, bands)), audience.attributes, audience.levels)
+
+    pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * counts.size // _MOST_CELLS_AT_ONCE))
+    drawn = [measured(random.multinomial(rows, counts / rows[:, None], (len(piece), groups))) for piece in pieces]
+    return {
+        name: interval(np.concatenate([each[name] for each in drawn])) + (exact[name] - banded)
+        for name, banded in measured(counts[None]).items()
+    }
+
+
+def _tally(counts: np.ndarray) -> Tally:
+    """From [draw, group, cell, band]."""
+    in_band = counts.sum(axis=(1, 2))
+    rank_sums = np.einsum("dgcb,db->cdg", counts, in_band.cumsum(axis=1) - (in_band - 1) / 2)
+    return Tally(np.concatenate([counts.sum(axis=3).transpose(2, 0, 1), rank_sums[0::2] + rank_sums[1::2]]))

@@ -1,0 +1,68 @@
+"""One set of predictions that was made anywhere, and all that can be measured on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from forseti_dist.data.table import Bytes, Column, Floats
+from forseti_dist.errors import InputError
+from forseti_dist.metrics.bootstrap import intervals
+from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, metric_names
+from forseti_dist.metrics.groups import rates_by_group
+from forseti_dist.metrics.measure import Audience
+from forseti_dist.seeds import random_stream
+
+MOST_DRAWS = 100_000
+_ROWS_SHUFFLED_IN_ALL = 5_000_000
+
+
+@dataclass(frozen=True)
+class Predictions:
+    label: Bytes
+    sensitive: Sequence[Column]
+    score: Floats
+    threshold: float
+    features: Sequence[Column] = ()
+
+    def metrics(self, noise_floors: bool) -> dict[str, float]:
+        metric_names(column.name for column in self.sensitive)
+        # A floor on many rows varies little, and needs fewer shuffles.
+        shuffles = min(max(_ROWS_SHUFFLED_IN_ALL // len(self.label), 10), 100) if noise_floors else 0
+        found = (
+            Audience(self.label, self.sensitive, shuffles, random_stream(0)).measure(self.score, self.threshold).metrics
+        )
+        if self.features:
+            from forseti_dist.metrics.consistency import blind_consistency, consistency
+
+            found[CONSISTENCY] = float(consistency(self.features, self.score[None] >= self.threshold)[0])
+            if noise_floors:
+                found[FLOOR_PREFIX + CONSISTENCY] = float(
+                    blind_consistency(np.array(found["positive_rate"]), len(self.label))
+                )
+        return found
+
+    def metrics_table(self, draws: int) -> pd.DataFrame:
+        """Each metric with its bootstrap interval and noise floor."""
+        found = self.metrics(noise_floors=True)
+        audience = Audience(self.label, self.sensitive)
+        ends = intervals(audience, self.score, self.threshold, found, draws) if _checked(draws) else {}
+        rows = [
+            (name, value, *ends.get(name, (np.nan, np.nan)), found.get(FLOOR_PREFIX + name, np.nan))
+            for name, value in found.items()
+            if not name.startswith(FLOOR_PREFIX)
+        ]
+        return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "floor"])
+
+    def groups_table(self, draws: int) -> pd.DataFrame:
+        audience = Audience(self.label, self.sensitive)
+        counts = np.bincount(2 * audience.cell + (self.score >= self.threshold), minlength=4 * len(audience.levels))
+        names = np.array([list(group.values()) for group in audience.group_names()], object)
+        return rates_by_group(counts.reshape(1, -1, 4), audience.attributes, names, _checked(draws))
+
+
+def _checked(draws: int) -> int:
+    if not isinstance(draws, int | np.integer) or not (draws == 0 or 20 <= draws <= MOST_DRAWS):
+        raise InputError(f"draws should be 0, or a whole number from 20 to {MOST_DRAWS:,}, not {draws!r}")
+    return draws

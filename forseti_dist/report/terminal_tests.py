@@ -1,0 +1,91 @@
+"""The tests between models, for the terminal."""
+
+import math
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+from rich.text import Text
+
+from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.errors import counted
+from forseti_dist.report.console import print_table, printable
+from forseti_dist.report.wording import TESTS, chance, labels_of, number, what_would_settle
+
+_MOST_IN_FULL = 8
+_MOST_LISTED = 30
+
+
+def print_tests(out: Console, tests: pd.DataFrame, each_dataset: bool) -> None:
+    if tests.empty:
+        out.print("Nothing was tested: that takes a job, with two models or with `hypotheses`.")
+    if not each_dataset and len(tests) > _MOST_LISTED:
+        within = tests["dataset"] != ALL_DATASETS
+        out.print(f"The {counted(within.sum(), 'test')} within datasets are in tests.csv.\n")
+        tests = tests[~within]
+    for (dataset, test, sides), rows in tests.groupby(["dataset", "test", "sides"], sort=False):
+        where = "across datasets" if dataset == ALL_DATASETS else f"on {printable(dataset)}"
+        what, how = ("Hypotheses", "one-sided") if sides == 1 else ("All pairs", "two-sided")
+        out.print(f"{what} {where}: {TESTS[test][0]}, {how}, Holm-adjusted", style="bold")
+        if sides == 1 and len(rows) <= _MOST_IN_FULL:
+            _print_in_full(out, rows)
+        else:
+            _print_briefly(out, rows)
+
+
+def print_ranks(out: Console, ranks: pd.DataFrame) -> None:
+    if ranks.empty:
+        return
+    out.print(f"Mean rank over {ranks['datasets'].iloc[0]} datasets (1 is best), with Friedman's test", style="bold")
+    table = ranks.assign(label=labels_of(ranks)).pivot(index="label", columns="metric", values="mean_rank")
+    table = table[ranks["metric"].unique()].sort_values(ranks["metric"].iloc[0])
+    rows = [[printable(label), *(number(rank, 1) for rank in row)] for label, *row in table.itertuples()]
+    rows.append(["p", *map(chance, ranks.groupby("metric", sort=False)["p_value"].first())])
+    print_table(out, ["model", *map(printable, table.columns)], rows, numbers=True)
+
+
+def _print_in_full(out: Console, tests: pd.DataFrame) -> None:
+    for row in tests.itertuples():
+        outcome = Text(f"{row.outcome:<9} ", "bold yellow" if row.outcome == "not shown" else "bold green")
+        out.print(outcome + f"{printable(row.better)} against {printable(row.than)}, on {printable(row.metric)}")
+        for line in filter(None, _evidence(row)):
+            out.print(" " * len(outcome) + printable(line))
+    out.print()
+
+
+def _print_briefly(out: Console, tests: pd.DataFrame) -> None:
+    for metric, rows in tests.groupby("metric", sort=False):
+        cells = [
+            [
+                printable(row.better),
+                printable(row.than),
+                number(row.effect, sign="+"),
+                chance(row.p_adjusted),
+                _outcome(row),
+            ]
+            for row in rows.head(_MOST_LISTED).itertuples()
+        ]
+        print_table(out, [f"{printable(metric)}\nof", "\nagainst", "\neffect", "\np", "\noutcome"], cells)
+        if len(rows) > _MOST_LISTED:
+            out.print(f"{len(rows) - _MOST_LISTED:,} more are in tests.csv.\n")
+
+
+def _outcome(row: Any) -> str:
+    if math.isnan(row.repetitions_needed):
+        return f"{row.outcome}: {printable(row.note)}" if row.note and row.outcome == "not shown" else row.outcome
+    needed = "more rows" if math.isinf(row.repetitions_needed) else f"{row.repetitions_needed:,.0f} pairs"
+    return f"{row.outcome}: needs {needed}"
+
+
+def _evidence(row: Any) -> list[str]:
+    pairs = counted(row.pairs, "pair") + (f" ({row.pairs_left_out:,} left out)" if row.pairs_left_out else "")
+    if math.isnan(row.p_value):
+        return [f"{pairs}: too few to test"]
+    statistic = f"{row.statistic:.1f}".removesuffix(".0")
+    return [
+        f"{row.effect:+.3g} (95% interval {row.effect_low:+.3g} to {row.effect_high:+.3g}) over {pairs}",
+        f"{TESTS[row.test][1]} = {statistic}, p = {chance(row.p_value)}, "
+        f"adjusted {chance(row.p_adjusted)}, α = {row.alpha:g}",
+        "" if math.isnan(row.margin) else f"within ±{row.margin:g}: adjusted p = {chance(row.p_equivalent)}",
+        what_would_settle(row),
+    ]

@@ -1,0 +1,82 @@
+"""Numbers and findings in words, the same wherever they are shown."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from forseti_dist.errors import counted
+from forseti_dist.job.sweeps import label_of
+from forseti_dist.metrics.definitions import direction_of
+
+TESTS = {
+    "wilcoxon": ("Wilcoxon signed-rank", "T"),
+    "corrected_t": ("corrected t-test for resplits", "t"),
+    "bootstrap": ("bootstrap of the fixed test set", "t"),
+}
+VERDICTS = {
+    "informed": "fairer than the reference, by more than guessing would give",
+    "diluted": "fairer, but so is the reference with some decisions left to chance",
+    "no fairer": "not shown to be fairer than the reference",
+    "chance": "not shown to beat a coin",
+    "constant": "nearly always gives one answer, which scores as fair",
+}
+FEW_REPETITIONS = 10
+_ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
+_MOST_NOTES = 6
+
+
+def labels_of(table: pd.DataFrame) -> list[str]:
+    return list(map(label_of, table["model"], table["setting"]))
+
+
+def arrow(metric: str) -> str:
+    return _ARROWS[direction_of(metric)]
+
+
+def number(value: float, decimals: int = 3, sign: str = "") -> str:
+    if math.isnan(value):
+        return "undefined"
+    return f"{value:{sign}z.{decimals}{'f' if abs(value) < 1e6 else 'e'}}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.{1 if seconds < 0.01 else 0}f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
+
+def chance(p: float) -> str:
+    return "too few" if math.isnan(p) else f"{p:.3g}" if p else "<1e-300"
+
+
+def what_would_settle(test: Any) -> str:
+    """For a row of the tests."""
+    if test.note or math.isnan(test.repetitions_needed):
+        return test.note
+    if math.isinf(test.repetitions_needed):
+        return "a difference of this size needs more rows, not more repetitions"
+    return f"a difference of this size needs about {test.repetitions_needed:,.0f} repetitions"
+
+
+def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
+    """What a reader of one dataset's summary should know before trusting it."""
+    if "positive_rate" in results:
+        constant = results["positive_rate"].isin([0, 1]).groupby([results["model"], results["setting"]], sort=False)
+        times = constant.agg(["sum", "size"]).query("sum > 0")
+        for (model, setting), found, of in times.head(_MOST_NOTES).itertuples():
+            yield (
+                f"{label_of(model, setting)} gave everyone the same answer in {found:,} of "
+                f"{counted(of, 'repetition')}, which scores as perfectly fair."
+            )
+    if "feasible" in results:
+        for model, choices in results.dropna(subset="chosen").groupby("model", sort=False):
+            chosen, missed = choices["chosen"].value_counts(), len(choices) - choices["feasible"].sum()
+            often = f"in {chosen.iloc[0]:,} of {counted(len(choices), 'repetition')}"
+            yield f"{model} chose {chosen.index[0]} most often: {often}."
+            if missed:
+                yield f"{model} found no setting within its bounds in {missed:,} of them, and took the nearest."
+    partial = summary[summary["defined"] < summary["repetitions"]]
+    for metric, rows in partial.groupby("metric", sort=False):
+        who = ", ".join(labels_of(rows)) if len(rows) <= 2 else f"{len(rows)} models"
+        times, of = (rows["repetitions"] - rows["defined"]).max(), counted(rows["repetitions"].max(), "repetition")
+        yield f"{metric} of {who} is undefined in {times:,} of {of}, which are left out."
