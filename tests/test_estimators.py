@@ -13,7 +13,18 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from forseti_dist import InputError
 from forseti_dist.metrics import fairness_report, make_scorer
-from forseti_dist.models import FairBayesianNetwork, FairForestClassifier, FairTreeClassifier, NaiveBayes
+from forseti_dist.models import (
+    DebiasedBayesianNetwork,
+    FairBayesianNetwork,
+    FairForestClassifier,
+    FairLogisticRegression,
+    FairTreeClassifier,
+    GroupThresholdClassifier,
+    NaiveBayes,
+    NNaiveBayes,
+    TreeAugmentedNaiveBayes,
+    TwoNaiveBayes,
+)
 
 MODELS = [
     NaiveBayes(),
@@ -22,7 +33,14 @@ MODELS = [
     FairBayesianNetwork(target="label"),
     FairTreeClassifier(),
     FairForestClassifier(10, random_state=0),
+    TreeAugmentedNaiveBayes(),
+    DebiasedBayesianNetwork(),
+    NNaiveBayes(),
+    TwoNaiveBayes(),
+    FairLogisticRegression(),
+    GroupThresholdClassifier(LogisticRegression(), folds=2),
 ]
+SEARCHED = {"bins": [3, 6], "theta": [0.1, 0.5], "C": [0.01, 1.0], "tolerance": [0.0, 0.2]}
 each_model = pytest.mark.parametrize("model", MODELS, ids=str)
 
 
@@ -38,8 +56,7 @@ def test_scikit_learn_checks(estimator, check):
 
 @each_model
 def test_defaults_are_those_of_jobs(model):
-    defaults = type(model)().get_params()
-    assert dict(model._learner()).items() <= defaults.items()
+    assert type(model)().as_learner() == model._learner()
 
 
 @each_model
@@ -146,7 +163,7 @@ def test_a_search_over_a_pipeline_scores_as_by_hand(model, people, routed):
     X, y, S = people
     model = clone(model).set_params(sensitive=None if routed else list(S))
     pipeline = make_pipeline(FunctionTransformer(), model)
-    parameter, values = ("bins", [3, 6]) if hasattr(model, "bins") else ("theta", [0.1, 0.5])
+    parameter, values = next((name, values) for name, values in SEARCHED.items() if hasattr(model, name))
     named = {} if routed else {"sensitive": list(S)}
     scoring = {"f1": make_scorer("f1", positive=0), "kl": make_scorer("kl_race", **named)}
     grid = {f"{pipeline.steps[-1][0]}__{parameter}": np.array(values)}

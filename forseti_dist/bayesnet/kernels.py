@@ -1,4 +1,4 @@
-"""The compiled loops of the networks: index, count, look up, and score a family."""
+"""The compiled loops of the networks: index, count, look up, and score a family or a pair."""
 
 import math
 
@@ -93,3 +93,34 @@ def family_scores(
         counts = count(extended, weights, size * parent_size)
         scores[index] = _score(counts, sizes[family[-1]], method, prior_rows)
     return scores
+
+
+@helper
+def _sum_n_log_n(counts: NDArray) -> float:
+    total = 0.0
+    for n in counts:
+        if n > 1:
+            total += n * math.log(n)
+    return total
+
+
+@kernel(array(np.uint8, 2), array(np.int64), array(np.uint8))
+def pair_likelihoods(codes: NDArray, sizes: NDArray, label: NDArray) -> NDArray:
+    """Σ n log n over the counts of each two nodes with the label. The diagonal has each node's own."""
+    nodes, rows = codes.shape
+    found = np.zeros((nodes, nodes))
+    with_label, cells = np.empty(rows, np.uint32), np.empty(rows, np.uint32)
+    for first in range(nodes):
+        values = codes[first]
+        for row in range(rows):
+            with_label[row] = 2 * values[row] + label[row]
+        stride = np.uint32(2 * sizes[first])
+        for second in range(first + 1):
+            values, size = codes[second], stride * sizes[second]
+            for row in range(rows):
+                cells[row] = values[row] * stride + with_label[row]
+            counts = np.zeros(size, np.uint32)
+            for row in range(rows):
+                counts[cells[row]] += np.uint32(1)
+            found[first, second] = found[second, first] = _sum_n_log_n(counts)
+    return found

@@ -1,7 +1,7 @@
 """A network's tables: estimating them from weighted rows, and the class's posterior."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,9 +47,18 @@ class Graph:
             cells[node] += int(self.offsets[node])
         return cells
 
-    def normalise(self, counts: Floats) -> Floats:
+    def table(self, cells: NDArray, node: int) -> NDArray:
+        """A view of one node's part of [class, cell], with axes in the order class, parents, node."""
+        start, end = self.offsets[node : node + 2]
+        return cells[:, start:end].reshape(len(cells), *self.sizes[self.families[node]])
+
+    def distribution_totals(self, counts: Floats) -> Floats:
+        """For each cell, the sum over its node's states."""
         totals = np.add.reduceat(counts, self._distribution_starts, axis=-1)
-        return counts / np.repeat(totals, self._distribution_sizes, axis=-1)
+        return np.repeat(totals, self._distribution_sizes, axis=-1)
+
+    def normalise(self, counts: Floats) -> Floats:
+        return counts / self.distribution_totals(counts)
 
 
 class Sample:
@@ -62,11 +71,13 @@ class Sample:
 
     def estimate(self, belief: Floats, alpha: float) -> "Network":
         """Tables smoothed by `alpha`, given each row's probability of being in class 1."""
-        in_class = self._count(belief)
-        by_class = np.stack([np.maximum(self.totals - in_class, 0), in_class])
-        counts = np.where(self.graph.cell_is_under_class, by_class, self.totals)
+        counts = np.where(self.graph.cell_is_under_class, self.by_class(belief), self.totals) + alpha
         prior = min(max(float(belief.mean()), 1e-12), 1 - 1e-12)
-        return Network(self.graph, np.array([1 - prior, prior]), self.graph.normalise(counts + alpha))
+        return Network(self.graph, np.array([1 - prior, prior]), self.graph.normalise(counts), counts, len(belief))
+
+    def by_class(self, belief: Floats) -> Floats:
+        in_class = self._count(belief)
+        return np.stack([np.maximum(self.totals - in_class, 0), in_class])
 
     def _count(self, weights: Floats) -> Floats:
         return kernels.count(self.cells, weights, self.graph.offsets[-1])
@@ -79,14 +90,41 @@ class Network:
     graph: Graph
     prior: Floats  # [class]
     probabilities: Floats  # [class, cell]
+    counts: Floats  # [class, cell]: the smoothed counts behind them
+    rows: int
 
     def table(self, node: int) -> Floats:
         """P(node | class, parents), with axes in the order class, parents, node."""
-        start, end = self.graph.offsets[node : node + 2]
-        return self.probabilities[:, start:end].reshape(2, *self.graph.sizes[self.graph.families[node]])
+        return self.graph.table(self.probabilities, node)
 
     def with_classes_swapped(self) -> "Network":
-        return replace(self, prior=self.prior[::-1].copy(), probabilities=self.probabilities[::-1].copy())
+        prior, probabilities, counts = (values[::-1].copy() for values in (self.prior, self.probabilities, self.counts))
+        return Network(self.graph, prior, probabilities, counts, self.rows)
+
+    def draw(self, random: np.random.RandomState) -> "Network":
+        """Tables from their Dirichlet posterior: centred on these, and as firm as the counts behind them."""
+
+        def gamma(shape: Floats) -> Floats:
+            return np.maximum(random.standard_gamma(shape), 1e-150)
+
+        drawn = gamma(self.probabilities * self.graph.distribution_totals(self.counts))
+        drawn = np.where(self.graph.cell_is_under_class, drawn, drawn[0])
+        prior = gamma(self.prior * self.rows)
+        return replace(self, prior=prior / prior.sum(), probabilities=self.graph.normalise(drawn))
+
+    def normalised(self, children_first: Iterable[int]) -> "Network":
+        """The same joint distribution, from tables that need not sum to one.
+
+        Each table's sums move into that of its last parent, whose family must end in all its parents.
+        """
+        prior, probabilities = self.prior.copy(), self.probabilities.copy()
+        for node in children_first:
+            table, parents = self.graph.table(probabilities, node), self.graph.families[node][:-1]
+            sums = table.sum(axis=-1)
+            table /= sums[..., None]
+            above = self.graph.table(probabilities, parents[-1]) if len(parents) else prior
+            above *= sums.reshape(2, *[1] * (above.ndim - sums.ndim), *sums.shape[1:])
+        return replace(self, prior=prior / prior.sum(), probabilities=probabilities)
 
     def posterior(self, codes: Codes) -> Floats:
         """P(class = 1 | row), with unknown values summed out."""

@@ -3,7 +3,8 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from importlib import import_module
+from functools import cache
+from importlib import import_module, metadata
 from time import perf_counter
 from typing import Any, ClassVar, Protocol, TypeVar
 
@@ -64,6 +65,11 @@ class Learner(Spec):
         """Whether it is a real model that makes no attempt at fairness."""
         return False
 
+    @property
+    def uses_seed(self) -> bool:
+        """False only where every seed gives the same fit, which can then be shared."""
+        return True
+
     def settings(self) -> dict[str, Any]:
         return dict(self)
 
@@ -81,6 +87,12 @@ class Learner(Spec):
 
     @abstractmethod
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted: ...
+
+
+@cache
+def installed_version(distribution: str) -> str:
+    """Without importing it."""
+    return metadata.version(distribution)
 
 
 def inputs(table: Table, use_sensitive: bool) -> tuple[Column, ...]:

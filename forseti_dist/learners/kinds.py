@@ -5,10 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from forseti_dist.learners.augmented import DebiasedNetwork, TreeAugmented
 from forseti_dist.learners.base import Learner
+from forseti_dist.learners.fair_logistic import FairLogistic
 from forseti_dist.learners.forest import FairForest, FairTree
-from forseti_dist.learners.networks import FairNetwork, NaiveBayes
+from forseti_dist.learners.networks import ComplementNaiveBayes, FairNetwork, NaiveBayes
+from forseti_dist.learners.per_group import NNaiveBayes, TwoNaiveBayes
 from forseti_dist.learners.references import Coin, Constant, Labels
+from forseti_dist.learners.standard import DecisionTree, GaussianNaiveBayes, Logistic
+from forseti_dist.learners.thresholds import GroupThreshold
 from forseti_dist.spec import mistake, require_known
 
 KINDS: dict[str, type[Learner]] = {
@@ -16,6 +21,16 @@ KINDS: dict[str, type[Learner]] = {
     "fair_bn": FairNetwork,
     "fair_tree": FairTree,
     "fair_forest": FairForest,
+    "tan": TreeAugmented,
+    "3dbn": DebiasedNetwork,
+    "two_nb": TwoNaiveBayes,
+    "n_nb": NNaiveBayes,
+    "complement_nb": ComplementNaiveBayes,
+    "gaussian_nb": GaussianNaiveBayes,
+    "logistic": Logistic,
+    "fair_logistic": FairLogistic,
+    "decision_tree": DecisionTree,
+    "group_threshold": GroupThreshold,
     "labels": Labels,
     "constant": Constant,
     "coin": Coin,

@@ -1,5 +1,6 @@
-"""Naive Bayes and the latent-label network."""
+"""What the networks share, naive Bayes, and the latent-label network."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from forseti_dist.data.binning import MOST_BINS, Bins, encode, network_bins
 from forseti_dist.data.table import Bytes, Floats, Table
-from forseti_dist.learners.base import Learner, Rows
+from forseti_dist.learners.base import Learner, Rows, inputs
 from forseti_dist.seeds import random_stream
 from forseti_dist.spec import Number, Whole
 
@@ -24,25 +25,42 @@ class FittedNetwork:
     network: "Network"
     scores_label_node: bool = False
     log_likelihoods: list[float] = field(default_factory=list)
+    best_epoch: int = 0
 
     def score(self, table: Table, threads: int = 1) -> Floats:
+        return self._score(self.network, self._codes(table))
+
+    def posterior_scores(self, table: Table, draws: int, seed: int) -> Iterator[Floats]:
+        """The rows' scores under each draw of the tables from their posterior. Graph and bins stay as fitted."""
+        codes, random = self._codes(table), random_stream(seed)
+        for _ in range(draws):
+            yield self._score(self.network.draw(random), codes)
+
+    def _codes(self, table: Table) -> Bytes:
+        return encode(self.bins, inputs(table, use_sensitive=True)[: len(self.bins)])
+
+    def _score(self, network: "Network", codes: Bytes) -> Floats:
         from forseti_dist.bayesnet.network import sigmoid
 
-        codes = encode(self.bins, (*table.features, *table.sensitive)[: len(self.bins)])
         if not self.scores_label_node:
-            return self.network.posterior(codes)
+            return network.posterior(codes)
         with_negative, with_positive = (
-            self.network.log_evidence(np.vstack([codes, np.full_like(codes[0], label)])) for label in (0, 1)
+            network.log_evidence(np.vstack([codes, np.full_like(codes[0], label)])) for label in (0, 1)
         )
         return sigmoid(with_positive - with_negative)
 
 
-class _Network(Learner):
+class NetworkLearner(Learner):
     compiled_core: ClassVar[str] = "forseti_dist.bayesnet.network"
+    has_posterior: ClassVar[bool] = True
 
     bins: Whole = Field(5, ge=2, le=MOST_BINS, description="bins per number column")
     binning: Literal["quantile", "uniform"] = Field("quantile", description="equal counts or equal widths")
     alpha: Number = Field(1.0, ge=1e-10, le=1e10, description="count added to every cell of a table")
+
+    @property
+    def uses_seed(self) -> bool:
+        return False
 
     def _encode(self, train: Rows, use_sensitive: bool) -> tuple[list[Bins], Bytes]:
         def bin_columns() -> tuple[list[Bins], Bytes]:
@@ -53,7 +71,7 @@ class _Network(Learner):
         return train.derive(("network", self.bins, self.binning, use_sensitive), bin_columns)
 
 
-class NaiveBayes(_Network):
+class NaiveBayes(NetworkLearner):
     """Categorical naive Bayes with Laplace smoothing."""
 
     use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
@@ -74,7 +92,20 @@ class NaiveBayes(_Network):
         return FittedNetwork(bins, Sample(graph, codes).estimate(train.table.label.astype(float), self.alpha))
 
 
-class FairNetwork(_Network):
+class ComplementNaiveBayes(NaiveBayes):
+    """Complement naive Bayes on indicators of the bins, which ignores how common each outcome is."""
+
+    has_posterior: ClassVar[bool] = False
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
+        # With two classes each is the other's complement: one multinomial over all cells, and no prior.
+        fitted = super().fit(train, seed)
+        counts = fitted.network.counts
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        return replace(fitted, network=replace(fitted.network, prior=np.full(2, 0.5), probabilities=shares))
+
+
+class FairNetwork(NetworkLearner):
     """A Bayesian network with a hidden fair label that is independent of the sensitive attributes."""
 
     target: Literal["fair", "label"] = Field("fair", description="score the fair label or the observed one")
@@ -89,8 +120,12 @@ class FairNetwork(_Network):
     def predicts_from_sensitive(self) -> bool:
         return True
 
+    @property
+    def uses_seed(self) -> bool:
+        return self.restarts > 0
+
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
-        either_target = self.model_copy(update={"target": "fair"}), seed if self.restarts else None
+        either_target = self.model_copy(update={"target": "fair"}), seed if self.uses_seed else None
         fitted = train.derive(either_target, lambda: self._fit(train, seed))
         return replace(fitted, scores_label_node=self.target == "label")
 

@@ -23,6 +23,10 @@ from forseti_dist.spec import validated
 Names = str | int | Sequence[str | int] | None
 
 
+def draw_seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
+
+
 class Classifier(ClassifierMixin, BaseEstimator):
     __metadata_request__fit: ClassVar = {"sensitive_features": True}
     __metadata_request__predict: ClassVar = {"sensitive_features": True}
@@ -54,13 +58,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 stacklevel=2,
             )
         table = Table(layout.features_of(frame), layout.groups_of(frame, sensitive_features), label)
-        seed = int(check_random_state(getattr(self, "random_state", 0)).randint(2**63, dtype=np.int64))
+        seed = draw_seed(getattr(self, "random_state", 0))
         self.model_: Any = learner.fit(Rows(table), seed, self._threads())
         self.classes_, self.layout_, self.settings_ = classes, layout, learner
+        self.levels_ = [column.levels or () for column in (*table.features, *table.sensitive)]
         return self
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """Each row's probability of each of `classes_`."""
+        table = self._table(X, sensitive_features)
+        score = self.model_.score(table, self._threads())
+        return np.column_stack([1 - score, score])
+
+    def _table(self, X: Any, sensitive_features: Any) -> Table:
         check_is_fitted(self, "model_")
         frame = self.layout_.in_fitted_order(as_frame(X))
         validate_data(self, frame, reset=False, skip_check_array=True)
@@ -72,8 +82,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             groups = self.layout_.groups_of(frame, sensitive_features)
         table = Table(self.layout_.features_of(frame), groups, np.empty(0, np.uint8))
         self._warn_of_foreign_columns(table)
-        score = self.model_.score(table, self._threads())
-        return np.column_stack([1 - score, score])
+        return table
 
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """The second of `classes_` where its probability is at least one half, else the first."""
@@ -100,12 +109,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _warn_of_foreign_columns(self, table: Table) -> None:
         """An unseen category is routine. A column of nothing else is more likely spelled another way."""
-        for rule, column in zip(self.model_.bins, (*table.features, *table.sensitive), strict=True):
-            if column.levels and rule.code_of.keys().isdisjoint(column.levels):
+        for seen, column in zip(self.levels_, (*table.features, *table.sensitive), strict=False):
+            if column.levels and set(column.levels).isdisjoint(seen):
                 warnings.warn(
                     f"no value of {column.name!r} was seen in training, so it is treated as unknown: "
-                    f"got {list(column.levels[:3])}, but trained on {list(rule.code_of)[:3]}",
-                    stacklevel=3,
+                    f"got {list(column.levels[:3])}, but trained on {list(seen[:3])}",
+                    stacklevel=4,
                 )
 
     def _threads(self) -> int:

@@ -10,7 +10,7 @@ from rich.console import Console
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.job.document import JobDocument, shipped_jobs
-from forseti_dist.learners import KINDS
+from forseti_dist.learners import KINDS, Learner, model_settings
 from forseti_dist.learners.external.learner import Options
 from forseti_dist.metrics.definitions import INTERSECTIONAL, PER_ATTRIBUTE, PERFORMANCE
 from forseti_dist.report.console import print_table
@@ -43,13 +43,17 @@ def print_catalogue(out: Console) -> None:
 
 def _print_settings(out: Console, name: str, settings: type[Spec]) -> None:
     out.print(f"{name}: {getdoc(settings)}")
-    rows = [
-        [key, json.dumps(field.default).strip('"'), _meaning(field)] for key, field in settings.model_fields.items()
-    ]
+    rows = [[key, _default(field), _meaning(field)] for key, field in settings.model_fields.items()]
     if rows:
         print_table(out, ["parameter", "default", "meaning"], rows)
     else:
         out.print()
+
+
+def _default(field: FieldInfo) -> str:
+    if isinstance(field.default, Learner):
+        return f"{{kind: {model_settings(field.default)['kind']}}}"
+    return json.dumps(field.default).strip('"')
 
 
 def _meaning(field: FieldInfo) -> str:
