@@ -121,7 +121,7 @@ def test_a_large_matrix_is_single_precision_comes_in_blocks_and_has_a_limit(tabl
     assert np.vstack(blocks) == pytest.approx(whole, abs=1e-6)
     monkeypatch.setattr(matrix, "MOST_CELLS", 1000)
     with pytest.raises(InputError, match="the limit is 1,000"):
-        Design(table.features)
+        scores(LOGISTIC, table)
 
 
 def test_awkward_columns_stay_finite_and_narrow():

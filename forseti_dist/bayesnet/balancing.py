@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from forseti_dist.bayesnet.network import Floats
+from forseti_dist.bayesnet.odds import Floats
 
 _STEP = 0.01
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from forseti_dist.bayesnet.network import Floats, Network, Sample, sigmoid, softplus
+from forseti_dist.bayesnet.network import Network, Sample
+from forseti_dist.bayesnet.odds import Floats, sigmoid, softplus
 
 _TRUST_IN_LABELS = 0.95
 

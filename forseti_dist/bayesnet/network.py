@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from forseti_dist.bayesnet import kernels
 from forseti_dist.bayesnet.elimination import sum_out
+from forseti_dist.bayesnet.odds import Floats, sigmoid, softplus
 from forseti_dist.errors import InputError
 
-Floats = NDArray[np.float64]
 Codes = NDArray[np.uint8]
 Cells = NDArray[np.uint32]
 
@@ -154,12 +154,3 @@ class Network:
             found[0, incomplete] = odds + math.log(self.prior[1] / self.prior[0])
             found[1, incomplete] = with_zero + math.log(self.prior[0])
         return found
-
-
-def sigmoid(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
-
-
-def softplus(log_odds: Floats) -> Floats:
-    """log(1 + odds); several times faster than `np.logaddexp`."""
-    return np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from forseti_dist.data.table import MISSING, Column, Floats
+from forseti_dist.data.table import MISSING, Bytes, Column, Floats
 from forseti_dist.errors import InputError
 
 MOST_INDICATORS = 100
 MOST_CELLS = 2**30
 _MOST_DOUBLE_CELLS = 2**24
+_COMPACT_ROWS = 2**15
 _LARGEST = 1e30  # leaves single precision room for sums
 
 
@@ -71,10 +73,60 @@ class _Indicators:
     def names(self) -> list[str]:
         return [f"{self.name} = {MISSING if level is None else level}" for level in self.position_of]
 
+    def codes(self, column: Column) -> Bytes:
+        """Each row's indicator, counted from 1, or 0 for none."""
+        lookup = [self.position_of.get(level, -1) + 1 for level in (*(column.levels or ()), None)]
+        return np.array(lookup, np.uint8).take(column.values)
+
     def write(self, column: Column, out: NDArray) -> None:
-        lookup = [self.position_of.get(level, -1) for level in (*(column.levels or ()), None)]
-        positions = np.array(lookup).take(column.values)
-        out[np.arange(len(out)), positions] = positions >= 0
+        codes = self.codes(column)
+        out[np.arange(len(out)), codes.astype(np.intp) - 1] = codes > 0
+
+
+@dataclass(frozen=True)
+class Compact:
+    """Some rows of a matrix with a last column of ones, holding one code for each category's indicators."""
+
+    numbers: NDArray  # [column, row]
+    number_columns: list[int]
+    codes: list[Bytes]
+    spans: list[slice]  # the columns that each line of codes stands for
+    width: int
+
+    def times(self, weights: Floats) -> Floats:
+        """X w"""
+        product = weights[self.number_columns] @ self.numbers
+        for codes, span in zip(self.codes, self.spans, strict=True):
+            product += np.append(0, weights[span]).take(codes)
+        return product
+
+    def column_sums(self, row_weights: Floats) -> Floats:
+        """Xᵀ r"""
+        sums = np.empty(self.width)
+        sums[self.number_columns] = self.numbers @ row_weights
+        for codes, span in zip(self.codes, self.spans, strict=True):
+            sums[span] = np.bincount(codes, row_weights, _states(span))[1:]
+        return sums
+
+    def add_gram(self, row_weights: Floats, gram: Floats) -> None:
+        """Add Xᵀ diag(r) X to `gram`."""
+        weighted, numbers = self.numbers * row_weights, self.number_columns
+        gram[np.ix_(numbers, numbers)] += weighted @ self.numbers.T
+        for index, span in enumerate(self.spans):
+            codes, states = self.codes[index].astype(np.intp), _states(span)
+            sums = np.array([np.bincount(codes, column, states)[1:] for column in weighted])
+            gram[numbers, span] += sums
+            gram[span, numbers] += sums.T
+            gram[span, span] += np.diag(sums[-1])
+            for other_codes, other in zip(self.codes[:index], self.spans, strict=False):
+                pairs = codes * _states(other) + other_codes
+                sums = np.bincount(pairs, row_weights, states * _states(other)).reshape(states, -1)[1:, 1:]
+                gram[span, other] += sums
+                gram[other, span] += sums.T
+
+
+def _states(span: slice) -> int:
+    return span.stop - span.start + 1
 
 
 class Design:
@@ -87,31 +139,49 @@ class Design:
         ]
         self.names = [name for rule in self._rules for name in rule.names()]
         self.sources = [rule.name for rule in self._rules for _ in rule.names()]
-        self._starts = np.cumsum([0, *(len(rule.names()) for rule in self._rules)]).tolist()
-        cells = row_count(columns) * len(self.names)
-        if cells > MOST_CELLS:
-            raise InputError(
-                f"with an indicator per category the training rows would fill {cells:,} cells, and the limit is "
-                f"{MOST_CELLS:,}. Drop text columns with many values, or use a network or a fair tree."
-            )
-        self._dtype = np.float64 if cells <= _MOST_DOUBLE_CELLS else np.float32
+        ends = accumulate((len(rule.names()) for rule in self._rules), initial=0)
+        self._spans = [slice(start, end) for start, end in pairwise(ends)]
+        self._is_large = row_count(columns) * len(self.names) > _MOST_DOUBLE_CELLS
 
-    def matrix(self, columns: Sequence[Column], dtype: DTypeLike | None = None) -> NDArray:
+    def matrix(self, columns: Sequence[Column], single: bool = False) -> NDArray:
         """In double precision, unless the training rows are many."""
-        matrix = np.zeros((row_count(columns), len(self.names)), dtype or self._dtype)
-        for rule, column, start, end in zip(self._rules, columns, self._starts[:-1], self._starts[1:], strict=True):
-            rule.write(column, matrix[:, start:end])
+        shape = row_count(columns), len(self.names)
+        if shape[0] * shape[1] > MOST_CELLS:
+            raise InputError(
+                f"with an indicator per category the rows would fill {shape[0] * shape[1]:,} cells, and the limit "
+                f"is {MOST_CELLS:,}. Drop text columns with many values, or give the classifier `encode: false`."
+            )
+        matrix = np.zeros(shape, np.float32 if single or self._is_large else np.float64)
+        for rule, column, span in zip(self._rules, columns, self._spans, strict=True):
+            rule.write(column, matrix[:, span])
         return matrix
 
-    def blocks(self, columns: Sequence[Column]) -> Iterator[Floats]:
+    def blocks(self, columns: Sequence[Column]) -> Iterator[NDArray]:
         """The matrix, some rows at a time."""
-        rows, step = row_count(columns), max(1, _MOST_DOUBLE_CELLS // len(self.names))
-        if rows <= step:
-            yield self.matrix(columns)
-            return
-        for start in range(0, rows, step):
-            block = np.arange(start, min(start + step, rows))
-            yield self.matrix([column.take(block) for column in columns])
+        return map(self.matrix, _in_blocks(columns, max(1, _MOST_DOUBLE_CELLS // len(self.names))))
+
+    def compact_blocks(self, columns: Sequence[Column]) -> Iterator[Compact]:
+        return map(self._compact, _in_blocks(columns, _COMPACT_ROWS))
+
+    def _compact(self, columns: Sequence[Column]) -> Compact:
+        parts = list(zip(self._rules, columns, self._spans, strict=True))
+        held = [at for rule, _, span in parts if isinstance(rule, _Numbers) for at in range(span.start, span.stop)]
+        numbers = np.ones((len(held) + 1, row_count(columns)), np.float32 if self._is_large else np.float64)
+        codes, spans = [], []
+        for rule, column, span in parts:
+            if isinstance(rule, _Numbers):
+                rule.write(column, numbers[held.index(span.start) :].T)
+            else:
+                codes.append(rule.codes(column))
+                spans.append(span)
+        return Compact(numbers, [*held, len(self.names)], codes, spans, len(self.names) + 1)
+
+
+def _in_blocks(columns: Sequence[Column], step: int) -> Iterator[Sequence[Column]]:
+    rows = row_count(columns)
+    for start in range(0, rows, step):
+        block = np.arange(start, min(start + step, rows))
+        yield columns if rows <= step else [column.take(block) for column in columns]
 
 
 def row_count(columns: Sequence[Column]) -> int:

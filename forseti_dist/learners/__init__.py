@@ -6,9 +6,9 @@ Numba, which would cost a job's check, and every worker, more than a second.
 
 from forseti_dist.learners.augmented import DebiasedNetwork, TreeAugmented
 from forseti_dist.learners.base import Learner
-from forseti_dist.learners.fair_logistic import FairLogistic
 from forseti_dist.learners.forest import FairForest, FairTree
 from forseti_dist.learners.kinds import KINDS, model_identity, model_settings, parse_learner
+from forseti_dist.learners.linear import FairLogistic
 from forseti_dist.learners.networks import FairNetwork, NaiveBayes
 from forseti_dist.learners.per_group import NNaiveBayes, TwoNaiveBayes
 from forseti_dist.learners.thresholds import GroupThreshold

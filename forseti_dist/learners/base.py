@@ -8,6 +8,8 @@ from importlib import import_module, metadata
 from time import perf_counter
 from typing import Any, ClassVar, Protocol, TypeVar
 
+from pydantic import Field
+
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.spec import Spec
@@ -87,6 +89,24 @@ class Learner(Spec):
 
     @abstractmethod
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted: ...
+
+
+class Unconstrained(Learner):
+    """A model that makes no attempt at fairness."""
+
+    use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
+
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return self.use_sensitive
+
+    @property
+    def is_unconstrained(self) -> bool:
+        return True
+
+    @property
+    def uses_seed(self) -> bool:
+        return False
 
 
 @cache

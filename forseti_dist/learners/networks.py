@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from forseti_dist.bayesnet.odds import sigmoid
 from forseti_dist.data.binning import MOST_BINS, Bins, encode, network_bins
 from forseti_dist.data.table import Bytes, Floats, Table
 from forseti_dist.learners.base import Learner, Rows, inputs
@@ -40,8 +41,6 @@ class FittedNetwork:
         return encode(self.bins, inputs(table, use_sensitive=True)[: len(self.bins)])
 
     def _score(self, network: "Network", codes: Bytes) -> Floats:
-        from forseti_dist.bayesnet.network import sigmoid
-
         if not self.scores_label_node:
             return network.posterior(codes)
         with_negative, with_positive = (

@@ -1,18 +1,15 @@
-"""scikit-learn's logistic regression, Gaussian naive Bayes and decision tree."""
+"""scikit-learn's Gaussian naive Bayes and decision tree."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from forseti_dist.data.matrix import Design
 from forseti_dist.data.table import Floats, Table
-from forseti_dist.learners.base import Learner, Rows, inputs, installed_version
+from forseti_dist.learners.base import Rows, Unconstrained, inputs, installed_version
 from forseti_dist.spec import Number, Whole
-
-_MOST_NEWTON_COLUMNS = 300
 
 
 @dataclass(frozen=True)
@@ -26,64 +23,9 @@ class FittedMatrixModel:
         return np.concatenate([self.estimator.predict_proba(block)[:, 1] for block in blocks], dtype=float)
 
 
-@dataclass(frozen=True)
-class FittedLinear:
-    design: Design
-    use_sensitive: bool
-    weights: Floats  # the intercept comes last
-
-    def score(self, table: Table, threads: int = 1) -> Floats:
-        from scipy.special import expit
-
-        blocks = self.design.blocks(inputs(table, self.use_sensitive))
-        return expit(np.concatenate([block @ self.weights[:-1] for block in blocks]) + self.weights[-1])
-
-
-def design_matrix(train: Rows, use_sensitive: bool) -> tuple[Design, NDArray]:
-    def encode() -> tuple[Design, NDArray]:
-        columns = inputs(train.table, use_sensitive)
-        design = Design(columns)
-        return design, design.matrix(columns)
-
-    return train.derive(("matrix", use_sensitive), encode)
-
-
-class _Standard(Learner):
-    use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
-
-    @property
-    def predicts_from_sensitive(self) -> bool:
-        return self.use_sensitive
-
-    @property
-    def is_unconstrained(self) -> bool:
-        return True
-
-    @property
-    def uses_seed(self) -> bool:
-        return False
-
+class _Standard(Unconstrained):
     def code_identity(self) -> list[Any]:
         return [installed_version("scikit-learn")]
-
-
-class Logistic(_Standard):
-    """Logistic regression on standardised numbers and indicators of categories."""
-
-    compiled_core: ClassVar[str] = "sklearn.linear_model"
-
-    C: Number = Field(1.0, ge=1e-10, le=1e10, description="inverse strength of the ridge penalty")
-
-    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedLinear:
-        return train.derive(self, lambda: self._fit(train))
-
-    def _fit(self, train: Rows) -> FittedLinear:
-        from sklearn.linear_model import LogisticRegression
-
-        design, X = design_matrix(train, self.use_sensitive)
-        solver = "newton-cholesky" if X.shape[1] <= _MOST_NEWTON_COLUMNS else "lbfgs"
-        model = LogisticRegression(C=self.C, solver=solver, max_iter=1000).fit(X, train.table.label)
-        return FittedLinear(design, self.use_sensitive, np.append(model.coef_, model.intercept_).astype(float))
 
 
 class GaussianNaiveBayes(_Standard):
@@ -97,9 +39,13 @@ class GaussianNaiveBayes(_Standard):
         from sklearn.dummy import DummyClassifier
         from sklearn.naive_bayes import GaussianNB
 
-        design, X = design_matrix(train, self.use_sensitive)
+        columns = inputs(train.table, self.use_sensitive)
+        design = Design(columns)
+        X = design.matrix(columns)
         # Where no column varies, GaussianNB divides by zero.
-        model = GaussianNB(var_smoothing=self.var_smoothing) if (X[0] != X).any() else DummyClassifier()
+        model = (
+            GaussianNB(var_smoothing=self.var_smoothing) if any((X[0] != row).any() for row in X) else DummyClassifier()
+        )
         return FittedMatrixModel(design, self.use_sensitive, model.fit(X, train.table.label))
 
 
@@ -123,5 +69,5 @@ class DecisionTree(_Standard):
         columns = inputs(train.table, self.use_sensitive)
         design = Design(columns, standardise=False)
         tree = DecisionTreeClassifier(**self.model_dump(exclude={"use_sensitive"}), random_state=seed % 2**32)
-        tree.fit(design.matrix(columns, np.float32), train.table.label)
+        tree.fit(design.matrix(columns, single=True), train.table.label)
         return FittedMatrixModel(design, self.use_sensitive, tree)

@@ -1,6 +1,6 @@
 """A threshold per group, around any model (Zeng, Dobriban and Cheng 2022)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -11,31 +11,35 @@ from forseti_dist.data.matrix import row_count
 from forseti_dist.data.table import Floats, Integers, Table, intersect
 from forseti_dist.errors import InputError
 from forseti_dist.learners.base import BELOW_HALF, Fitted, Learner, Rows, check_attribute, chosen_attributes
-from forseti_dist.learners.standard import Logistic
+from forseti_dist.learners.equalising import PRICES, UNMOVED, Cut, equalising_cuts, lottery
+from forseti_dist.learners.linear import Logistic
 from forseti_dist.seeds import random_stream
 from forseti_dist.spec import Number, Whole, mistake
 
 Group = tuple[str, ...]  # its value of each attribute
 
-_BISECTIONS = 40
-_ABOVE_ALL = 1 + 1e-9
+_ROWS_PER_COARSE_SCORE = 10
+_LEAST_ERROR_RATIO = 0.9
 
 
 @dataclass(frozen=True)
 class FittedThresholds:
     base: Fitted
     attribute: str | None
-    thresholds: dict[Group, float]  # any other group keeps one half
+    cuts: dict[Group, Cut]  # any other group keeps one half
 
     def score(self, table: Table, threads: int = 1) -> Floats:
         """The base's score, stretched on either side of the group's threshold so that this lands on one half."""
         group, names = _groups(table, self.attribute)
-        threshold = np.array([self.thresholds.get(name, 0.5) for name in names]).take(group)
+        threshold, share = np.array([self.cuts.get(name, UNMOVED) for name in names]).T.take(group, axis=1)
         score = self.base.score(table, threads)
+        accepted = score > threshold
+        if len(tied := np.flatnonzero(score == threshold)):
+            accepted[tied] = lottery([column.take(tied) for column in table.features]) < share[tied]
         with np.errstate(divide="ignore", invalid="ignore"):
-            below = np.minimum(score / threshold / 2, BELOW_HALF)
+            below = np.fmin(score / threshold / 2, BELOW_HALF)
             above = np.fmax(0.5 + (score - threshold) / (1 - threshold) / 2, 0.5)
-        return np.where(score < threshold, below, above)
+        return np.where(accepted, above, below)
 
 
 def _base(given: Any, info: ValidationInfo) -> Learner:
@@ -83,17 +87,25 @@ class GroupThreshold(Learner):
         base = train.derive(("base", fit), lambda: self.base.fit(train, seed, threads))
         if len(names) < 2:
             return FittedThresholds(base, self.attribute, {})
-        score = train.derive(
-            ("held out", fit, self.folds),
-            lambda: self._held_out_scores(table, seed, threads) if self.folds > 1 else base.score(table, threads),
-        )
+        score = train.derive(("scores", fit, self.folds), lambda: self._typical_scores(base, table, seed, threads))
         if self.criterion == "equal_opportunity":
             group, score = group[table.label == 1], score[table.label == 1]
         sizes = np.bincount(group)
         present = np.flatnonzero(sizes)
         by_group = np.split(score[np.argsort(group)], np.cumsum(sizes[present])[:-1])
-        found = equalising_thresholds(by_group, self.tolerance, _PRICES[self.criterion])
-        return FittedThresholds(base, self.attribute, {names[g]: t for g, t in zip(present, found, strict=True)})
+        found = equalising_cuts(by_group, self.tolerance, PRICES[self.criterion])
+        return FittedThresholds(base, self.attribute, {names[g]: cut for g, cut in zip(present, found, strict=True)})
+
+    def _typical_scores(self, base: Fitted, table: Table, seed: int, threads: int) -> Floats:
+        """Scores for the training rows that are distributed as `base`'s will be on new rows."""
+        own = base.score(table, threads)
+        if self.folds == 1:
+            return own
+        held_out = self._held_out_scores(table, seed, threads)
+        # A shallow tree has a few scores, which no other fold's tree shares, and little room to overfit.
+        is_coarse = len(np.unique(own)) * _ROWS_PER_COARSE_SCORE <= len(own)
+        own_error, held_out_error = (np.square(score - table.label).sum() for score in (own, held_out))
+        return own if is_coarse and own_error >= _LEAST_ERROR_RATIO * held_out_error else held_out
 
     def _held_out_scores(self, table: Table, seed: int, threads: int) -> Floats:
         """Each row's score from a fit to the other folds."""
@@ -102,37 +114,6 @@ class GroupThreshold(Learner):
             rest, rows = np.flatnonzero(fold != held), np.flatnonzero(fold == held)
             score[rows] = self.base.fit(Rows(table.take(rest)), seed, threads).score(table.take(rows), threads)
         return score
-
-
-# What moving a group's threshold costs in accuracy, per row that counts for its rate. At the most
-# accurate thresholds that are fair, these prices sum to zero.
-_PRICES: dict[str, Callable[[Floats], Floats]] = {
-    "parity": lambda threshold: threshold - 0.5,
-    "equal_opportunity": lambda threshold: 2 - 1 / np.maximum(threshold, 1e-12),
-}
-
-
-def equalising_thresholds(scores: Sequence[Floats], tolerance: float, price: Callable[[Floats], Floats]) -> list[float]:
-    """Thresholds that bring all groups' rates into one band. A group that is inside it keeps one half."""
-    sizes, curves = np.array([len(group) for group in scores]), [_threshold_by_rate(group) for group in scores]
-
-    def for_band(lowest_rate: float) -> Floats:
-        strictest, mildest = np.array([np.interp([lowest_rate, lowest_rate + tolerance], *c) for c in curves]).T
-        return np.clip(0.5, mildest, strictest)
-
-    low, high = 0.0, 1 - tolerance
-    for _ in range(_BISECTIONS):
-        thresholds = for_band(middle := (low + high) / 2)
-        if (total := sizes @ price(thresholds)) == 0:
-            break
-        low, high = (middle, high) if total > 0 else (low, middle)
-    return thresholds.tolist()
-
-
-def _threshold_by_rate(score: Floats) -> tuple[Floats, Floats]:
-    """Points to interpolate. A score sits at the middle of its ties, so a rate gets the nearest one possible."""
-    distinct, ties = (values[::-1] for values in np.unique(score, return_counts=True))
-    return np.r_[0, (np.cumsum(ties) - ties / 2) / len(score), 1], np.r_[_ABOVE_ALL, distinct, 0]
 
 
 def _groups(table: Table, attribute: str | None) -> tuple[Integers, list[Group]]:

@@ -56,7 +56,7 @@ class GroupThresholdClassifier(Classifier):
     @property
     def thresholds_(self) -> dict[tuple[str, ...], float]:
         """The threshold on the classifier's score, by a group's value of each attribute."""
-        return self.model_.thresholds
+        return {group: cut.threshold for group, cut in self.model_.cuts.items()}
 
     def as_learner(self) -> learners.Learner:
         parameters = {name: getattr(self, name) for name in self._learner.model_fields if name != "base"}

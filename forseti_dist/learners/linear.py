@@ -1,0 +1,111 @@
+"""Logistic regression, plain and under covariance constraints (Zafar et al. 2017)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from forseti_dist.bayesnet.odds import sigmoid
+from forseti_dist.data.matrix import Design
+from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.errors import InputError
+from forseti_dist.learners.base import (
+    Learner,
+    Rows,
+    Unconstrained,
+    check_attribute,
+    chosen_attributes,
+    inputs,
+    installed_version,
+)
+from forseti_dist.learners.logistic_loss import Loss, minimise, minimise_within
+from forseti_dist.spec import Number
+
+MOST_WEIGHTS = 5000
+MOST_GROUPS = 254
+_SLACK = 1e-9  # with none, the constraints of an attribute's groups are dependent equalities, and SLSQP fails
+
+Ridge = Annotated[Number, Field(ge=1e-10, le=1e10, description="inverse strength of the ridge penalty")]
+
+
+@dataclass(frozen=True)
+class FittedLinear:
+    design: Design
+    use_sensitive: bool
+    weights: Floats  # the intercept comes last
+
+    def score(self, table: Table, threads: int = 1) -> Floats:
+        blocks = self.design.compact_blocks(inputs(table, self.use_sensitive))
+        return sigmoid(np.concatenate([block.times(self.weights) for block in blocks]))
+
+
+class Logistic(Unconstrained):
+    """Logistic regression on standardised numbers and indicators of categories."""
+
+    C: Ridge = 1.0
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedLinear:
+        def solve() -> FittedLinear:
+            design, loss = self.problem(train)
+            return FittedLinear(design, self.use_sensitive, minimise(loss))
+
+        return train.derive(self, solve)
+
+    def problem(self, train: Rows) -> tuple[Design, Loss]:
+        columns = inputs(train.table, self.use_sensitive)
+        design = train.derive(("design", self.use_sensitive), lambda: Design(columns))
+        if len(design.names) > MOST_WEIGHTS:
+            raise InputError(
+                f"with an indicator per category there are {len(design.names):,} columns, and logistic regression "
+                f"takes at most {MOST_WEIGHTS:,}. Drop some, or use sklearn.linear_model.LogisticRegression."
+            )
+        blocks = train.derive(("compact", self.use_sensitive), lambda: list(design.compact_blocks(columns)))
+        return design, Loss(blocks, train.table.label, self.C)
+
+
+class FairLogistic(Learner):
+    """Logistic regression whose log-odds may covary only so much with membership of each group."""
+
+    compiled_core: ClassVar[str] = "scipy.optimize"
+
+    max_covariance: Number = Field(0.01, ge=0, description="bound for each group; 0 is the strictest")
+    attribute: str | None = Field(None, description="the sensitive attribute, or null for each of them")
+    C: Ridge = 1.0
+
+    @property
+    def trains_on_sensitive(self) -> bool:
+        return True
+
+    @property
+    def uses_seed(self) -> bool:
+        return False
+
+    def code_identity(self) -> list[Any]:
+        return [Logistic.version, installed_version("scipy")]
+
+    def check(self, sensitive: Sequence[str]) -> None:
+        check_attribute(self.attribute, sensitive)
+
+    def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedLinear:
+        attributes, plain = chosen_attributes(train.table, self.attribute), Logistic(C=self.C)
+        _, loss = plain.problem(train)
+        covariances = np.array([row for column in attributes for row in _covariances(loss, column)])
+        free = plain.fit(train, seed)
+        if not attributes or np.abs(covariances @ free.weights).max() <= self.max_covariance:
+            return free
+        return replace(free, weights=minimise_within(loss, free.weights, covariances, self.max_covariance + _SLACK))
+
+
+def _covariances(loss: Loss, attribute: Column) -> list[Floats]:
+    """For each group, its indicator's covariance with each column. Of two groups, one says it all."""
+    group = attribute.values
+    present = np.flatnonzero(np.bincount(group))
+    if len(present) > MOST_GROUPS:
+        raise InputError(
+            f"the sensitive attribute {attribute.name!r} has {len(present):,} different values, and fair "
+            f"logistic regression takes at most {MOST_GROUPS}. Merge them into groups first."
+        )
+    indicators = (group == level for level in (present[:1] if len(present) == 2 else present))
+    return [loss.column_means(is_member - is_member.mean()) for is_member in indicators]
