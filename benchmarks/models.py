@@ -89,7 +89,7 @@ def compare_with_pgmpy(train: People, test: People) -> None:
         tree = TreeSearch(fitting, root_node=codes.columns[0], n_jobs=1).estimate("tan", "label", show_progress=False)
         return DiscreteBayesianNetwork(tree.edges()).fit(fitting, DiscreteBayesianEstimator(prior_type="K2"))
 
-    their_predict = cpu_seconds_once(partial(their_fit().predict, scoring, n_jobs=1))
+    their_predict = cpu_seconds_once(partial(their_fit().predict_probability, scoring))  # faster than its `predict`
     binned = as_table((codes[list(train[0])].astype("category"), whole.label, codes[list(train[2])]))
     ours_fitting, ours_scoring = binned.take(fitting.index.to_numpy()), binned.take(scoring.index.to_numpy())
     for kind in ("tan", "3dbn"):
@@ -153,6 +153,12 @@ def by_reduction(train: People, test: People, seed: int) -> np.ndarray:
     return model.predict(encode.transform(test[0]), random_state=seed)
 
 
+def by_aware_reduction(train: People, test: People, seed: int) -> np.ndarray:
+    """The other two methods read a row's group when they decide, so let this one do so too."""
+    train, test = ((X.join(S), y, S) for X, y, S in (train, test))
+    return by_reduction(train, test, seed)
+
+
 def by_optimizer(train: People, test: People, seed: int) -> np.ndarray:
     (X, y, S), encode = train, encoder(StandardScaler())
     model = ThresholdOptimizer(estimator=logistic(), tol=TOLERANCE)
@@ -163,6 +169,7 @@ def by_optimizer(train: People, test: People, seed: int) -> np.ndarray:
 METHODS = {
     "`group_threshold`": by_thresholds,
     "ExponentiatedGradient": by_reduction,
+    "the same, with the group as a feature": by_aware_reduction,
     "ThresholdOptimizer": by_optimizer,
 }
 
@@ -177,7 +184,9 @@ def trial(method: Callable[..., np.ndarray], train: People, test: People, seed: 
 
 def compare_thresholds() -> None:
     print(f"\nMeans of {SPLITS} splits of 70 to 30. Every method is asked for a gap of {TOLERANCE}.\n")
-    print("| task | method | accuracy | ours less this ± its spread | gap | gap's size per split | time | ratio |")
+    print(
+        "| task | method | accuracy | our lead ± its standard deviation | gap | gap's size per split | time | ratio |"
+    )
     print("|---" * 8 + "|")
     for name in ("adult", "compas", "law"):
         X, y, S = load(name)

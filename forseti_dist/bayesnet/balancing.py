@@ -11,7 +11,8 @@ _STEP = 0.01
 
 
 def balance(counts: Floats, evidence: Sequence[Floats], positives: int, tolerance: float, max_steps: int) -> Floats:
-    """New counts[class, group]. `evidence` has the log-likelihood ratios of each group's rows, sorted."""
+    """New counts[class, group]. `evidence` has the log-likelihood ratios of each group's rows."""
+    evidence = [np.sort(ratios) for ratios in evidence]
     by_group, sizes = counts.T.tolist(), [len(ratios) for ratios in evidence]
 
     def accepted_in(group: int) -> int:

@@ -8,9 +8,11 @@ from importlib import import_module, metadata
 from time import perf_counter
 from typing import Any, ClassVar, Protocol, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
-from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.spec import Spec
 
@@ -128,3 +130,12 @@ def chosen_attributes(table: Table, attribute: str | None) -> tuple[Column, ...]
     """The sensitive attribute of that name, or all of them."""
     check_attribute(attribute, [column.name for column in table.sensitive])
     return tuple(column for column in table.sensitive if attribute in (None, column.name))
+
+
+def split_by_group(values: Floats, group: NDArray) -> tuple[Integers, list[Floats]]:
+    """The groups that occur, and the values of each."""
+    sizes = np.bincount(group)
+    present = np.flatnonzero(sizes)
+    # A narrow type makes it a radix sort.
+    order = np.argsort(group.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return present, np.split(values.take(order), np.cumsum(sizes[present])[:-1])

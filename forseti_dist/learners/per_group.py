@@ -9,7 +9,7 @@ from pydantic import Field
 
 from forseti_dist.data.binning import Bins, CategoryBins
 from forseti_dist.data.table import Bytes, Table
-from forseti_dist.learners.base import Rows, check_attribute, chosen_attributes
+from forseti_dist.learners.base import Rows, check_attribute, chosen_attributes, split_by_group
 from forseti_dist.learners.networks import FittedNetwork, NetworkLearner
 from forseti_dist.spec import Number, Whole
 
@@ -60,8 +60,7 @@ class NNaiveBayes(NetworkLearner):
         graph, cell = network.graph, sample.cells[grouping[-1]]
         network = replace(network, prior=np.ones(2), probabilities=network.probabilities.copy())
         evidence = network.log_odds(sample.cells[: len(table.features)])
-        groups = np.flatnonzero(np.bincount(cell))
-        by_group = [np.sort(evidence[cell == group]) for group in groups]
+        groups, by_group = split_by_group(evidence, cell)
         for node in grouping:
             network.table(node)[:] = graph.table(network.counts, node) if node == grouping[-1] else 1
         network.probabilities[:, groups] = balance(

@@ -43,9 +43,8 @@ class GaussianNaiveBayes(_Standard):
         design = Design(columns)
         X = design.matrix(columns)
         # Where no column varies, GaussianNB divides by zero.
-        model = (
-            GaussianNB(var_smoothing=self.var_smoothing) if any((X[0] != row).any() for row in X) else DummyClassifier()
-        )
+        varies = any((row != X[0]).any() for row in X)
+        model = GaussianNB(var_smoothing=self.var_smoothing) if varies else DummyClassifier()
         return FittedMatrixModel(design, self.use_sensitive, model.fit(X, train.table.label))
 
 

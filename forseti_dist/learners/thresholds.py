@@ -10,7 +10,15 @@ from pydantic import Field, PlainValidator, ValidationInfo
 from forseti_dist.data.matrix import row_count
 from forseti_dist.data.table import Floats, Integers, Table, intersect
 from forseti_dist.errors import InputError
-from forseti_dist.learners.base import BELOW_HALF, Fitted, Learner, Rows, check_attribute, chosen_attributes
+from forseti_dist.learners.base import (
+    BELOW_HALF,
+    Fitted,
+    Learner,
+    Rows,
+    check_attribute,
+    chosen_attributes,
+    split_by_group,
+)
 from forseti_dist.learners.equalising import PRICES, UNMOVED, Cut, equalising_cuts, lottery
 from forseti_dist.learners.linear import Logistic
 from forseti_dist.seeds import random_stream
@@ -90,9 +98,7 @@ class GroupThreshold(Learner):
         score = train.derive(("scores", fit, self.folds), lambda: self._typical_scores(base, table, seed, threads))
         if self.criterion == "equal_opportunity":
             group, score = group[table.label == 1], score[table.label == 1]
-        sizes = np.bincount(group)
-        present = np.flatnonzero(sizes)
-        by_group = np.split(score[np.argsort(group)], np.cumsum(sizes[present])[:-1])
+        present, by_group = split_by_group(score, group)
         found = equalising_cuts(by_group, self.tolerance, PRICES[self.criterion])
         return FittedThresholds(base, self.attribute, {names[g]: cut for g, cut in zip(present, found, strict=True)})
 
