@@ -3,11 +3,16 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from importlib import import_module
+from functools import cache
+from importlib import import_module, metadata
 from time import perf_counter
 from typing import Any, ClassVar, Protocol, TypeVar
 
-from forseti_dist.data.table import Column, Floats, Table
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.spec import Spec
 
@@ -64,6 +69,11 @@ class Learner(Spec):
         """Whether it is a real model that makes no attempt at fairness."""
         return False
 
+    @property
+    def uses_seed(self) -> bool:
+        """False only where every seed gives the same fit, which can then be shared."""
+        return True
+
     def settings(self) -> dict[str, Any]:
         return dict(self)
 
@@ -83,6 +93,30 @@ class Learner(Spec):
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted: ...
 
 
+class Unconstrained(Learner):
+    """A model that makes no attempt at fairness."""
+
+    use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
+
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return self.use_sensitive
+
+    @property
+    def is_unconstrained(self) -> bool:
+        return True
+
+    @property
+    def uses_seed(self) -> bool:
+        return False
+
+
+@cache
+def installed_version(distribution: str) -> str:
+    """Without importing it."""
+    return metadata.version(distribution)
+
+
 def inputs(table: Table, use_sensitive: bool) -> tuple[Column, ...]:
     return (*table.features, *table.sensitive) if use_sensitive else table.features
 
@@ -96,3 +130,12 @@ def chosen_attributes(table: Table, attribute: str | None) -> tuple[Column, ...]
     """The sensitive attribute of that name, or all of them."""
     check_attribute(attribute, [column.name for column in table.sensitive])
     return tuple(column for column in table.sensitive if attribute in (None, column.name))
+
+
+def split_by_group(values: Floats, group: NDArray) -> tuple[Integers, list[Floats]]:
+    """The groups that occur, and the values of each."""
+    sizes = np.bincount(group)
+    present = np.flatnonzero(sizes)
+    # A narrow type makes it a radix sort.
+    order = np.argsort(group.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    return present, np.split(values.take(order), np.cumsum(sizes[present])[:-1])
