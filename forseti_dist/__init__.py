@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from forseti_dist.audit_result import Audit
     from forseti_dist.auditing import audit
     from forseti_dist.comparison import compare
+    from forseti_dist.reopening import open_study
     from forseti_dist.runner import run
     from forseti_dist.study import Study
 
-__all__ = ["Audit", "InputError", "Study", "audit", "compare", "datasets", "metrics", "models", "run"]
+__all__ = ["Audit", "InputError", "Study", "audit", "compare", "datasets", "metrics", "models", "open_study", "run"]
 __getattr__ = lazy_exports(
     __name__,
     {
@@ -24,6 +25,7 @@ __getattr__ = lazy_exports(
         "datasets": "datasets",
         "metrics": "metrics",
         "models": "models",
+        "open_study": "reopening",
         "run": "runner",
     },
 )

@@ -30,3 +30,7 @@ def record_job(job: Job, blueprint: Blueprint, store: Store) -> None:
     text = io.StringIO()
     YAML().dump(resolved, text)
     store.write_text("resolved-job.yaml", text.getvalue())
+
+
+def read_blueprint(store: Store) -> Blueprint:
+    return Blueprint.model_validate_json((store.folder / BLUEPRINT).read_bytes())

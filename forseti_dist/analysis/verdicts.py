@@ -58,9 +58,9 @@ class Judge:
         return found.rename(columns={self._metric: "fairness"}).assign(replaced=replaced, **names)
 
     def _choose_reference(self, blueprint: Blueprint) -> int | None:
-        """The strongest plain model, since beating a weak one's dilution would show little."""
+        """The most accurate plain model, since beating a weak one's dilution would show little."""
         cube, named = self._cube, blueprint.questions.reference
-        strength = cube.means("balanced_accuracy")
+        strength = cube.means("accuracy") - np.array([bool(blind) for blind in cube.blindness])
         if named is None:
             candidates = [index for index, arm in enumerate(cube.arms) if arm.is_unconstrained]
         else:

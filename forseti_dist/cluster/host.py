@@ -20,6 +20,7 @@ def serve(requests: BinaryIO, replies: BinaryIO) -> None:
             method, arguments = pickle.load(requests)
             pickle.dump(getattr(pool, method)(*arguments), replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
+            del arguments  # Ray holds the tables now
 
 
 def main(workers: int, folder: Path) -> None:

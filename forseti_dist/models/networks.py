@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from forseti_dist import learners
 from forseti_dist.data import frames
-from forseti_dist.data.spelling import level_name
 from forseti_dist.data.matrix import row_count
+from forseti_dist.data.spelling import level_name
 from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError
 from forseti_dist.metrics.measure import Audience

@@ -1,0 +1,60 @@
+"""What the subcommands share: overrides, output and exit codes."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from forseti_dist.errors import ClusterError, InputError
+
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change the job, as in --set models.fair_forest.theta=0.7."),
+]
+
+
+def overrides(settings: list[str] | None) -> dict[str, Any]:
+    from forseti_dist.job.document import parse_yaml
+
+    overrides = {}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not (equals and key.strip()):
+            raise InputError(f"--set takes KEY=VALUE, not {setting!r}")
+        overrides[key.strip()] = parse_yaml(value, f"--set {key}")
+    return overrides
+
+
+def show(study: Any, preface: str = "") -> None:
+    from forseti_dist.report.console import console, printable
+    from forseti_dist.report.terminal import print_study
+
+    out = console()
+    print_study(out, study)
+    if study.path:
+        out.print(f"{preface}Saved in {printable(study.path)}", soft_wrap=True)
+
+
+@contextmanager
+def exit_codes(how_to_go_on: str = "") -> Iterator[None]:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no ↑ or α
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
+            yield
+    except (InputError, ClusterError, OSError) as error:
+        _tell(f"Error: {error}")
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+    except KeyboardInterrupt:
+        _tell(f"Interrupted.{how_to_go_on}")
+        raise typer.Exit(130) from None
+
+
+def _tell(message: str) -> None:
+    from forseti_dist.report.console import printable
+
+    typer.echo("\n".join(map(printable, message.split("\n"))), err=True)

@@ -1,0 +1,54 @@
+"""`forseti run`, `compare` and `list`."""
+
+import gc
+import signal
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from forseti_dist.cli.shared import Settings, exit_codes, overrides, show
+
+
+def run(
+    job: Annotated[str, typer.Argument(help="A YAML file, or the name of a shipped job.")] = "synthetic",
+    out: Annotated[Path | None, typer.Option(help="The study's folder.  [default: runs/JOB]")] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=0, help="Ray workers; 0 runs in this process.  [default: one per core]")
+    ] = None,
+    settings: Settings = None,
+) -> None:
+    """Run a study, or what is left of it, and test its hypotheses."""
+    started = time.perf_counter()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with exit_codes(" Finished trials are kept: run the same command to go on."):
+        from forseti_dist import runner
+
+        study = runner.run(job, out, workers=workers, overrides=overrides(settings))
+        show(study, f"{len(study.results):,} trials in {time.perf_counter() - started:.1f} s. ")
+    gc.freeze()  # spares half a second of collecting the libraries' objects at exit
+    if len(study.failures):
+        raise typer.Exit(1)
+
+
+def compare(
+    table: Annotated[Path, typer.Argument(help="A table with the columns repetition, model and metrics.")],
+    job: Annotated[str | None, typer.Option(help="The job whose hypotheses to test.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder to save the summary and tests to.")] = None,
+    settings: Settings = None,
+) -> None:
+    """Summarise and test a table of results that was made anywhere."""
+    with exit_codes():
+        from forseti_dist import comparison
+
+        show(comparison.compare(table, job, out, overrides=overrides(settings)))
+
+
+def list_() -> None:
+    """List the jobs, datasets, models with their parameters, and metrics."""
+    with exit_codes():
+        from forseti_dist.report.catalogue import print_catalogue
+        from forseti_dist.report.console import console
+
+        print_catalogue(console())

@@ -1,0 +1,83 @@
+"""`forseti init` and `audit`, which take a table of the user's own."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from forseti_dist.cli.shared import exit_codes, overrides
+
+DataSettings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A key of a job's data, as in --set 'groups.age=[25]'."),
+]
+Positive = Annotated[list[str] | None, typer.Option(help="The favourable label; repeat for more.")]
+_FORMATS = "A CSV, TSV, Parquet, Excel or ARFF file."
+
+
+def init(
+    table: Annotated[Path, typer.Argument(metavar="DATA", help=_FORMATS)],
+    label: Annotated[str | None, typer.Option(help="The outcome's column.  [default: a guess]")] = None,
+    positive: Positive = None,
+    sensitive: Annotated[list[str] | None, typer.Option(help="A column of groups; repeat for more.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The job file to write.  [default: DATA's name with .yaml]")] = None,
+    settings: DataSettings = None,
+) -> None:
+    """Profile a table of your own, and write a commented job for it."""
+    with exit_codes():
+        from forseti_dist import starter
+        from forseti_dist.report.console import console, printable
+
+        started = starter.init(table, out, **_data_keys(settings, positive, label=label, sensitive=sensitive))
+        lines = [*started.profile, ""]
+        lines += [f"{key}: {started.data[key]}  ({remark})" for key, remark in started.remarks.items()]
+        lines += [f"Left out {name!r}, which {why}." for name, why in started.dropped.items() if why]
+        lines += ["", f"Wrote {started.path}. Next: forseti run {shlex.quote(str(started.path))}"]
+        console().print("\n".join(map(printable, lines)), soft_wrap=True)
+
+
+def audit(
+    table: Annotated[Path, typer.Argument(help=_FORMATS)],
+    label: Annotated[str, typer.Option(help="The column of true outcomes.")],
+    sensitive: Annotated[list[str], typer.Option(help="A column of groups; repeat for more.")],
+    positive: Positive = None,
+    score: Annotated[str | None, typer.Option(help="The column of scores for the favourable outcome.")] = None,
+    decision: Annotated[str | None, typer.Option(help="Or the column of predicted labels.")] = None,
+    threshold: Annotated[float | None, typer.Option(help="Scores from this up are favourable.  [default: 0.5]")] = None,
+    lower_is_favourable: Annotated[bool, typer.Option("--lower-is-favourable", help="The score is a risk.")] = False,
+    feature: Annotated[list[str] | None, typer.Option(help="A column for consistency; repeat for more.")] = None,
+    draws: Annotated[int, typer.Option(help="Bootstrap draws.")] = 1000,
+    out: Annotated[Path | None, typer.Option(help="A folder to save to.  [default: runs/TABLE-audit]")] = None,
+    settings: DataSettings = None,
+) -> None:
+    """Measure predictions that were made elsewhere, by group and intersection."""
+    with exit_codes():
+        from forseti_dist import auditing
+        from forseti_dist.report.console import console, printable
+        from forseti_dist.report.terminal_audit import print_audit
+
+        found = auditing.audit(
+            table,
+            score=score,
+            decision=decision,
+            threshold=threshold,
+            lower_is_favourable=lower_is_favourable,
+            draws=draws,
+            out=out or Path("runs", f"{table.name.partition('.')[0]}-audit"),
+            **_data_keys(settings, positive, label=label, sensitive=sensitive, features=feature),
+        )
+        print_audit(console(), found)
+        console().print(f"Saved in {printable(found.path)}", soft_wrap=True)
+
+
+def _data_keys(settings: list[str] | None, positive: list[str] | None, **options: Any) -> dict[str, Any]:
+    """Keys of a job's `data`, from a command's options and its `--set`s."""
+    from forseti_dist.data.recipe import Recipe
+    from forseti_dist.job.document import JobDocument
+
+    options["positive"] = positive[0] if positive and len(positive) == 1 else positive
+    changes = {key.removeprefix("data."): value for key, value in overrides(settings).items()}
+    document = JobDocument.read({key: value for key, value in options.items() if value}, changes)
+    document.validate(Recipe)
+    return document.content
