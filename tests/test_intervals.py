@@ -43,7 +43,7 @@ def test_rows_get_the_same_intervals_in_blocks(people, monkeypatch):
     X, y, S = people
     model = models.FairBayesianNetwork(target="label", alpha=1e-10).fit(X, y, sensitive_features=S)
     whole = model.predict_interval(X, sensitive_features=S, draws=20)
-    monkeypatch.setattr("forseti_dist.models.networks._MOST_SCORES_HELD", 5000)
+    monkeypatch.setattr("forseti_dist.models.network_base._MOST_SCORES_HELD", 5000)
     assert model.predict_interval(X, sensitive_features=S, draws=20) == pytest.approx(whole)
 
 

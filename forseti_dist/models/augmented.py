@@ -2,7 +2,7 @@
 
 from forseti_dist import learners
 from forseti_dist.models.base import Names
-from forseti_dist.models.networks import NetworkClassifier
+from forseti_dist.models.network_base import NetworkClassifier
 
 
 class TreeAugmentedNaiveBayes(NetworkClassifier):

@@ -5,7 +5,7 @@ from typing import ClassVar
 from forseti_dist import learners
 from forseti_dist.learners import Learner
 from forseti_dist.models.base import Names
-from forseti_dist.models.networks import NetworkClassifier
+from forseti_dist.models.network_base import NetworkClassifier
 
 
 class NNaiveBayes(NetworkClassifier):
