@@ -23,7 +23,9 @@ class Aggregator:
         blueprint, store = self._blueprint, self._store
         store.flush()
         results, keys = assemble(blueprint, store.trials(stored_columns(blueprint), blueprint.repetitions))
-        counted = store.trials(["groups", "counts"], min(blueprint.repetitions, MOST_REPETITIONS_COUNTED))
+        counted = store.trials(
+            ["groups", "counts", "roc", "edges"], min(blueprint.repetitions, MOST_REPETITIONS_COUNTED)
+        )
         study = Study(
             results=results,
             failures=named_failures(blueprint, pd.DataFrame(self._failures, columns=Failure._fields)),

@@ -26,6 +26,8 @@ class Study:
         verdicts: Whether each model and setting is fair, or only blind.
         groups: Each group's rates under each model.
         baseline: The reference's accuracy and fairness as its decisions are replaced at random.
+        roc: Each model's mean ROC curve over the first repetitions.
+        networks: The edges that the networks learned in them.
         failures: The trials that gave no result, with their causes.
         blueprint: What was read, run and asked.
         path: The folder, if it was saved.
@@ -40,6 +42,8 @@ class Study:
     verdicts: pd.DataFrame
     groups: pd.DataFrame
     baseline: pd.DataFrame
+    roc: pd.DataFrame
+    networks: pd.DataFrame
     blueprint: Blueprint
     failures: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["dataset", "repetition", "model", "setting", "error"])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from forseti_dist.analysis import across, correlations, fronts, groups, hypotheses, summary, verdicts
+from forseti_dist.analysis import across, correlations, fronts, groups, hypotheses, portraits, summary, verdicts
 from forseti_dist.analysis.counts import Counts
 from forseti_dist.analysis.cube import Cube
 from forseti_dist.blueprint import Blueprint
@@ -30,6 +30,7 @@ def analyse(
         for cube in cubes
         if keys is not None and counted is not None and cube.repetitions.size
     ]
+    kept = [] if keys is None or counted is None else [portraits.Portraits(keys, counted)]
     tests = [hypotheses.run_tests(cubes, blueprint), tests_across] if tested else []
     return {
         "summary": _joined(map(summary.summarise, cubes), summary.COLUMNS),
@@ -40,6 +41,8 @@ def analyse(
         "verdicts": _joined((judge.verdicts() for judge in judged), verdicts.COLUMNS),
         "groups": _joined((judge.groups for judge in judged), groups.COLUMNS),
         "baseline": _joined((judge.baseline() for judge in judged), verdicts.BASELINE_COLUMNS),
+        "roc": _joined((each.roc(cube) for each in kept for cube in cubes), portraits.ROC_COLUMNS),
+        "networks": _joined((each.networks(cube) for each in kept for cube in cubes), portraits.NETWORK_COLUMNS),
     }
 
 

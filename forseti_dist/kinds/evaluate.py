@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Floats, Table
+from forseti_dist.kinds.portraits import PORTRAYED_REPETITIONS, portrait
 from forseti_dist.learners.base import Rows
 from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
 from forseti_dist.metrics.measure import Audience, counts_of, interval
@@ -58,9 +59,10 @@ def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, outcome: Outc
     started = perf_counter()
     bench = _Bench(*data.split(unit.repetition, validates))
     shared_seconds, scored = perf_counter() - started, []
+    portrayed = unit.repetition < PORTRAYED_REPETITIONS and not validates
     for key in unit.keys:
         try:
-            scored.append(bench.score(data.trials[key], data.model_seed(key, unit.repetition)))
+            scored.append(bench.score(data.trials[key], data.model_seed(key, unit.repetition), portrayed))
             scored[-1].row.update(key=key, repetition=unit.repetition)
         except Exception as error:
             outcome.fail([unit._replace(keys=(key,))], f"{type(error).__name__}: {error}")
@@ -80,7 +82,7 @@ class _Bench:
         self._audience = Audience(test.label, test.sensitive, _SHUFFLES, random)
         self._sampled, self._regrouped = self._in_other_groups(random)
 
-    def score(self, trial: Trial, seed: int) -> _Scored:
+    def score(self, trial: Trial, seed: int, portrayed: bool) -> _Scored:
         trial.learner.load()
         started, fit_started = perf_counter(), self._train.clock()
         model: Any = trial.learner.fit(self._train, seed)
@@ -94,6 +96,8 @@ class _Bench:
             row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())
         if trial.posterior_draws:
             row |= self._credible_intervals(model, trial.posterior_draws, seed)
+        if portrayed:
+            row |= portrait(model, self._test, score)
         tally = self._audience.tally(score)
         return _Scored(row | {"trial_seconds": perf_counter() - started}, tally, score >= THRESHOLD)
 

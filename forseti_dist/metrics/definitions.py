@@ -121,6 +121,7 @@ INDIVIDUAL: dict[str, tuple[Direction, str]] = {
 }
 
 FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX = "floor_", "low_", "high_"
+ROC_FALSE_POSITIVE_RATES = np.linspace(0, 1, 51).round(2)
 SIZES = ("test_rows", "test_positives")
 TIMING_SUFFIX = "_seconds"
 TIMINGS = ("fit_seconds", "predict_seconds", "trial_seconds")
