@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import time
 import uuid
 import warnings
@@ -75,11 +76,22 @@ class Store:
         self.write_text(name, frame.assign(**texts).rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
 
     def write_text(self, name: str, text: str) -> None:
-        self._write(name, lambda file: file.write(text.encode()))
+        self.write_bytes(name, text.encode())
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        self._write(name, lambda file: file.write(content))
+
+    def read_bytes(self, name: str) -> bytes | None:
+        path = self.folder / name
+        return path.read_bytes() if path.is_file() else None
+
+    def remove(self, prefix: str) -> None:
+        """A subfolder of files that are made anew from the stored trials."""
+        shutil.rmtree(self.folder / prefix, ignore_errors=True)
 
     def _write(self, name: str, write: Callable[[BinaryIO], object]) -> None:
         path, unfinished = self.folder / name, self.folder / _UNFINISHED
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         with unfinished.open("wb") as file:
             write(file)
             file.flush()
