@@ -1,8 +1,14 @@
 import os
+import signal
 
+import numpy as np
+import pandas as pd
 import pytest
+from ruamel.yaml import YAML
+from typer.testing import CliRunner
 
 from forseti_dist import datasets
+from forseti_dist.cli import app
 from forseti_dist.data.download import data_folder
 from forseti_dist.data.public import DATASETS
 
@@ -50,3 +56,31 @@ def job():
         },
         "hypotheses": [{"metric": "intersectional_parity", "better": "bn", "than": "nb"}],
     }
+
+
+@pytest.fixture
+def forseti(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    YAML().dump(job, tmp_path / "small.yaml")
+    handler = signal.getsignal(signal.SIGTERM)
+    yield lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
+    signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture
+def loans():
+    """A table as a user would bring it."""
+    random = np.random.default_rng(5)
+    rows = 240
+    sex, income = random.choice(["Male", "Female"], rows), random.lognormal(8, 0.8, rows).round(2)
+    merit = np.log(income) + 0.6 * (sex == "Male") + random.normal(0, 0.6, rows)
+    return pd.DataFrame(
+        {
+            "income": np.where(random.random(rows) < 0.05, np.nan, income),
+            "age": random.integers(18, 70, rows),
+            "insurance": random.choice(["None", "NA", "Privé"], rows),
+            "region": random.integers(1, 5, rows),
+            "sex": sex,
+            "approved": np.where(merit > 8.3, "yes", "no"),
+        }
+    )

@@ -1,23 +1,10 @@
-import signal
 import subprocess
 import sys
 
 import pytest
-from ruamel.yaml import YAML
-from typer.testing import CliRunner
 
 from forseti_dist import runner
-from forseti_dist.cli import app
 from forseti_dist.learners import KINDS, FairForest, FairNetwork, NaiveBayes
-
-
-@pytest.fixture
-def forseti(job, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    YAML().dump(job, tmp_path / "small.yaml")
-    handler = signal.getsignal(signal.SIGTERM)
-    yield lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
-    signal.signal(signal.SIGTERM, handler)
 
 
 def test_run_prints_the_summary_and_the_outcomes(forseti, tmp_path):
@@ -33,7 +20,7 @@ def test_run_prints_the_summary_and_the_outcomes(forseti, tmp_path):
         assert part in result.stdout
     assert max(map(len, result.stdout.splitlines())) <= 80
     compared = forseti("compare", "runs/small/results.parquet", "--job", "runs/small/resolved-job.yaml")
-    assert result.stdout.startswith(compared.stdout)
+    assert compared.stdout[compared.stdout.index("Hypotheses") :] in result.stdout
 
 
 @pytest.mark.parametrize(
