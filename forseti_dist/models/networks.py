@@ -3,20 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 from forseti_dist import learners
-<<<<<<< HEAD
-from forseti_dist.data import frames
-from forseti_dist.data.matrix import row_count
-from forseti_dist.data.spelling import level_name
-from forseti_dist.data.table import Column
-from forseti_dist.errors import InputError
-from forseti_dist.metrics.measure import Audience
-from forseti_dist.models.base import Classifier, Names, draw_seed
-from forseti_dist.models.inputs import as_frame
-from forseti_dist.spec import Number, Spec, Whole, validated
-=======
 from forseti_dist.models.base import Names
 from forseti_dist.models.network_base import NetworkClassifier
->>>>>>> models
 
 if TYPE_CHECKING:
     from pgmpy.models import DiscreteBayesianNetwork
