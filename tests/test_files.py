@@ -76,7 +76,7 @@ def workbook(frame, path):
 
 def arff(frame, path):
     kinds = {
-        name: "numeric" if values.dtype.kind in "if" else "{%s}" % ",".join(set(values))
+        name: "numeric" if values.dtype.kind in "if" else f"{{{','.join(set(values))}}}"
         for name, values in frame.items()
     }
     header = "".join(f"@attribute {name} {kind}\n" for name, kind in kinds.items())
@@ -206,5 +206,5 @@ def test_tables_past_the_limits_are_refused(loans, tmp_path, monkeypatch):
 
 def test_a_missing_file_names_the_nearest(loans, tmp_path):
     loans.to_csv(tmp_path / "loans.csv")
-    with pytest.raises(InputError, match="Did you mean 'loans.csv'"):
+    with pytest.raises(InputError, match=r"Did you mean 'loans\.csv'"):
         planned(tmp_path / "loan.csv")

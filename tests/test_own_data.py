@@ -148,7 +148,11 @@ def test_every_model_runs_on_a_table_with_every_kind_of_trouble(loans, tmp_path)
     assert study.failures.empty
     assert study.results.query("model == 'labels'")[["eo", "eodd"]].eq(0).all(axis=None)
     messages = " ".join(str(warning.message) for warning in told)
-    for part in ("'text' looks like an identifier", "'Other': fewer than 30", "'Never approved': no favourable"):
+    for part in (
+        "'text' looks like an identifier",
+        "'Other': fewer than 30",
+        "'Never approved', 'Other': no favourable",
+    ):
         assert part in messages
 
 
@@ -220,7 +224,7 @@ def test_a_fixed_test_file_is_scored_as_it_is_and_tested_by_resampling(loans, tm
     assert study.tests.loc[0, "statistic"] == pytest.approx((accuracy - 1) / error, rel=0.15)
 
     test.drop(columns="age").to_csv(tmp_path / "test.csv", index=False)
-    with pytest.raises(InputError, match="test.csv has no column 'age'"):
+    with pytest.raises(InputError, match=r"test\.csv has no column 'age'"):
         run_here(job, tmp_path / "study")
 
 

@@ -13,7 +13,7 @@ from forseti_dist.data.table import Floats
 from forseti_dist.metrics.definitions import SIZES, TIMINGS
 from forseti_dist.metrics.tally import rate
 
-VERDICT_ALPHA = 0.01
+_CHANCE_ALPHA = 0.001  # strict, since a coin that passes would look the fairest
 _NEARLY_NEVER = 0.05  # of how often the labels give their rarer answer
 
 
@@ -63,7 +63,7 @@ class Cube:
         is_constant = (
             self.mean_of(np.where(np.isnan(rarer), np.nan, rarer <= _NEARLY_NEVER * labels_rarer[:, None])) > 0.5
         )
-        is_chance = self._chance_p_values(rows, positives) > VERDICT_ALPHA
+        is_chance = self._chance_p_values(rows, positives) > _CHANCE_ALPHA
         return np.select([is_constant, is_chance], ["constant", "chance"], "").tolist()
 
     def _chance_p_values(self, rows: Floats, positives: Floats) -> Floats:

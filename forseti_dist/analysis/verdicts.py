@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis.counts import Counts
-from forseti_dist.analysis.cube import VERDICT_ALPHA, Cube
+from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.dilution import diluted
 from forseti_dist.analysis.groups import pooled_rates
 from forseti_dist.blueprint import Blueprint
@@ -19,6 +19,7 @@ COLUMNS = [
     "balanced_accuracy_change", "lifted", "lowered", SENSITIVE_SHIFT, "fit_seconds", "predict_seconds",
 ]  # fmt: skip
 BASELINE_COLUMNS = ["dataset", "reference", "replaced", "accuracy", "balanced_accuracy", "metric", "fairness"]
+VERDICT_ALPHA = 0.01
 _SMALLEST_CHANGE = 0.01
 _BASELINE_STEPS = 11
 

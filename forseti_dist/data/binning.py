@@ -14,6 +14,7 @@ from forseti_dist.errors import InputError
 UNKNOWN = 255
 MOST_BINS = 254  # leaves a byte's last two values for "missing" and UNKNOWN
 RARE = "(rare)"
+_FEWEST_ROWS_TO_COUNT, _MOST_EDGES_TO_COUNT = 2000, 40
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,14 @@ class NumberBins:
         return [*(f"[{low}, {high})" for low, high in pairwise(texts)), MISSING][: self.size]
 
     def encode(self, column: Column) -> Bytes:
-        codes = self.edges.searchsorted(column.values, side="right").astype(np.uint8)
-        codes[np.isnan(column.values)] = self.missing
+        values = column.values
+        if len(values) < _FEWEST_ROWS_TO_COUNT or len(self.edges) > _MOST_EDGES_TO_COUNT:
+            codes = self.edges.searchsorted(values, side="right").astype(np.uint8)
+        else:  # no branches, so several times faster than the search
+            codes = np.zeros(len(values), np.uint8)
+            for edge in self.edges:
+                codes += (values >= edge).view(np.uint8)
+        codes[np.isnan(values)] = self.missing
         return codes
 
 

@@ -107,8 +107,10 @@ class Cells:
             return numerals.written_numbers(cells.texts, self._reading.decimal)
         found = {mark: numerals.written_numbers(cells.texts, mark) for mark in ("point", "comma")}
         unread = {mark: np.isnan(numbers).sum() for mark, numbers in found.items()}
-        differs = np.nan_to_num(found["point"]) != np.nan_to_num(found["comma"])
-        if unread["point"] != unread["comma"] or not differs.any():
+        differs = (found["point"] < found["comma"]) | (found["point"] > found["comma"])
+        if not differs.any():
+            return np.fmax(found["point"], found["comma"])
+        if unread["point"] != unread["comma"]:
             return found[min(unread, key=unread.__getitem__)]
         if self._decimal:
             return found[self._decimal]

@@ -28,7 +28,7 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     from pandas.io.common import get_handle
 
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
-        yield opened.handle
+        yield io.BufferedReader(opened.handle)
 
 
 @contextmanager
@@ -44,11 +44,12 @@ def encoding_of(path: Path, most_bytes: int) -> str:
     with open_bytes(path) as file:
         while (block := file.read(_BLOCK) + file.readline(_BLOCK)) and block.isascii():
             _require_at_most(size := size + len(block), most_bytes, path)
-    return _encoding(block + b"\0" * (len(block) % 2), path)  # a line's end can split a UTF-16 character
+    # A line's end can split a UTF-16 character.
+    return _encoding(block + b"\0" * (len(block) % 2 and b"\0" in block), path)
 
 
 def _encoding(content: bytes, path: Path) -> str:
-    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9).best()
     if found is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. For a table, name its `encoding`.")
     return found.encoding.replace("_", "-")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.labels import THRESHOLD
-from forseti_dist.data.table import Floats, Table
+from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.kinds.portraits import PORTRAYED_REPETITIONS, portrait
 from forseti_dist.learners.base import Rows
 from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
@@ -130,7 +130,9 @@ class _Bench:
             sampled, group = sampled.take(rows), group[rows]
         other = (group + random.randint(1, max(len(levels), 2), len(group))) % len(levels)
         moved = zip(sampled.sensitive, levels[other].T.astype(np.int32, order="C"), strict=True)
-        return sampled, replace(sampled, sensitive=tuple(replace(column, values=values) for column, values in moved))
+        return sampled, replace(
+            sampled, sensitive=tuple(Column(column.name, values, column.levels) for column, values in moved)
+        )
 
     def _credible_intervals(self, model: Any, draws: int, seed: int) -> dict[str, float]:
         audience = Audience(self._test.label, self._test.sensitive)

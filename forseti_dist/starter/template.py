@@ -55,7 +55,8 @@ def job_text(
 def _inline(value: Any) -> str:
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
     writer.default_flow_style, writer.width, writer.version = True, 2**30, (1, 1)  # 1.1 quotes a yes
-    writer.dump([value], text)
-    if text.getvalue().strip().count("\n") > 1:  # a value holds a line break
-        return json.dumps(value)
-    return text.getvalue().strip().partition("--- [")[2].removesuffix("]")
+    writer.dump([value, 0], text)  # inside a list, where more needs quoting
+    written = text.getvalue().partition("--- [")[2].removesuffix(", 0]\n")
+    if isinstance(value, dict) and not written.startswith("{"):  # in a list, one pair goes without braces
+        written = f"{{{written}}}"
+    return written if written.isprintable() else json.dumps(value, default=str)

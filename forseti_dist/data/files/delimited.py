@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -28,7 +29,7 @@ def read_delimited(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet
         lines = list(islice(iter(lambda: text.readline(_LONGEST_LINE), ""), ROWS_SEARCHED))
     if any(len(line) >= _LONGEST_LINE for line in lines):
         raise InputError(f"{path} has a line longer than the limit of {_LONGEST_LINE:,} characters")
-    heads = {mark: [_cells(line, mark) for line in lines] for mark in reading.delimiter or _DELIMITERS}
+    heads = {mark: _records(lines, mark) for mark in reading.delimiter or _DELIMITERS}
     delimiter = max(heads, key=lambda mark: _fit(heads[mark], reading, wanted))
     if (header := find_header(heads[delimiter], reading, wanted)) is None:
         raise InputError(f"{path} has no rows of data")
@@ -50,11 +51,14 @@ def read_delimited(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet
     return sheet
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:  # a cell that is too long, as a wide row is under the wrong delimiter
-        return [line]
+def _records(lines: list[str], delimiter: str) -> Rows:
+    """Each at the position of its first line."""
+    rows: list[list[str]] = [[] for _ in lines]
+    reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
+    with suppress(csv.Error):
+        for row in reader:
+            rows[start], start = row, reader.line_num
+    return rows
 
 
 def _usual_width(rows: Rows) -> tuple[int, int]:
@@ -126,7 +130,7 @@ class _Body:
         return cells
 
     def _take_odd(self, row: pa.csv.InvalidRow) -> str:
-        cells = [cell.strip() for cell in _cells(row.text, self._delimiter)]
+        cells = [cell.strip() for cell in _records([row.text], self._delimiter)[0]] or [row.text]
         is_blank = not filled(cells) or row.text.strip() in ("```", "\x1a")
         if not is_blank and (len(cells) < self._named or filled(cells[self._named :])):
             self._fault = self._uneven(row.number, len(cells))
