@@ -47,7 +47,7 @@ def written_numbers(cells: Text, decimal: str) -> Floats:
     bare = pc.replace_substring(pc.replace_substring_regex(fitting, f"[{thousands} '’%$€£¥]", ""), mark, ".")
     numbers = pc.cast(bare, pa.float64()).to_numpy(zero_copy_only=False)
     is_percent = pc.ends_with(cells, "%").to_numpy(zero_copy_only=False)
-    has_two_scales = np.nan_to_num(numbers[~is_percent]).any()
+    has_two_scales = is_percent.any() and pc.any(pc.match_substring_regex(cells.filter(~is_percent), "[1-9]")).as_py()
     return np.where(is_percent, np.nan if has_two_scales else numbers / 100, numbers)
 
 
