@@ -12,7 +12,7 @@ import pandas as pd
 from forseti_dist.audit_result import Audit, save
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files import read_sheet
-from forseti_dist.data.groups import small_groups, undefined_rates
+from forseti_dist.data.groups import small_groups
 from forseti_dist.data.labels import THRESHOLD, as_scores, favourable_decisions, threshold_for
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
@@ -61,7 +61,7 @@ def audit(
     except Unsettled as error:
         raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
     metrics = predictions.metrics_table(draws)
-    cautions = [*small_groups(predictions.sensitive), *undefined_rates(predictions.sensitive, predictions.label)]
+    cautions = [*small_groups(predictions.sensitive), *predictions.cautions()]
     if (auc := metrics.set_index("metric")["value"]["auc"]) < 0.5:
         cautions.append(
             f"the predictions run against the favourable label (AUC {auc:.2f}). Check `positive`, "

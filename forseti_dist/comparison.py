@@ -13,8 +13,17 @@ from forseti_dist.data.recipe import Reading
 from forseti_dist.data.results_table import read_results
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.job.document import JobDocument, JobSource
+from forseti_dist.job.questions import Questions
 from forseti_dist.job.schema import Comparison, Job
-from forseti_dist.metrics.definitions import FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SIZES, TIMINGS
+from forseti_dist.metrics.definitions import (
+    FLOOR_PREFIX,
+    HIGH_PREFIX,
+    LOW_PREFIX,
+    SIZES,
+    TIMINGS,
+    fairness_metric,
+    metric_names,
+)
 from forseti_dist.spec import validated
 from forseti_dist.store import open_store
 from forseti_dist.study import Study, save
@@ -45,16 +54,17 @@ def compare(
     is_whole_job = not {"data", "models"}.isdisjoint(document.content)
     asked = document.validate(Job) if is_whole_job else document.validate(Comparison)
     results = read_results(table, reading)
+    results, questions = _with_plain_names(results, asked)
     if "dataset" not in results:
         results.insert(0, "dataset", _only_dataset(asked))
 
     blueprint = Blueprint(
-        questions=asked.questions(),
+        questions=questions,
         datasets=[_dataset(str(name), rows, results, asked) for name, rows in results.groupby("dataset", sort=False)],
         arms=_arms(results, asked),
         repetitions=results["repetition"].nunique(),
     )
-    if problems := list(asked.problems(blueprint.labels, [name for name in results if name not in KEYS])):
+    if problems := list(questions.problems(blueprint.labels, [name for name in results if name not in KEYS])):
         raise document.error((place, f"in the table: {message}") for place, message in problems)
     path = None if out is None else Path(out).expanduser()
     study = Study(results=results, blueprint=blueprint, path=path, **analyse(blueprint, results, tested=is_tested))
@@ -62,6 +72,28 @@ def compare(
         with open_store(path, "comparison") as store:
             save(study, store)
     return study
+
+
+def _with_plain_names(results: pd.DataFrame, asked: Job | Comparison) -> tuple[pd.DataFrame, Questions]:
+    """A column such as `auc_roc` or `eo_ratio` only looks like a metric of ours, which would lend it a direction."""
+    sensitive = (
+        asked.sensitive
+        if isinstance(asked, Comparison)
+        else [n for _, v in asked.variants for n in v.source.sensitive_columns]
+    )
+    ours = metric_names({name.lower() for name in sensitive})
+    plain = {
+        name: name.replace("_", " ")
+        for name in results
+        if fairness_metric(name) and name not in ours and FLOOR_PREFIX + name not in results
+    }
+    hypotheses = [
+        each.model_copy(update={"metric": plain.get(each.metric.lower(), each.metric.lower())})
+        for each in asked.hypotheses
+    ]
+    if "positive_rate" in results and results["positive_rate"].max() > 1:
+        plain["positive_rate"] = "positive rate"
+    return results.rename(columns=plain), asked.questions().model_copy(update={"hypotheses": tuple(hypotheses)})
 
 
 def _only_dataset(asked: Job | Comparison) -> str:

@@ -8,7 +8,7 @@ ROLES = {"label": "approved", "positive": "yes", "sensitive": "sex"}
 def job_for(table, split=None, **data):
     source = {"frame": table} if hasattr(table, "columns") else {"path": str(table)}
     given = {key: value for key, value in (ROLES | data).items() if value is not None}
-    return {"data": source | given, "split": split or {}, "repetitions": 6, "models": {"nb": {"kind": "naive_bayes"}}}
+    return {"data": source | given, "split": split or {}, "repetitions": 12, "models": {"nb": {"kind": "naive_bayes"}}}
 
 
 def planned(table, split=None, **data):

@@ -180,3 +180,34 @@ def test_python_functions_merge_spellings_too(scored):
     X = scored[["sex", "age"]]
     model = NaiveBayes().fit(X, scored["approved"])
     assert (model.predict_proba(X.assign(sex=X["sex"].str.upper())) == model.predict_proba(X)).all()
+
+
+@pytest.mark.parametrize("positive", [[2], {"at_least": 2}])
+def test_zeros_and_ones_that_could_be_labels_or_decisions_are_refused(positive):
+    y, groups, decided = [0, 1, 2, 2] * 20, list("fffm") * 20, [0.0, 0, 0, 1] * 20
+    with pytest.raises(InputError, match="could be the unfavourable label"):
+        fairness_report(y, decided, sensitive_features=groups, positive=positive)
+    assert group_rates(y, decided, sensitive_features=groups, positive=positive, threshold=0.5)[
+        "positive_rate"
+    ].tolist() == [0, 1]
+
+
+def test_a_constant_decision_is_called_out_and_a_score_is_no_decision(scored):
+    with pytest.warns(UserWarning, match="no row gets the favourable decision"):
+        audit(scored.assign(p=100 * scored["p"]), threshold=500)
+    with pytest.raises(InputError, match="not on the scale of age"):
+        audit(scored, label="age", positive={"above": 40}, score=None, decision="p")
+    with pytest.raises(InputError, match="measurements, not groups"):
+        fairness_report(scored["approved"], scored["p"], sensitive_features=scored["income"], positive="yes")
+
+
+def test_a_float32_score_meets_its_threshold():
+    rates = group_rates([1, 0], np.float32([0.7, 0.2]), sensitive_features=["a", "b"], threshold=0.7)
+    assert rates["positive_rate"].tolist() == [1, 0]
+
+
+def test_a_gap_that_three_agreeing_rows_decide_is_in_doubt(scored):
+    scored.loc[:2, ["sex", "p"]] = ["Other", 0.9]
+    with pytest.warns(UserWarning, match="'Other'"):
+        gap = audit(scored).metrics.set_index("metric").loc["sp_sex"]
+    assert gap["value"] - gap["low"] > 0.15

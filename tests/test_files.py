@@ -56,6 +56,7 @@ SAVED = {
     "column twice": lambda t: csv(pd.concat([t, t["age"]], axis=1)),
     "column order": lambda t: csv(t[t.columns[::-1]]),
     "empty and constant columns": lambda t: csv(t.assign(blank=None, year=2026)),
+    "footer": lambda t: csv(t) + "Total,9000,,,,120\nAverage,40,,,,0.5\n\nSource: the branch office\n",
     "totals": lambda t: csv(t) + "Total,9000,,,,120\n",
 }
 
@@ -208,3 +209,41 @@ def test_a_missing_file_names_the_nearest(loans, tmp_path):
     loans.to_csv(tmp_path / "loans.csv")
     with pytest.raises(InputError, match=r"Did you mean 'loans\.csv'"):
         planned(tmp_path / "loan.csv")
+
+
+@pytest.mark.parametrize("text", ["≤25", "✓", "€100 or £100", "Privé"])
+@pytest.mark.parametrize("rows", [20, 240])
+def test_valid_utf_8_is_read_as_such(loans, tmp_path, text, rows):
+    (tmp_path / "t.csv").write_text(csv(loans[:rows].replace("Privé", text), sep=";"), "utf-8")
+    assert text in columns_of(tmp_path / "t.csv")["insurance"].levels
+
+
+@pytest.mark.parametrize(
+    ("cells", "data", "message"),
+    [
+        (["15-Jan-62", "03-Feb-91"], {}, "Write the years in full"),
+        (["24-01-15", "22-12-31"], {}, "Write the years in full"),
+        (
+            [f"{day}/03/2024" for day in range(1, 29)],
+            {"dates": "month_first"},
+            "should hold dates, but has '13/03/2024'",
+        ),
+        ([*(f"{day}/03/2024" for day in range(1, 29)), "03/14/2024"], {}, "but has '03/14/2024'"),
+        ([*(f"2024-03-{day}" for day in range(1, 29)), "unknown"], {}, "should hold dates, but has 'unknown'"),
+        ([f"{n}{' kg' * (n % 2)}" for n in range(40)], {}, "should hold numbers, but has '1 kg'"),
+    ],
+)
+def test_unclear_dates_and_units_are_refused(loans, cells, data, message):
+    with pytest.raises(InputError, match=message):
+        planned(loans.assign(extra=np.resize(cells, len(loans))), **data)
+
+
+@pytest.mark.parametrize("codes", [("1.1", "1.10", "2.1"), ("12000", "12E3"), ("1", "2", "None")])
+def test_codes_that_differ_stay_apart(loans, codes):
+    assert columns_of(loans.assign(code=np.resize(codes, len(loans))), categories="code")["code"].levels == codes
+
+
+def test_a_remark_inside_the_table_is_no_footnote(loans, tmp_path):
+    (tmp_path / "t.csv").write_text(lines(loans, lambda rows: [*rows[:9], "Second branch", *rows[9:]]), "utf-8")
+    with pytest.raises(InputError, match="line 10: the row has 1 cells"):
+        planned(tmp_path / "t.csv")

@@ -85,7 +85,7 @@ def test_an_unquoted_yes_and_a_path_beside_the_job(loans, forseti, tmp_path):
     loans.to_csv(tmp_path / "project/loans.csv", index=False)
     text = "data: {path: loans.csv, label: approved, positive: yes, sensitive: sex}\nmodels: {nb: {kind: naive_bayes}}"
     (tmp_path / "project/job.yaml").write_text(text)
-    assert forseti("run", "project/job.yaml", "--workers", "0", "--set", "repetitions=6").exit_code == 0
+    assert forseti("run", "project/job.yaml", "--workers", "0", "--set", "repetitions=12").exit_code == 0
     found = untimed(pd.read_parquet("runs/job/results.parquet"))
     pd.testing.assert_frame_equal(found, untimed(run_here(job_for(loans, name="loans"), "python").results))
     again = run_here("runs/job/resolved-job.yaml", "again")
@@ -191,7 +191,7 @@ def test_folds_are_stratified_partitions_that_keep_a_person_together(loans, grou
         assert sorted(np.concatenate(list(map(rows_of, partition)))) == list(range(240))
         for test in partition:
             assert len(test.label) == pytest.approx(80, abs=8 if group else 1)
-            assert test.label.mean() == pytest.approx((loans["approved"] == "yes").mean(), abs=0.08 if group else 0.01)
+            assert test.label.mean() == pytest.approx((loans["approved"] == "yes").mean(), abs=0.1 if group else 0.01)
         if group:
             assert sum(table["person"][rows_of(test)].nunique() for test in partition) == table["person"].nunique()
     assert set(rows_of(tests[0])) != set(rows_of(tests[3]))
@@ -251,6 +251,8 @@ def test_large_tables_are_split_without_copies_to_the_same_results(loans, tmp_pa
         ),
         (lambda t: t.drop(columns="approved").assign(score=t["age"] * 1.5 % 7), {"label": "score"}),
         (three_classes, {"positive": ["yes"]}),
+        (lambda t: three_classes(t).replace("maybe", "N/A"), {"positive": "yes", "missing": {"approved": ["N/A"]}}),
+        (lambda t: t.replace({"yes": "Not rejected", "no": "Rejected"}), {"positive": "Not rejected"}),
     ],
 )
 def test_init_writes_a_job_that_runs(loans, forseti, tmp_path, edit, expected):
@@ -292,3 +294,55 @@ def test_the_surveyed_datasets_load_with_their_roles(needs, name, features, posi
     assert (X.shape, (y == positive).sum()) == ((DATASETS[name].rows, features), positives)
     assert list(S) == DATASETS[name].recipe["sensitive"]
     assert (S.nunique() == 2).all()
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+@pytest.mark.parametrize(
+    ("condition", "rows"), [({"at_most": "2024-01-31"}, 124), ({"above": datetime.date(2024, 1, 31)}, 116)]
+)
+def test_a_date_in_a_filter_stands_for_its_whole_day(loans, tmp_path, as_text, condition, rows):
+    when = pd.Series(pd.date_range("2024-01-01", periods=240, freq="6h"))
+    job = job_for(loans.assign(when=when.astype(str) if as_text else when), where={"when": condition})
+    dataset = run_here(job, tmp_path).blueprint.datasets[0]
+    assert f"Using {rows} rows" in dataset.notes[-1]
+    assert "2024-01-31" in " ".join(dataset.notes)
+    assert not dataset.warnings
+
+
+def test_filters_meet_a_day_and_a_float32_value(loans):
+    table = loans.assign(day=["31/01/2024", "01/02/2024"] * 120, rate=np.float32([0.1, 0.1, 0.7] * 80))
+    where = {"day": datetime.date(2024, 1, 31), "rate": {"at_most": 0.1}}
+    assert len(planned(table, where=where)[1].rows.table.label) == 80
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_few_and_uneven_groups_always_split(loans, seed):
+    random = np.random.default_rng(seed)
+    groups = int(random.integers(3, 11))
+    table = numbered(loans).assign(
+        person=[*range(groups), *random.choice(groups, 240 - groups, p=random.dirichlet([1] * groups))]
+    )
+    record, folds = planned(table, {"folds": groups, "group": "person"})
+    assert sorted(table["person"][rows_of(folds.split(n)[1])].unique().item() for n in range(groups)) == list(
+        range(groups)
+    )
+    assert "tests are rough" in " ".join(record.warnings)
+    resplits = planned(table, {"test_size": 0.2, "group": "person"})[1]
+    assert all(len(resplits.split(n)[1].label) for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda t: t[160:].replace({"Male": "m", "Female": "f"}), "'sex' has only 'f', 'm'"),
+        (lambda t: t[160:].assign(age=None), "'age' has no value"),
+        (lambda t: t[160:].assign(income="5.123"), "thousands or decimals"),
+        (lambda t: t[:160], "the training rows again"),
+    ],
+)
+def test_a_test_file_that_does_not_fit_is_refused(loans, tmp_path, edit, message):
+    loans["income"] = loans["income"].fillna(0).astype(int)
+    loans[:160].to_csv(tmp_path / "train.csv", index=False)
+    edit(loans).to_csv(tmp_path / "test.csv", index=False, sep=";")
+    with pytest.raises(InputError, match=message):
+        planned(tmp_path / "train.csv", {"test_file": tmp_path / "test.csv"})

@@ -74,7 +74,7 @@ def test_on_an_uneven_real_table_saying_no_at_random_is_diluted_too(needs, tmp_p
 
 def test_one_repetition_is_enough_to_tell_skill_from_chance(job, tmp_path):
     study = run_here(job, tmp_path, repetitions=1, **{"models.coin.kind": "coin"})
-    assert study.verdicts.set_index("model")["verdict"][["nb", "coin"]].tolist() == ["no fairer", "chance"]
+    assert study.verdicts.set_index("model")["verdict"][["bn", "coin"]].tolist() == ["untested", "chance"]
 
 
 def test_a_stored_study_opens_without_its_data_and_its_groups_add_up(loans, tmp_path):
@@ -172,3 +172,18 @@ def test_the_kept_roc_curve_is_scikit_learns_and_the_graph_is_the_models(job, tm
     edges = run_here(job, tmp_path).networks.query("share == 1").groupby("model")[["parent", "child"]]
     assert set(map(tuple, edges.get_group("nb").to_numpy())) == {("(label)", name) for name in X}
     assert {("(fair label)", "(label)"), ("race", "(label)")} <= set(map(tuple, edges.get_group("bn").to_numpy()))
+
+
+@pytest.mark.parametrize("name", ["eo_ratio", "auc_roc", "parity_difference"])
+def test_a_foreign_column_that_looks_like_our_metric_has_no_direction(name):
+    table = table_of(a=np.linspace(0.8, 0.9, 10), b=0.6).rename(columns={"sp": name})
+    assert forseti_dist.compare(table, {"design": "independent"}).tests.empty
+    asked = {"metric": name.upper(), "better": "a", "than": "b"}
+    with pytest.raises(forseti_dist.InputError, match="add `direction"):
+        forseti_dist.compare(table, {"design": "independent", "hypotheses": [asked]})
+    job = {"design": "independent", "hypotheses": [asked | {"direction": "higher"}]}
+    assert forseti_dist.compare(table, job).tests["outcome"].tolist() == ["better"]
+
+
+def test_one_table_under_several_names_is_one_dataset(job, tmp_path):
+    assert run_here(job, tmp_path, data=[job["data"] | {"name": name} for name in "abcd"]).ranks.empty

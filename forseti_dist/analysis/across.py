@@ -23,7 +23,10 @@ _ALPHA = 0.05
 
 def compare_datasets(cubes: Sequence[Cube], blueprint: Blueprint) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Mean ranks with Friedman's test, and pairwise tests. The settings of a sweep are not independent datasets."""
-    cubes = [cube for cube in cubes if not cube.dataset.parameters]
+    # Entries with the same trials are one dataset under several names.
+    cubes = list(
+        {tuple(c.dataset.keys.values()) or c.dataset.name: c for c in cubes if not c.dataset.parameters}.values()
+    )
     if len(cubes) < _FEWEST_DATASETS:
         return pd.DataFrame(columns=COLUMNS), decided([])
     questions, arms = blueprint.questions, paired_arms(blueprint.arms)

@@ -13,7 +13,7 @@ from forseti_dist.analysis.paired import Design
 from forseti_dist.blueprint import ArmRecord, Blueprint
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import Hypothesis, Questions
-from forseti_dist.metrics.definitions import direction_of
+from forseti_dist.metrics.definitions import PERFORMANCE, direction_of
 
 COLUMNS = [
     "dataset", "metric", "better", "than", "test", "sides", "pairs", "pairs_left_out", "effect", "effect_low",
@@ -114,8 +114,9 @@ def _rows(cube: Cube, hypotheses: Sequence[Hypothesis], sides: int) -> Iterator[
 
 def _all_pairs(cube: Cube, questions: Questions) -> list[Hypothesis]:
     pairs = []
-    for metric in (questions.fairness_among(cube.metrics), "accuracy"):
-        if metric in cube.metrics and metric:
+    performance = next((name for name in PERFORMANCE if name in cube.metrics and direction_of(name)), None)
+    for metric in (questions.fairness_among(cube.metrics), performance):
+        if metric:
             means = cube.means(metric)
             pairs += [
                 ordered_pair(metric, cube.labels[a], cube.labels[b], means[a] - means[b], questions.margin)

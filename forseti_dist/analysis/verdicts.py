@@ -43,6 +43,7 @@ class Judge:
         )
         if self._reference is not None:
             found = self._against_reference(found, self._reference)
+        found["verdict"] = found["verdict"].replace("", "untested")
         contenders = found[(found["verdict"] == "informed") & ~np.array([arm.is_reference for arm in cube.arms])]
         found["fairest"] = found.index == ((contenders["fairness"] * self._sign).idxmax() if len(contenders) else -1)
         return found[found["accuracy"].notna()]
@@ -82,8 +83,8 @@ class Judge:
         is_informed = (p_informed <= VERDICT_ALPHA) | (changes["balanced_accuracy"] >= 0)
         return found.assign(
             verdict=np.select(
-                [found["verdict"] != "", ~is_fairer, is_informed],
-                [found["verdict"], "no fairer", "informed"],
+                [found["verdict"] != "", np.isnan(p_fairer) & (found.index != reference), ~is_fairer, is_informed],
+                [found["verdict"], "untested", "no fairer", "informed"],
                 "diluted",
             ),
             reference=cube.labels[reference],

@@ -1,5 +1,6 @@
 """What a sheet's cells mean: numbers or categories, and which are missing."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Literal
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
-from forseti_dist.data import frames, numerals
+from forseti_dist.data import dates, frames, numerals
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import level_name, merge_spellings, spelled_as
@@ -20,19 +21,20 @@ from forseti_dist.errors import Unsettled, counted, some_of
 Want = Literal["numbers", "categories"] | None
 _ROWS_SAMPLED = 1000
 _FEW_NUMBERS = 10  # as in 0, 1, 2, 3+: little is lost by reading such a column as categories
-_CODE = r"^0\d|^\d{16}"  # digits that a float would not keep
+_MOSTLY = 0.75
+_CODE = r"^0\d+$|^\d{16}|\d[eE]\d"  # what a float would not keep
 
 
 class NotNumbers(Unsettled):
-    """A column of numbers with some words among them."""
+    """A column that cannot be read as the numbers or dates that it seems to hold."""
 
-    column: str
-    words: list[str]
+    words: Sequence[str] = ()
 
 
 class Cells:
     def __init__(self, sheet: Sheet, reading: Reading) -> None:
         self._sheet, self._reading = sheet, reading
+        self._as_categories = getattr(reading, "categories", ())
         self.dates: set[str] = set()
 
     def column(self, name: str, want: Want = None) -> Column:
@@ -42,7 +44,7 @@ class Cells:
             return self._categories(name, _as_text(values), missing)
         if values.dtype.kind == "M" or types.infer_dtype(values) in ("date", "datetime"):
             self.dates.add(name)
-            values = pd.Series(numerals.day_numbers(values))
+            values = pd.Series(dates.day_numbers(values))
         elif values.dtype.kind == "m":
             values = values.dt.total_seconds()
         if not frames.holds_numbers(values):
@@ -69,11 +71,7 @@ class Cells:
     def _numbers(self, name: str, text: pa.Array, missing: set[str], want: Want) -> Floats | None:
         """None if the column holds categories."""
         if want == "categories":
-            with suppress(Unsettled):
-                if not pc.any(pc.match_substring_regex(pc.unique(text), _CODE)).as_py():
-                    numbers = self._numbers(name, text, missing, None)
-                    return None if name in self.dates else numbers
-            return None
+            return self._codes(name, text, missing)
         numbers = numerals.plain_numbers(text)
         is_plain = numbers is not None and not np.isnan(numbers).all()
         if is_plain and (self._decimal == "point" or not pc.any(pc.match_substring(text, ".")).as_py()):
@@ -85,22 +83,41 @@ class Cells:
         if not is_filled.any():
             return numbers.take(codes) if want == "numbers" else None
         cells = _Distinct(encoded.dictionary.filter(is_filled), distinct.filter(is_filled), codes, is_filled)
+        if dates.have_short_years(cells.texts):
+            choice = "any century and order. Write the years in full, or list the column under `categories` or `drop`"
+            raise self._ambiguous(name, cells, np.ones(1), choice, NotNumbers)
         numbers[is_filled] = self._dates(name, cells) if cells.dates else self._by_decimal_mark(name, cells)
         is_word = is_filled & np.isnan(numbers)
         if not is_word.any():
             return numbers.take(codes)
         rows = np.bincount(codes)
-        mostly_words = rows[is_word].sum() * 2 >= rows[is_filled].sum()
+        mostly_words = rows[is_word].sum() >= _MOSTLY * rows[is_filled].sum()
         if want is None and (mostly_words or (is_filled & ~is_word).sum() <= _FEW_NUMBERS):
             return None
         words = encoded.dictionary.filter(is_word).to_pylist()
         error = NotNumbers(
-            f"{self._sheet.locate(is_word.take(codes).argmax())}: {name!r} should hold numbers, but has "
-            f"{some_of(words)} in {counted(rows[is_word].sum(), 'row')}. Mend the cells, list what means no value "
+            f"{self._sheet.locate(is_word.take(codes).argmax())}: {name!r} should hold {'dates' if cells.dates else 'numbers'}, but "
+            f"has "
+            f"{some_of(words)} in {counted(rows[is_word].sum(), 'row')}. "
+            "Mend the cells, list what means no value "
             "under `missing`, or list the column under `categories` or `drop`."
         )
-        error.column, error.words = name, words
+        error.words = words
         raise error
+
+    def _codes(self, name: str, text: pa.Array, missing: set[str]) -> Floats | None:
+        """Categories that are whole numbers or dates, in which `2.0` is 2 and `NA` is missing. Others stay text."""
+        distinct = pc.unique(text)
+        has_none = pc.any(pc.is_in(pc.utf8_lower(distinct), pa.array(["none", "na"]))).as_py()
+        if (has_none and spelled_as(name, self._as_categories)) or pc.any(
+            pc.match_substring_regex(distinct, _CODE)
+        ).as_py():
+            return None
+        with suppress(Unsettled):
+            numbers = self._numbers(name, text, missing, None)
+            if numbers is not None and (name in self.dates or (np.nan_to_num(numbers) % 1 == 0).all()):
+                return numbers
+        return None
 
     def _by_decimal_mark(self, name: str, cells: "_Distinct") -> Floats:
         if self._reading.decimal:
@@ -118,15 +135,19 @@ class Cells:
 
     def _dates(self, name: str, cells: "_Distinct") -> Floats:
         self.dates.add(name)
-        first, *other = (cells.dates[order] for order in sorted(cells.dates, key=lambda o: o != self._reading.dates))
-        if other and not self._reading.dates and (differs := first != other[0]).any():
+        if self._reading.dates:
+            return cells.dates[self._reading.dates]
+        best, other = sorted(cells.dates.values(), key=lambda days: np.isnan(days).sum())
+        if np.isnan(best).sum() == np.isnan(other).sum() and (differs := (best < other) | (best > other)).any():
             raise self._ambiguous(name, cells, differs, "day or month first. Set `dates: day_first` or `month_first`")
-        return first
+        return best
 
-    def _ambiguous(self, name: str, cells: "_Distinct", differs: np.ndarray, choice: str) -> Unsettled:
+    def _ambiguous(
+        self, name: str, cells: "_Distinct", differs: np.ndarray, choice: str, kind: type[Unsettled] = Unsettled
+    ) -> Unsettled:
         first = int(differs.argmax())
         place, cell = self._sheet.locate(cells.first_row(first)), cells.written[first].as_py()
-        return Unsettled(f"{place}: {cell!r} in {name!r} could have {choice}.")
+        return kind(f"{place}: {cell!r} in {name!r} could have {choice}.")
 
     @cached_property
     def _decimal(self) -> str | None:
@@ -150,7 +171,7 @@ class _Distinct:
 
     def __init__(self, written: pa.Array, texts: pa.Array, codes: np.ndarray, is_filled: np.ndarray) -> None:
         self.written, self.texts, self._codes, self._is_filled = written, texts, codes, is_filled
-        self.dates = numerals.written_dates(texts)
+        self.dates = dates.written_dates(texts)
 
     def first_row(self, index: int) -> int:
         return int((self._codes == np.flatnonzero(self._is_filled)[index]).argmax())

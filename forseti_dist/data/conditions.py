@@ -1,20 +1,25 @@
 """Which values a job means: for the favourable label, a row filter, or a group."""
 
+import math
 import operator
+import re
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
+from numbers import Real
 from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, PlainSerializer, PlainValidator, model_validator
 
 from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.table import Column, Floats
 from forseti_dist.errors import InputError, some_of, unknown_name
-from forseti_dist.spec import Number, Spec, mistake
+from forseti_dist.spec import Spec, mistake
 
 DAY_ZERO = datetime(1899, 12, 30)  # a spreadsheet's, so that dates saved as serial numbers read the same
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_LAST_MOMENT = 1 - 1e-9
 _BOUNDS = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
 # YAML 1.1 reads an unquoted yes as true, and spreadsheets write true as TRUE or 1.
 _SYNONYMS = {
@@ -22,22 +27,37 @@ _SYNONYMS = {
 }  # fmt: skip
 
 
-def _day_number(value: object) -> object:
-    return (
-        (datetime.fromisoformat(value.isoformat()).replace(tzinfo=None) - DAY_ZERO) / timedelta(1)
-        if isinstance(value, date)
-        else value
-    )
+def _day_number(moment: date) -> float:
+    return (datetime.fromisoformat(moment.isoformat()).replace(tzinfo=None) - DAY_ZERO) / timedelta(1)
+
+
+def _bound(given: Any) -> float | date:
+    if isinstance(given, str) and _ISO_DATE.match(given):
+        return (date if len(given) == len("2024-01-31") else datetime).fromisoformat(given)
+    if isinstance(given, date) or (isinstance(given, Real) and not isinstance(given, bool) and math.isfinite(given)):
+        return given if isinstance(given, date) else float(given)
+    raise ValueError(f"should be a number or a date, not {given!r}")
+
+
+def as_stored(limit: float, numbers: Floats) -> float:
+    """In a column that was saved as float32, 0.7 is not quite 0.7, and so neither is the limit."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_single = all(
+            np.array_equal(part.astype(np.float32), part, equal_nan=True) for part in (numbers[:100], numbers)
+        )
+        return float(np.float32(limit)) if is_single and limit % 1 else limit
 
 
 def _texts(given: object) -> tuple[str, ...]:
     values = given if isinstance(given, list | tuple) else [given]
-    if not values or any(value is None or isinstance(value, Mapping | list | tuple) for value in values):
+    if not values or any(value is None or value == "" or isinstance(value, Mapping | list | tuple) for value in values):
         raise ValueError("should be a value or a list of values")
-    return tuple(level_name(_day_number(value)) for value in values)
+    return tuple(level_name(value) for value in values)
 
 
-Bound = Annotated[Number, BeforeValidator(_day_number)]
+Bound = Annotated[
+    float | date | datetime, PlainValidator(_bound), PlainSerializer(lambda v: v if isinstance(v, float) else str(v))
+]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_texts)]
 
 
@@ -55,20 +75,30 @@ class Bounds(Spec):
 
     @property
     def bounds(self) -> dict[str, float]:
-        return {key: limit for key in _BOUNDS if (limit := getattr(self, key)) is not None}
+        """As numbers. A date without a time stands for its whole day."""
+        given = {key: limit for key in _BOUNDS if (limit := getattr(self, key)) is not None}
+        return {
+            key: _day_number(limit) + _LAST_MOMENT * (type(limit) is date and key in ("above", "at_most"))
+            if isinstance(limit, date)
+            else limit
+            for key, limit in given.items()
+        }
 
     def within(self, numbers: Floats) -> NDArray[np.bool_]:
         found = ~np.isnan(numbers)
         for key, limit in self.bounds.items():
-            found &= _BOUNDS[key](numbers, limit)
+            found &= _BOUNDS[key](numbers, limit if isinstance(getattr(self, key), date) else as_stored(limit, numbers))
         return found
 
     def __str__(self) -> str:
-        return " and ".join(
-            f"{key.replace('_', ' ')} {some_of(value) if isinstance(value, tuple) else level_name(value)}"
-            for key, value in self
-            if value is not None
-        ).replace("equals ", "", 1)
+        given = {key: value for key, value in self if value is not None}
+        missing = given.pop("missing", None)
+        parts = (
+            f"{key.replace('_', ' ')} {some_of(v) if isinstance(v, tuple) else level_name(v)}"
+            for key, v in given.items()
+        )
+        text = " and ".join(parts).replace("equals ", "", 1)
+        return f"{text} or missing".removeprefix(" or ") if missing else text or "not missing"
 
 
 class Condition(Bounds):
@@ -114,7 +144,10 @@ def _value_of(text: str, column: Column) -> float:
             return float(text)
         except ValueError:
             raise InputError(f"{text!r} matches no row: {column.name!r} holds numbers") from None
-    if (level := level_of(text, column.levels)) is None:
+    level = level_of(text, column.levels)
+    if level is None and _ISO_DATE.fullmatch(text):
+        level = level_of(_day_number(date.fromisoformat(text)), column.levels)
+    if level is None:
         raise InputError(f"{text!r} matches no row of {column.name!r}: {unknown_name('value', text, column.levels)}")
     return column.levels.index(level)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forseti_dist.data.conditions import Condition, level_of
+from forseti_dist.data.conditions import Condition, as_stored, level_of
 from forseti_dist.data.spelling import folded, level_name
 from forseti_dist.data.table import Bytes, Column, Floats
 from forseti_dist.errors import InputError, some_of
@@ -33,6 +33,11 @@ def favourable(label: Column, positive: Condition | None) -> tuple[Bytes, Condit
 def favourable_decisions(predicted: Column, label: Column, positive: Condition) -> Floats:
     """From predictions that are written as the labels are."""
     if label.levels is None or predicted.levels is None:
+        low, high = label.values.min(), label.values.max()
+        if not ((predicted.values >= low) & (predicted.values <= high)).any():
+            raise InputError(
+                f"{predicted.name} is not on the scale of {label.name}, from {low:g} to {high:g}. Is it a score?"
+            )
         return positive.holds(predicted).astype(float)
     known = label.levels if len(label.levels) > 1 or positive.equals is None else (*label.levels, positive.equals)
     as_label = [level_of(level, known) for level in predicted.levels]
@@ -60,14 +65,19 @@ def as_scores(score: Column, label: Column, positive: Condition, threshold: floa
     spellings = set(map(folded, score.levels or ()))
     are_labels = threshold is None and set(map(folded, label.levels or ("",))) <= _IMPLYING[2]
     if spellings <= _IMPLYING[2] and not are_labels:
-        return np.array([folded(level) == "true" for level in score.levels or ()], float).take(score.values), THRESHOLD
-    if spellings <= _IMPLYING[0] | _IMPLYING[2] and folded(positive.equals or "") in ("0", "false"):
+        return _is_one(score), THRESHOLD
+    decisions = favourable_decisions(score, label, positive)
+    if spellings <= _IMPLYING[0] | _IMPLYING[2] and (decisions != _is_one(score)).any():
         raise InputError(
             f"with positive {positive}, a {score.name} of 1 could be the unfavourable label or a favourable decision. "
             "If it is a favourable decision, give the threshold 0.5. If it is the label, give it to an audit as the "
             "decision, or compare it with the favourable label first, as in score == 0."
         )
-    return favourable_decisions(score, label, positive), THRESHOLD
+    return decisions, THRESHOLD
+
+
+def _is_one(column: Column) -> Floats:
+    return np.array([folded(level) in ("1", "true") for level in column.levels or ()], float).take(column.values)
 
 
 def _as_labels(score: Column, label: Column) -> Column | None:
@@ -96,7 +106,7 @@ def threshold_for(score: Column, threshold: float | None) -> float:
         raise InputError(
             f"the threshold should be on the scale of {score.name}, from {low:g} to {high:g}, not {threshold}"
         )
-    return THRESHOLD if threshold is None else threshold
+    return THRESHOLD if threshold is None else as_stored(threshold, score.values)
 
 
 def _occurring(column: Column) -> tuple[str, ...]:

@@ -12,13 +12,13 @@ import pyarrow as pa
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.sheet import Sheet
-from forseti_dist.data.groups import small_groups, undefined_rates
+from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.suspects import suspects
 from forseti_dist.data.table import Column, Integers, Table
-from forseti_dist.errors import Unsettled, counted
+from forseti_dist.errors import Unsettled, counted, some_of
 from forseti_dist.seeds import random_stream
 
 
@@ -29,6 +29,7 @@ class Loaded:
     positive: Condition
     notes: list[str]
     warnings: list[str]
+    suspects: dict[str, str]
 
 
 def load(
@@ -59,10 +60,18 @@ def load(
     sheet.columns.clear()
     pa.default_memory_pool().release_unused()
 
-    warnings = [f"{name!r} {why}. If so, list it under `drop`." for name, why in suspects(table).items()]
+    doubts = suspects(table, preparation.cells.dates)
+    warnings = [f"{name!r} {why}. If so, list it under `drop`." for name, why in doubts.items()]
+    if in_test is not None:
+        _require_alike(table, in_test)
+    if unit is not None and (len(rows := np.bincount(unit)) < SMALL_GROUP or rows.max() > split.test_share * len(unit)):
+        warnings.append(
+            f"{group!r} has {len(rows):,} values, the commonest in {rows.max() / len(unit):.0%} of the rows. "
+            "Splits will be uneven and alike, so tests are rough."
+        )
     warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
     sheet.notes.append(_what_is_used(table))
-    return Loaded(Splittable(table, unit, in_test), label, positive, sheet.notes, warnings)
+    return Loaded(Splittable(table, unit, in_test), label, positive, sheet.notes, warnings, doubts)
 
 
 def _joined(sources: Sequence[str | Path | pd.DataFrame], recipe: Recipe) -> Sheet:
@@ -70,6 +79,27 @@ def _joined(sources: Sequence[str | Path | pd.DataFrame], recipe: Recipe) -> She
     for other in others:
         first.append(other)
     return first
+
+
+def _require_alike(table: Table, in_test: np.ndarray) -> None:
+    """A test file in other codes, or the training file again, would give numbers that mean nothing."""
+    train, test = (table.take(np.flatnonzero(side)) for side in (~in_test, in_test))
+    if train.content_hash() == test.content_hash():
+        raise Unsettled("holds the training rows again", "split", "test_file")
+    for ours, theirs in zip((*train.sensitive, *train.features), (*test.sensitive, *test.features), strict=True):
+        known, met = (_values_met(column) for column in (ours, theirs))
+        # A column of names or dates may well be all new.
+        if known and known.isdisjoint(met) and (not met or len(known) <= SMALL_GROUP):
+            found = (
+                f"only {some_of(sorted(met))}, where training rows have {some_of(sorted(known))}" if met else "no value"
+            )
+            raise Unsettled(f"{ours.name!r} has {found}. Mend that, or use `groups` or `drop`.", "split", "test_file")
+
+
+def _values_met(column: Column) -> set[str]:
+    if column.levels is None:
+        return set() if np.isnan(column.values).all() else {"numbers"}
+    return {column.levels[code] for code in np.unique(column.values) if code >= 0}
 
 
 def _keep_sample(sheet: Sheet, may_go: np.ndarray, size: int) -> None:

@@ -1,16 +1,12 @@
-"""Numbers and dates as people write them."""
+"""Numbers as people write them."""
 
-import warnings
 from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.tseries.api import guess_datetime_format
 
-from forseti_dist.data.conditions import DAY_ZERO
 from forseti_dist.data.table import Floats
 
 # These mean "missing" among numbers only: elsewhere "None" and "NA" are categories.
@@ -20,7 +16,6 @@ NO_NUMBER = (
 )  # fmt: skip
 _AS_USUALLY_SPELLED = pa.array({form(text) for text in NO_NUMBER for form in (str, str.upper, str.title)})
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
-_DATE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][a-z]{3,9}[- ,]+\d{2,4}|[a-z]{3,9} \d{1,2},? \d{4})([ t].*)?$"
 
 Text: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -49,22 +44,3 @@ def written_numbers(cells: Text, decimal: str) -> Floats:
     is_percent = pc.ends_with(cells, "%").to_numpy(zero_copy_only=False)
     has_two_scales = is_percent.any() and pc.any(pc.match_substring_regex(cells.filter(~is_percent), "[1-9]")).as_py()
     return np.where(is_percent, np.nan if has_two_scales else numbers / 100, numbers)
-
-
-def written_dates(cells: Text) -> dict[str, Floats]:
-    """Day numbers, under each order of day and month that fits all of the `normalised` cells."""
-    if not pc.all(pc.match_substring_regex(cells, _DATE)).as_py():
-        return {}
-    texts, found = pc.utf8_upper(cells).to_pandas(), {}
-    first = texts[0].title()
-    for order in ("month_first", "day_first"):
-        with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-            is_iso = first[:4].isdigit()
-            layout = "ISO8601" if is_iso else guess_datetime_format(first, dayfirst=order == "day_first") or "mixed"
-            found[order] = day_numbers(pd.to_datetime(texts, format=layout, dayfirst=order == "day_first", utc=True))
-    return found
-
-
-def day_numbers(times: pd.Series) -> Floats:
-    moments = pd.to_datetime(times, utc=True).dt.tz_localize(None).dt.as_unit("us")
-    return ((moments - DAY_ZERO) / pd.Timedelta(days=1)).to_numpy(float, na_value=np.nan)

@@ -67,11 +67,17 @@ class Preparation:
     def labelled_groups(self) -> tuple[Table, Condition]:
         """The table without features, and the condition for the favourable outcome."""
         with about("positive"):
-            label, positive = favourable(self.label(), self._recipe.positive)
+            label, positive = favourable(column := self.label(), self._recipe.positive)
         if label.all() or not label.any():
             found = "every" if label.any() else "no"
             raise Unsettled(f"{self._label!r} is {positive} in {found} row, so there is only one class", "label")
-        self.notes.append(f"Favourable: {self._label} is {positive}, in {label.mean():.1%} of the rows.")
+        others = (
+            some_of((column.levels or ())[code] for code in np.unique(column.values[label == 0]))
+            if column.levels
+            else ""
+        )
+        share = f"in {label.mean():.1%} of the rows." + f" Unfavourable: {others}." * bool(others)
+        self.notes.append(f"Favourable: {self._label} is {positive}, {share}")
         sensitive = tuple(self._attribute(name, index) for index, name in enumerate(self._sensitive))
         if (groups := len(intersect(sensitive, len(label))[1])) > MOST_INTERSECTIONS:
             raise Unsettled(
@@ -104,7 +110,7 @@ class Preparation:
             name = self.sheet.find(written, "where", written)
             with about("where", written):
                 column = self.cells.column(name, "numbers" if condition.bounds else "categories")
-                kept[f"where {name!r} is not {condition}"] = condition.holds(column)
+                kept[f"to keep those where {name!r} is {condition}"] = condition.holds(column)
         left = np.ones(len(self.sheet.rows), bool)
         for why_not, wanted in kept.items():
             self.sheet.keep(wanted[left], why_not)

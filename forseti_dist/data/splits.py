@@ -18,6 +18,7 @@ Design = Literal["independent", "resplits", "fixed"]
 Share = Annotated[Number, Field(gt=0, lt=1)]
 Mask = NDArray[np.bool_]
 _USUAL_TEST_SIZE = 0.3
+_MOST_DEALS = 200
 
 
 class Split(Spec):
@@ -41,7 +42,7 @@ class Split(Spec):
 def holdout(label: Bytes, unit: Integers | None, share: float, random: np.random.RandomState) -> Mask:
     """Rows drawn at random, with the same share of positives as the rest. A unit's rows stay together."""
     if unit is not None:
-        return _checked(_places(label, unit, random) < share, label, f"a share of {share:g}")
+        return _of_units(label, unit, np.array([share]), random) == 0
     positives, negatives = np.flatnonzero(label), np.flatnonzero(label == 0)
     wanted_positives = round(share * len(positives))
     held = np.zeros(len(label), bool)
@@ -52,19 +53,37 @@ def holdout(label: Bytes, unit: Integers | None, share: float, random: np.random
 
 def fold(label: Bytes, unit: Integers | None, folds: int, which: int, random: np.random.RandomState) -> Mask:
     """Equal streams give the folds of one partition."""
-    places = _places(label, np.arange(len(label)) if unit is None else unit, random)
-    return _checked((places * folds).astype(int) == which, label, f"one of {folds} folds")
+    cuts = np.arange(1, folds) / folds
+    return _of_units(label, np.arange(len(label)) if unit is None else unit, cuts, random) == which
 
 
-def _places(label: Bytes, unit: Integers, random: np.random.RandomState) -> np.ndarray:
-    """For each row, how far along from 0 to 1 its unit lies among the shuffled units that are like it."""
-    rows, positives = np.bincount(unit), np.bincount(unit, label)
-    is_richer = positives > rows * label.mean()
+def _of_units(label: Bytes, unit: Integers, cuts: np.ndarray, random: np.random.RandomState) -> Integers:
+    """Each row's part, when whole units are dealt out so that the parts end at about these shares of the rows."""
+    present, unit = np.unique(unit, return_inverse=True)
+    rows, positives, parts = np.bincount(unit), np.bincount(unit, label), len(cuts) + 1
+    if len(present) < parts:
+        raise InputError(f"{len(present):,} groups or rows are too few for {parts} parts")
+    for _ in range(_MOST_DEALS):
+        order = _stratified_order(rows, positives > rows * label.mean(), random)
+        ends = (rows[order].cumsum() - rows[order] / 2).searchsorted(cuts * len(label))
+        # At least one unit in each part.
+        ends = np.maximum.accumulate(np.clip(ends - np.arange(len(cuts)), 1, len(order) - len(cuts))) + np.arange(
+            len(cuts)
+        )
+        part = ends.searchsorted(np.argsort(order), side="right")[unit]
+        counts = np.bincount(2 * part + label, minlength=2 * parts).reshape(parts, 2)
+        if (counts.sum(axis=0) - counts).all():
+            return part
+    raise InputError("however the rows are dealt out, some training set lacks one of the two outcomes")
+
+
+def _stratified_order(rows: Integers, is_richer: Mask, random: np.random.RandomState) -> Integers:
+    """The units shuffled, with those that have more and fewer positives evenly mixed."""
     places = np.zeros(len(rows))
-    for members in (np.flatnonzero(is_richer), np.flatnonzero(~is_richer & (rows > 0))):
+    for members in (np.flatnonzero(is_richer), np.flatnonzero(~is_richer)):
         order = random.permutation(members)
-        places[order] = (rows[order].cumsum() - rows[order] / 2) / max(rows[order].sum(), 1)
-    return places[unit]
+        places[order] = (rows[order].cumsum() - rows[order] * random.random_sample()) / max(rows[order].sum(), 1)
+    return np.argsort(places, kind="stable")
 
 
 def _checked(held: Mask, label: Bytes, what: str) -> Mask:

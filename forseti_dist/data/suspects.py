@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -14,7 +15,7 @@ _LEAKING_AUC = 0.95
 _NAMED_AS_ID = re.compile(r"(^|[\W_])(?i:id|uuid|key|no|nr|number|index|ssn|zip|phone)($|[\W_])|[a-z](ID|Id)$")
 
 
-def suspects(table: Table) -> dict[str, str]:
+def suspects(table: Table, dates: Collection[str] = ()) -> dict[str, str]:
     """By feature, why it should perhaps be left out."""
     if len(table.label) < _FEWEST_ROWS:
         return {}
@@ -22,7 +23,7 @@ def suspects(table: Table) -> dict[str, str]:
     found = {}
     for whole in table.features:
         column = whole.take(rows)
-        if _names_rows(column, len(rows) / len(table.label)):
+        if column.name not in dates and _names_rows(column, len(rows) / len(table.label)):
             found[column.name] = "looks like an identifier"
         elif (auc := _auc_alone(column, table.label[rows])) >= _LEAKING_AUC:
             found[column.name] = f"may give the label away: alone it has an AUC of {auc:.2f}"

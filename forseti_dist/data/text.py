@@ -49,10 +49,11 @@ def encoding_of(path: Path, most_bytes: int) -> str:
 
 
 def _encoding(content: bytes, path: Path) -> str:
-    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9).best()
-    if found is None:
+    found = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1e9)
+    if not found:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. For a table, name its `encoding`.")
-    return found.encoding.replace("_", "-")
+    # Text that is valid UTF-8 is hardly ever anything else, however odd its characters look.
+    return "utf-8" if any("utf_8" in match.could_be_from_charset for match in found) else found[0].encoding
 
 
 def _require_at_most(size: int, most_bytes: int, path: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
+from forseti_dist.data.recipe import Names
 from forseti_dist.data.splits import Design, Split
 from forseti_dist.errors import InputError
 from forseti_dist.job.questions import Labels, Problems, Questions, Selection, meant
@@ -55,6 +56,7 @@ class Comparison(Questions):
     """A job for `forseti compare` alone, on results that were made elsewhere."""
 
     design: Design
+    sensitive: Names = Field(("sex", "gender", "race", "age"), description="the attributes in names such as sp_sex")
     split: Split = Split()
 
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.definitions import PERFORMANCE
 from forseti_dist.metrics.measure import Audience, interval, metrics_of, midranks
 from forseti_dist.metrics.tally import Tally
 
@@ -29,12 +31,22 @@ def intervals(
     def measured(drawn: np.ndarray) -> dict[str, Floats]:
         return metrics_of(_tally(drawn.reshape(len(drawn), groups, 4, bands)), audience.attributes, audience.levels)
 
-    pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * counts.size // _MOST_CELLS_AT_ONCE))
-    drawn = [measured(random.multinomial(rows, counts / rows[:, None], (len(piece), groups))) for piece in pieces]
-    return {
-        name: interval(np.concatenate([each[name] for each in drawn])) + (exact[name] - banded)
-        for name, banded in measured(counts[None]).items()
-    }
+    def ends(weights: np.ndarray) -> dict[str, Floats]:
+        pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * counts.size // _MOST_CELLS_AT_ONCE))
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        drawn = [measured(random.multinomial(rows, shares, (len(piece), groups))) for piece in pieces]
+        return {name: interval(np.concatenate([each[name] for each in drawn])) for name in drawn[0]}
+
+    found = ends(counts)
+    # A small group whose rows all agree shows no doubt when resampled, so it is lent half a row that differs.
+    by_decision = counts.reshape(groups, 2, 2, bands)
+    opposite = by_decision[:, :, ::-1]
+    lent = 0.5 * opposite / np.maximum(opposite.sum(axis=3, keepdims=True), 1)
+    lent *= (by_decision.sum(axis=3, keepdims=True) == 0) & (rows < SMALL_GROUP)[:, None, None, None]
+    for name, (low, high) in ends(counts + lent.reshape(groups, -1)).items() if lent.any() else ():
+        if name not in PERFORMANCE:
+            found[name] = np.array([np.fmin(found[name][0], low), np.fmax(found[name][1], high)])
+    return {name: found[name] + (exact[name] - banded) for name, banded in measured(counts[None]).items()}
 
 
 def _tally(counts: np.ndarray) -> Tally:

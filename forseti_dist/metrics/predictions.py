@@ -1,11 +1,12 @@
 """One set of predictions that was made anywhere, and all that can be measured on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from forseti_dist.data.groups import undefined_rates
 from forseti_dist.data.table import Bytes, Column, Floats
 from forseti_dist.errors import InputError
 from forseti_dist.metrics.bootstrap import intervals
@@ -25,6 +26,13 @@ class Predictions:
     score: Floats
     threshold: float
     features: Sequence[Column] = ()
+
+    def cautions(self) -> Iterator[str]:
+        """What makes a figure undefined or misleading."""
+        if (accepted := (self.score >= self.threshold).mean()) in (0, 1):
+            who = "every" if accepted else "no"
+            yield f"{who} row gets the favourable decision, which scores as perfectly fair. Check the threshold."
+        yield from undefined_rates(self.sensitive, self.label)
 
     def metrics(self, noise_floors: bool) -> dict[str, float]:
         metric_names(column.name for column in self.sensitive)

@@ -7,11 +7,12 @@ import pandas as pd
 
 from forseti_dist.data import frames, labels
 from forseti_dist.data.conditions import Condition
-from forseti_dist.data.groups import undefined_rates
 from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError
 from forseti_dist.metrics.predictions import Predictions
 from forseti_dist.spec import validated
+
+_MOST_FRACTIONS_AS_GROUPS = 20
 
 
 def fairness_report(
@@ -37,7 +38,7 @@ def fairness_report(
         noise_floors: Add `floor_<metric>` for each fairness metric: its mean when the scores are shuffled.
     """
     predictions = _predictions(y, score, sensitive_features, positive, threshold, features)
-    for message in undefined_rates(predictions.sensitive, predictions.label):
+    for message in predictions.cautions():
         warnings.warn(message, stacklevel=2)
     return predictions.metrics(noise_floors)
 
@@ -66,4 +67,10 @@ def _predictions(
     columns: list[Column] = []
     if features is not None:
         columns = [frames.feature_column(str(name), cells) for name, cells in pd.DataFrame(features).items()]
-    return Predictions(label, frames.group_columns(frames.sensitive_frame(sensitive)[0]), values, threshold, columns)
+    groups = frames.sensitive_frame(sensitive)[0]
+    for name, cells in groups.items():
+        if cells.dtype.kind == "f" and (cells.dropna() % 1).any() and cells.nunique() > _MOST_FRACTIONS_AS_GROUPS:
+            raise InputError(
+                f"the sensitive attribute {name!r} holds measurements, not groups. Cut it first, as with pd.cut."
+            )
+    return Predictions(label, frames.group_columns(groups), values, threshold, columns)

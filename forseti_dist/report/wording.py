@@ -19,6 +19,7 @@ VERDICTS = {
     "informed": "fairer than the reference, by more than guessing would give",
     "diluted": "fairer, but so is the reference with some decisions left to chance",
     "no fairer": "not shown to be fairer than the reference",
+    "untested": "too few results to compare with the reference",
     "chance": "not shown to beat a coin",
     "constant": "nearly always gives one answer, which scores as fair",
 }

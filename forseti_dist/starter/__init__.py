@@ -1,7 +1,7 @@
 """`forseti init`: profile a table, and write a commented job that runs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +12,10 @@ from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.header import looks_like_data
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.loading import load
+from forseti_dist.data.numerals import NO_NUMBER
 from forseti_dist.data.recipe import Recipe
+from forseti_dist.data.spelling import folded
 from forseti_dist.data.splits import Split
-from forseti_dist.data.suspects import suspects
 from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError, counted, some_of
 from forseti_dist.spec import validated
@@ -50,7 +51,7 @@ def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Start
 
     loaded = load([table], validated(Recipe, data, "init"), Split())
     found = loaded.rows.table
-    dropped = dict.fromkeys(recipe.drop, "") | (doubts if len(doubts := suspects(found)) < len(found.features) else {})
+    dropped = dict.fromkeys(recipe.drop, "") | (loaded.suspects if len(loaded.suspects) < len(found.features) else {})
     loaded.rows.split(Split(), 0, 0, np.random.RandomState(0))
     order = ("label", "positive", "sensitive", *data)
     data = {"path": _relative(table, path), **{key: data[key] for key in order if key != "drop"}}
@@ -69,18 +70,22 @@ def _columns(sheet: Sheet, recipe: Recipe, data: dict[str, Any], remarks: dict[s
         try:
             columns[name] = cells.column(name, "categories" if name in as_categories else None)
         except NotNumbers as error:
-            if len(error.words) <= _MOST_WORDS_AS_MISSING:
-                data["missing"] = {
-                    **Recipe(missing=data.get("missing", {})).model_dump(mode="json")["missing"],
-                    name: error.words,
-                }
-                remarks["missing"] = "these stand among numbers: check that they mean no value"
+            if 0 < len(error.words) <= _MOST_WORDS_AS_MISSING:
+                _add_missing(data, remarks, name, error.words)
                 columns[name] = Cells(sheet, recipe.model_copy(update={"missing": data["missing"]})).column(name)
             else:
                 data["categories"] = [*Recipe(categories=data.get("categories", ())).categories, name]
-                remarks["categories"] = "some hold both numbers and words"
+                remarks["categories"] = "some hold words or unclear dates among numbers"
                 columns[name] = cells.column(name, "categories")
     return columns
+
+
+def _add_missing(data: dict[str, Any], remarks: dict[str, str], column: str, words: Sequence[str]) -> None:
+    data["missing"] = {
+        **Recipe(missing=data.get("missing", {})).model_dump(mode="json")["missing"],
+        column: list(words),
+    }
+    remarks["missing"] = "check that these mean no value"
 
 
 def _require_header(sheet: Sheet, columns: Mapping[str, Column], recipe: Recipe) -> None:
@@ -100,6 +105,11 @@ def _fill_roles(sheet: Sheet, columns: dict[str, Column], data: dict[str, Any], 
     outcome = columns[label]
     if outcome.levels is None and len(np.unique(outcome.values[~np.isnan(outcome.values)])) <= 2:
         outcome = Cells(sheet, given).column(label, "categories")
+    if unknown := [
+        level for level in outcome.levels or () if folded(level) in NO_NUMBER and len(outcome.levels or ()) > 2
+    ]:
+        _add_missing(data, remarks, label, unknown)
+        outcome = Cells(sheet, Recipe.model_validate(data)).column(label, "categories")
     if outcome.levels == ():
         raise InputError(f"{label!r} is empty")
     ungrouped = [name for name in sensitive if name not in (*given.groups, *given.categories)]

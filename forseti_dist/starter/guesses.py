@@ -45,7 +45,7 @@ def guess_positive(label: Column) -> Any:
 
     def goodness(level: str) -> int:
         if _has_word(level, _ADVERSE):
-            return -2
+            return 2 if re.match(r"no[nt]?\b", folded(level)) else -2
         found = bool(re.fullmatch(_GOOD, folded(level))) - bool(re.fullmatch(_BAD, folded(level)))
         return -found if is_adverse else found
 

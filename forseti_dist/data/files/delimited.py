@@ -1,6 +1,7 @@
 """CSV and TSV files, compressed or not, with every cell as trimmed text."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,6 +21,8 @@ from forseti_dist.data.text import encoding_of, open_bytes, open_text
 from forseti_dist.errors import InputError, Unsettled
 
 _DELIMITERS = ",;\t|"
+_REMARK = re.compile(r"[^\W\d].* ")
+_MOST_LINES_BELOW = 3
 _LONGEST_LINE = 4_000_000
 
 
@@ -47,6 +50,8 @@ def read_delimited(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet
     )
     columns, numbers = body.read(encoding, first) if first < len(lines) else ([pd.Series()] * width, np.empty(0, int))
     sheet = Sheet.of(header_names(names, width, path, reading), columns, Part(str(path), "line", numbers), reading)
+    if body.remarks:
+        sheet.notes.append(f"Left out the remark in line {body.remarks[0]}, below the table.")
     sheet.usual_decimal = "point" if delimiter == "," else None
     return sheet
 
@@ -79,11 +84,15 @@ class _Body:
         self._path, self._delimiter, self._named, self._width = path, delimiter, named, width
         self._quotes_after_spaces = quotes_after_spaces
         self._odd: dict[int, list[str]] = {}
+        self.remarks: list[int] = []  # lines with only some words, which may stand below the table
         self._fault: InputError | None = None
 
     def read(self, encoding: str, skipped: int) -> tuple[list[pd.Series], np.ndarray]:
         chunks, rows = self._chunks(encoding, skipped)
         numbers = np.arange(rows + len(self._odd)) + skipped + 1
+        blank = {number for number, cells in self._odd.items() if not filled(cells)}
+        if self.remarks and len(numbers) - numbers.searchsorted(self.remarks[0]) > len(blank) + _MOST_LINES_BELOW:
+            raise self._uneven(self.remarks[0], 1)
         is_odd = np.isin(numbers, list(self._odd))
         order = np.argsort(np.argsort(is_odd, kind="stable")) if self._odd else None
         columns = []
@@ -132,10 +141,12 @@ class _Body:
     def _take_odd(self, row: pa.csv.InvalidRow) -> str:
         cells = [cell.strip() for cell in _records([row.text], self._delimiter)[0]] or [row.text]
         is_blank = not filled(cells) or row.text.strip() in ("```", "\x1a")
-        if not is_blank and (len(cells) < self._named or filled(cells[self._named :])):
+        if filled(cells) == 1 < self._named and _REMARK.search(cells[0]):
+            self.remarks.append(row.number)
+        elif not is_blank and (len(cells) < self._named or filled(cells[self._named :])):
             self._fault = self._uneven(row.number, len(cells))
             return "error"
-        self._odd[row.number] = ([] if is_blank else cells) + [""] * self._width
+        self._odd[row.number] = ([] if is_blank or row.number in self.remarks[-1:] else cells) + [""] * self._width
         return "skip"
 
     def _uneven(self, line: int, cells: int) -> InputError:

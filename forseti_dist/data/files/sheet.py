@@ -18,7 +18,8 @@ from forseti_dist.errors import InputError, Unsettled, counted, unknown_name
 MOST_BYTES = 5_000_000_000
 MOST_COLUMNS = 10_000
 MOST_CELLS = 500_000_000
-_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt"}
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
+_ROWS_OF_FOOTER = 4
 
 
 class Part(NamedTuple):
@@ -93,6 +94,7 @@ class Sheet:
             else:
                 self.columns[name] = pd.concat([values, other.columns.pop(theirs)], ignore_index=True)
         self.parts += other.parts
+        self.usual_decimal = self.usual_decimal and other.usual_decimal
         self.notes += [note for note in other.notes if note not in self.notes]
 
     def _drop_rows_like(self, cells: Sequence[str], columns: Sequence[pd.Series], why: str | None) -> None:
@@ -105,12 +107,19 @@ class Sheet:
         self.keep(~np.isin(self.rows, alike), why)
 
     def _drop_totals(self, columns: Sequence[pd.Series]) -> None:
-        last = self.rows[-1]
-        for values in columns:
-            if isinstance(cell := values.iloc[last], str) and folded(cell).rstrip(":") in _TOTALS:
-                if (values == cell).sum() == 1:
-                    self.keep(self.rows != last, "of totals")
-                return
+        totals = [row for row in self.rows[-_ROWS_OF_FOOTER:] if _is_total(row, columns)]
+        if totals:
+            self.keep(~np.isin(self.rows, totals), "of totals")
+
+
+def _is_total(row: int, columns: Sequence[pd.Series]) -> bool:
+    """Its first cell with anything in it says so, and no other row has that there."""
+    values = next(
+        (values for values in columns if pd.notna(values.iloc[row : row + 1]).all() and str(values.iloc[row])), None
+    )
+    if values is None or not isinstance(cell := values.iloc[row], str):
+        return False
+    return folded(cell).rstrip(":") in _TOTALS and (values == cell).sum() == 1
 
 
 def require_within_limits(origin: object, rows: int, columns: int) -> None:
