@@ -6,7 +6,7 @@ from forseti_dist.errors import InputError
 from forseti_dist.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from forseti_dist import datasets, metrics, models
+    from forseti_dist import datasets, explain, metrics, models
     from forseti_dist.audit_result import Audit
     from forseti_dist.auditing import audit
     from forseti_dist.comparison import compare
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from forseti_dist.runner import run
     from forseti_dist.study import Study
 
-__all__ = ["Audit", "InputError", "Study", "audit", "compare", "datasets", "metrics", "models", "open_study", "run"]
+__all__ = [
+    "Audit", "InputError", "Study", "audit", "compare", "datasets", "explain", "metrics", "models", "open_study", "run",
+]  # fmt: skip
 __getattr__ = lazy_exports(
     __name__,
     {
@@ -23,6 +25,7 @@ __getattr__ = lazy_exports(
         "audit": "auditing",
         "compare": "comparison",
         "datasets": "datasets",
+        "explain": "explain",
         "metrics": "metrics",
         "models": "models",
         "open_study": "reopening",

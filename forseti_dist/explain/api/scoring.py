@@ -1,0 +1,133 @@
+"""Users' models as functions from a `Table` to each row's probability of the favourable outcome."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from forseti_dist.data import frames
+from forseti_dist.data.table import Floats, Table
+from forseti_dist.errors import InputError
+from forseti_dist.explain.api.codecs import Codec
+from forseti_dist.explain.core.tables import NO_LABEL, columns_of
+from forseti_dist.learners.base import Fitted
+from forseti_dist.metrics.measure import THRESHOLD
+
+_METHODS = ("predict_proba", "decision_function", "predict")
+
+
+def is_classifier(model: Any) -> bool:
+    """False for a function. Anything else is refused."""
+    if not any(hasattr(model, method) for method in _METHODS):
+        if not callable(model):
+            raise InputError(
+                f"model should be a fitted classifier or a function from a DataFrame to scores, "
+                f"not a {type(model).__name__}"
+            )
+        return False
+    if not hasattr(model, "classes_"):
+        try:
+            check_is_fitted(model)
+        except NotFittedError:
+            raise InputError(f"this {type(model).__name__} has not been fitted") from None
+        except (TypeError, AttributeError):
+            pass
+        raise InputError(f"this {type(model).__name__} has no classes_. Pass a function from a DataFrame to scores.")
+    return True
+
+
+def favourable_class(model: Any, positive: Any) -> int:
+    """Its position in `classes_`."""
+    classes = np.asarray(model.classes_).tolist()
+    if positive is None and len(classes) == 2:
+        positive = frames.favourable(pd.Series(classes), None)[1]
+    if positive not in classes:
+        raise InputError(f"positive= should name the favourable one of the classes {classes}, not {positive!r}")
+    return classes.index(positive)
+
+
+def _losing_ties(scores: Floats) -> Floats:
+    """Where `predict` gives an even chance to the other class, that score must not count as favourable."""
+    return np.where(scores == THRESHOLD, np.nextafter(THRESHOLD, 0), scores)
+
+
+@dataclass(frozen=True)
+class OurScore:
+    """Straight to the fitted core, with no DataFrame in between."""
+
+    fitted: Fitted
+    features: tuple[int, ...]
+    sensitive: tuple[int, ...]
+    favourable: int
+
+    def arranged(self, table: Table) -> Table:
+        columns = columns_of(table)
+        groups = tuple(columns[position].as_groups() for position in self.sensitive)
+        return Table(tuple(columns[position] for position in self.features), groups, NO_LABEL)
+
+    def __call__(self, table: Table) -> Floats:
+        scores = np.asarray(self.fitted.score(self.arranged(table)), np.float64)
+        return scores if self.favourable else _losing_ties(1 - scores)
+
+
+@dataclass(frozen=True)
+class ClassifierFunction:
+    """A classifier as a function of a frame, some of whose columns it may take as `sensitive_features`."""
+
+    model: Any
+    favourable: int
+    headers: list[Any]
+    sensitive: list[str]
+    wins_ties: bool
+
+    def __call__(self, frame: pd.DataFrame) -> Floats:
+        X, passed = frame, {}
+        if self.sensitive:
+            X, passed = frame[self.headers], {"sensitive_features": frame[self.sensitive]}
+        # A model that scikit-learn fitted to an array warns when it is given names.
+        is_nameless = hasattr(self.model, "n_features_in_") and not hasattr(self.model, "feature_names_in_")
+        scores = self._scores(X.set_axis(range(X.shape[1]), axis=1) if is_nameless else X, passed)
+        return scores if self.wins_ties else _losing_ties(scores)
+
+    def _scores(self, X: pd.DataFrame, passed: dict[str, pd.DataFrame]) -> Floats:
+        model = self.model
+        if hasattr(model, "predict_proba"):
+            return np.asarray(model.predict_proba(X, **passed), np.float64)[:, self.favourable]
+        if hasattr(model, "decision_function") and len(model.classes_) == 2:
+            return expit(np.asarray(model.decision_function(X, **passed), np.float64) * (2 * self.favourable - 1))
+        return (np.asarray(model.predict(X, **passed)) == model.classes_[self.favourable]).astype(float)
+
+
+@dataclass(frozen=True)
+class FrameScore:
+    """Through a frame of the user's own values and dtypes, made of the table's first columns."""
+
+    function: Callable[[pd.DataFrame], Any]
+    codecs: dict[Any, Codec]  # by header
+
+    def __call__(self, table: Table) -> Floats:
+        columns = zip(self.codecs.items(), columns_of(table), strict=False)
+        # Copied, so that a function which writes to its frame spoils nothing.
+        frame = pd.DataFrame({header: codec.decode(column.values) for (header, codec), column in columns}, copy=True)
+        return _checked(len(frame), self.function(frame))
+
+
+def _checked(rows: int, given: Any) -> Floats:
+    try:
+        scores = np.array(given, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the model should give numbers as scores: {error}") from None
+    if scores.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"the model should give one score per row, the probability of the favourable outcome, "
+            f"but gave the shape {scores.shape} for {rows:,} rows"
+        )
+    is_probability = (scores >= 0) & (scores <= 1 + 1e-6)  # sums of probabilities can round up
+    if not is_probability.all():
+        raise InputError(f"the model should give scores from 0 to 1, but gave {scores[~is_probability][0]:g}")
+    return np.minimum(scores.reshape(rows), 1)

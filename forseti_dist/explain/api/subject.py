@@ -1,0 +1,164 @@
+"""A user's model and frames, as the core takes them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from forseti_dist.data import frames
+from forseti_dist.data.table import Column, Table
+from forseti_dist.errors import InputError
+from forseti_dist.explain.api import codecs, inputs
+from forseti_dist.explain.api.scoring import ClassifierFunction, FrameScore, OurScore, favourable_class, is_classifier
+from forseti_dist.explain.core.tables import NO_LABEL, Score
+from forseti_dist.explain.core.variations import Sight, sight_of
+from forseti_dist.models.base import Classifier
+
+
+class Subject:
+    """Which columns of `rows` the model takes, and how it is asked about them.
+
+    Attributes:
+        frame: The rows, with any `sensitive_features` that the model reads as further columns.
+        headers: The columns that the model takes, in its order.
+        apart: Those that it takes as `sensitive_features`.
+    """
+
+    def __init__(self, model: Any, rows: Any, what: str, positive: Any, sensitive_features: Any) -> None:
+        self.frame = inputs.as_frame(rows, what)
+        if sensitive_features is not None:
+            frames.require_same_rows(
+                **{what: rows if np.ndim(rows) == 2 else self.frame}, sensitive_features=sensitive_features
+            )
+        self._model, self._is_classifier = model, is_classifier(model)
+        self._favourable = favourable_class(model, positive) if self._is_classifier else 1
+        self._is_ours = isinstance(model, Classifier) and type(model).predict_proba is Classifier.predict_proba
+        self.headers = self._fitted_headers(what)
+        self._given = None if sensitive_features is None else inputs.sensitive_frame(sensitive_features, model)
+        self.apart = self._sensitive_apart(self._given)
+        self._passed = list(self.headers)
+        for name in self.apart:
+            self.include(name)
+
+    @property
+    def sensitive_names(self) -> list[str]:
+        return [*inputs.known_sensitive(self._model), *(() if self._given is None else self._given.columns)]
+
+    def include(self, header: Any) -> None:
+        """Encode a column of the rows or of `sensitive_features`, even if the model does not take it."""
+        if self._given is not None and header in self._given.columns and header not in self.frame.columns:
+            self.frame = self.frame.assign(**{header: self._given[header].array})
+        inputs.require_columns(self.frame, [header], "column")
+        if header not in self.headers:
+            self.headers.append(header)
+
+    def require_known_labels(self, y: Any) -> None:
+        if self._is_classifier:
+            classes = np.asarray(self._model.classes_).tolist()
+            if strange := [label for label in frames.one_column(y, "y").unique().tolist() if label not in classes]:
+                raise InputError(f"y holds {strange[0]!r}, and the model's classes are {classes}")
+
+    def encode(
+        self, others: pd.DataFrame | None = None, categorical: Sequence[Any] = (), others_lead: bool = True
+    ) -> "Encoded":
+        """The rows and `others` with the same levels. A column that `others` lacks is missing there."""
+        codec_of, row_columns, other_columns = {}, [], []
+        for position, header in enumerate(self.headers):
+            own, name = self.frame[header], str(header)
+            parts = [others[header], own] if others is not None and header in others.columns else [own]
+            if self._holds_numbers(position, parts if others_lead else parts[::-1], header in categorical):
+                codec, columns = codecs.encode_numbers(name, parts, like=own)
+            else:
+                codec, columns = codecs.encode_categories(name, parts, self._is_ours)
+            codec_of[header] = codec
+            row_columns.append(columns[-1])
+            if others is not None:
+                other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))
+        rows, other_rows = (Table(tuple(columns), (), NO_LABEL) for columns in (row_columns, other_columns))
+        score = self._score(codec_of)
+        return Encoded(score, rows, other_rows, codec_of, self._sight(score, rows))
+
+    def _fitted_headers(self, what: str) -> list[Any]:
+        """Further columns, such as an id or the label, are carried along if the model's are known by name."""
+        model, present = self._model, self.frame.columns.tolist()
+        if self._is_classifier and hasattr(model, "feature_names_in_"):
+            fitted = list(model.feature_names_in_)
+            if any(isinstance(header, str) for header in present) or len(present) != len(fitted):
+                inputs.require_columns(self.frame, fitted, f"{what} should have the model's columns")
+                return fitted
+            raise InputError(f"{what} should be a DataFrame with the model's columns: {', '.join(fitted)}")
+        if self._is_classifier and (count := getattr(model, "n_features_in_", len(present))) != len(present):
+            raise InputError(f"the model takes {count} columns, and {what} has {len(present)}")
+        return present
+
+    def _sensitive_apart(self, given: pd.DataFrame | None) -> list[str]:
+        model = self._model
+        if not self._is_ours:
+            return given.columns.tolist() if given is not None and _takes_sensitive(model) else []
+        layout = model.layout_
+        if not model.settings_.predicts_from_sensitive or layout.sensitive_in_x is not None:
+            return []
+        at_hand = [*self.frame.columns, *(() if given is None else given.columns)]
+        if any(name not in at_hand for name in layout.sensitive):
+            raise InputError(
+                f"this model predicts from {', '.join(layout.sensitive)} too: "
+                "add them as columns, or pass sensitive_features"
+            )
+        if set(layout.sensitive) <= set(layout.headers):
+            raise InputError(
+                f"this model was fitted with sensitive_features that differ from the columns {list(layout.sensitive)} "
+                "of X, so those names are ambiguous. Give the attributes names of their own."
+            )
+        return list(layout.sensitive)
+
+    def _holds_numbers(self, position: int, parts: list[pd.Series], is_declared_category: bool) -> bool:
+        if self._is_ours and parts[0].name in (*self._passed, *self.apart):
+            return self._model.layout_.features.get(position, False)
+        return not is_declared_category and codecs.holds_numbers(parts)
+
+    def _score(self, codec_of: dict[Any, codecs.Codec]) -> Score:
+        model = self._model
+        if self._is_ours:
+            layout, sensitive = model.layout_, ()
+            if model.settings_.predicts_from_sensitive:
+                sensitive = layout.sensitive_in_x or tuple(map(self.headers.index, self.apart))
+            return OurScore(model.model_, tuple(layout.features), sensitive, self._favourable)
+        if self._is_classifier:
+            # Our estimators give an even chance to their second class, and scikit-learn's to their first.
+            wins_ties = self._favourable == isinstance(_last_step(model), Classifier)
+            model = ClassifierFunction(model, self._favourable, self._passed, self.apart, wins_ties)
+        return FrameScore(model, {header: codec_of[header] for header in dict.fromkeys([*self._passed, *self.apart])})
+
+    def _sight(self, score: Score, rows: Table) -> Sight:
+        if not isinstance(score, OurScore):
+            return {}
+        read = score.arranged(rows)
+        names = {column.name for column in (*read.features, *read.sensitive)}
+        unread = {column.name: None for column in rows.features if column.name not in names}
+        return {**unread, **sight_of(score.fitted, read)}
+
+
+class Encoded(NamedTuple):
+    score: Score
+    rows: Table
+    others: Table
+    codecs: dict[Any, codecs.Codec]  # by header
+    sight: Sight
+
+
+def _absent(like: Column, rows: int) -> Column:
+    return Column(like.name, np.full(rows, np.nan) if like.levels is None else np.full(rows, -1, np.int32), like.levels)
+
+
+def _takes_sensitive(model: Any) -> bool:
+    if not hasattr(model, "get_metadata_routing"):
+        return False
+    return bool(get_routing_for_object(model).consumes("predict_proba", ["sensitive_features"]))
+
+
+def _last_step(model: Any) -> Any:
+    model = getattr(model, "best_estimator_", model)
+    return _last_step(model[-1]) if isinstance(model, Pipeline) else model

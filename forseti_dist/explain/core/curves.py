@@ -1,0 +1,33 @@
+"""Individual conditional expectation (Goldstein, Kapelner, Bleich and Pitkin 2015).
+
+Its mean over the rows is the partial dependence (Friedman 2001).
+"""
+
+import numpy as np
+
+from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.errors import InputError
+from forseti_dist.explain.core.tables import Score, position_of
+from forseti_dist.explain.core.variations import Sight, Variations
+
+POINTS = 50
+
+
+def grid_of(column: Column, points: int = POINTS) -> Column:
+    """Values that occur: all, or if they are too many, the commonest categories or numbers spaced by rank."""
+    values = column.values
+    known = np.isfinite(values) if column.levels is None else values >= 0
+    distinct, counts = np.unique(values[known], return_counts=True)
+    if len(distinct) == 0:
+        raise InputError(f"column {column.name!r} has no values to vary it over")
+    if len(distinct) > points and column.levels is None:
+        distinct = distinct[np.linspace(0, len(distinct) - 1, points).round().astype(int)]
+    elif len(distinct) > points:
+        distinct = np.sort(distinct[np.argsort(-counts, kind="stable")[:points]])
+    return Column(column.name, distinct, column.levels)
+
+
+def ice(score: Score, table: Table, grid: Column, sight: Sight | None = None) -> Floats:
+    """[row, point]: each row's score when the column that `grid` names holds each of its values."""
+    position = position_of(table, grid.name, "column")
+    return Variations(score, table, sight).scores(position, grid, np.arange(len(grid.values))[:, None]).T

@@ -1,0 +1,124 @@
+"""One population's search for one row's counterfactuals (after Dandl, Molnar, Binder and Bischl 2020).
+
+The search never calls the model. It yields candidates and is sent their scores, so that many
+searches can share each call.
+"""
+
+from collections.abc import Generator
+from typing import NamedTuple
+
+import numpy as np
+
+from forseti_dist.data.table import Floats, Integers
+from forseti_dist.explain.core.fronts import Candidates, join, merge
+from forseti_dist.explain.core.genes import are_new, breed, measure, new_memory, permitted
+from forseti_dist.explain.core.neighbours import Neighbours
+from forseti_dist.explain.core.ranking import DISTANCE, MISS, STRANGENESS, best_first
+from forseti_dist.explain.core.settings import SearchSettings
+from forseti_dist.explain.core.space import Space
+from forseti_dist.seeds import random_stream
+
+Steps = Generator[Floats, Floats, Candidates]
+
+_BEAM_DEPTH = 6
+_BEAM_POPULATIONS = 40  # candidates tried per number of changes, in populations
+_MOST_IDLE_GENERATIONS = 5
+
+
+class Ground(NamedTuple):
+    """What the searches of all rows share."""
+
+    settings: SearchSettings
+    space: Space
+    neighbours: Neighbours
+    examples: Floats  # [row, column]: reference rows that have the outcome
+
+
+def evolve(ground: Ground, row: Floats, seed: int) -> Steps:
+    limits = ground.space.genes_of(row)
+    if limits is None or len(limits[1]) == 0:
+        return Candidates.none(len(row))
+    return (yield from _Search(ground, *limits, seed).run())
+
+
+class _Search:
+    def __init__(self, ground: Ground, genes: np.ndarray, free: Integers, seed: int) -> None:
+        self._settings, self._space, self._neighbours, self._examples = ground
+        self._genes, self._free, self._random = genes, free, random_stream(seed)
+        self._size, self._home = self._settings.population, genes["home"].copy()
+        self._moves = self._permitted_moves()
+        self._width = max(1, _BEAM_POPULATIONS * self._size // max(1, len(self._moves[0])))
+        beam = 1 + _BEAM_DEPTH * self._width * len(self._moves[0])
+        self._memory = new_memory(seed, beam + len(self._examples) + self._size * self._settings.generations)
+
+    def run(self) -> Steps:
+        sparse = yield from self._beam()
+        plausible = self._unseen(permitted(self._examples, self._genes, self._space.pool))
+        population = self._fittest(self._assess(plausible, (yield plausible)), sparse)
+        space, idle = self._space, 0
+        for _ in range(self._settings.generations):
+            parents = population.values, population.neighbours
+            children = breed(*parents, space.reference, self._genes, self._free, space.pool, self._size, self._memory)
+            idle = 0 if len(children) else idle + 1
+            if idle == _MOST_IDLE_GENERATIONS:
+                break
+            population = self._fittest(self._assess(children, (yield children)), population)
+        front = merge([population])
+        # A model that draws at random may not say the same twice.
+        scores = yield front.values
+        still_reach = self._measure(front.values, scores)[:, MISS] == 0
+        return front._replace(scores=scores).take(np.flatnonzero(still_reach))
+
+    def _beam(self) -> Steps:
+        """Try every single change, then add one change at a time to the most promising, until one works.
+
+        Breeding alone finds the sparsest counterfactual only by luck.
+        """
+        level = self._unseen(np.vstack([self._home, self._extended(self._home[None])]))
+        kept = []
+        for depth in range(1, _BEAM_DEPTH + 1):
+            scores = yield level
+            objectives = self._measure(level, scores)
+            misses = objectives[:, MISS]
+            # Ties among misses go by lot: on a plateau, a fixed order would favour the first columns.
+            ties = np.where(misses == 0, objectives[:, DISTANCE], self._random.random_sample(len(level)))
+            order = np.lexsort((ties, misses))
+            kept.append(self._assess(level[order[: self._size]], scores[order[: self._size]]))
+            if not misses.all() or depth == _BEAM_DEPTH:
+                break
+            level = self._unseen(self._extended(level[order[: self._width]]))
+        return join(kept)
+
+    def _permitted_moves(self) -> tuple[Integers, Floats]:
+        columns, each = self._space.move_columns, np.arange(len(self._space.move_columns))
+        tried = np.tile(self._home, (len(columns), 1))
+        tried[each, columns] = self._space.move_values
+        values = permitted(tried, self._genes, self._space.pool)[each, columns]
+        moves = (values != self._home[columns]) & np.isfinite(values)
+        return columns[moves], values[moves]
+
+    def _extended(self, parents: Floats) -> Floats:
+        """Each parent with each move in a column that it has not changed yet."""
+        columns, values = self._moves
+        unchanged = (parents == self._home) | np.isnan(parents)
+        parent, move = np.nonzero(unchanged[:, columns])
+        children = parents.take(parent, axis=0)
+        children[np.arange(len(move)), columns[move]] = values[move]
+        return children
+
+    def _unseen(self, candidates: Floats) -> Floats:
+        return candidates.compress(are_new(candidates, self._memory), axis=0)
+
+    def _measure(self, candidates: Floats, scores: Floats) -> Floats:
+        return measure(candidates, scores, self._genes, *self._settings.wanted)
+
+    def _assess(self, candidates: Floats, scores: Floats) -> Candidates:
+        objectives, neighbours = self._measure(candidates, scores), np.full(len(candidates), -1)
+        (reach,) = (objectives[:, MISS] == 0).nonzero()
+        objectives[reach, STRANGENESS], neighbours[reach] = self._neighbours.nearest(candidates.take(reach, axis=0))
+        return Candidates(candidates, scores, objectives, neighbours)
+
+    def _fittest(self, new: Candidates, old: Candidates) -> Candidates:
+        """The new win ties, which lets a population drift across a plateau."""
+        both = join([new, old])
+        return both.take(best_first(both.objectives)[0][: self._size])

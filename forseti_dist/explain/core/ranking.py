@@ -1,0 +1,96 @@
+"""NSGA-II's order of merit (Deb, Pratap, Agarwal and Meyarivan 2002): fronts, then crowding.
+
+As in their handling of constraints, a candidate that misses the outcome ranks below all that reach
+it, by how far it misses. The rest are sorted into fronts by o2, o3 and o4.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.compiled import array, helper, kernel
+from forseti_dist.data.table import Floats, Integers
+
+MISS, DISTANCE, CHANGES, STRANGENESS = range(4)  # o1 to o4
+
+
+def best_first(objectives: Floats) -> tuple[Integers, Integers]:
+    """The order of [candidate, objective], and each candidate's front. Among equals, the earlier leads."""
+    by_distance = np.lexsort((objectives[:, CHANGES], objectives[:, STRANGENESS], objectives[:, DISTANCE]))
+    by_strangeness = objectives[:, STRANGENESS].argsort(kind="stable")
+    fronts, crowding = _fronts_and_crowding(objectives, by_distance, by_strangeness)
+    return np.lexsort((crowding, fronts)), fronts
+
+
+@helper
+def _same_objectives(objectives: NDArray, one: int, other: int) -> bool:
+    same = True
+    for objective in range(objectives.shape[1]):
+        same &= objectives[one, objective] == objectives[other, objective]
+    return same
+
+
+@helper
+def _sort_into_fronts(objectives: NDArray, by_distance: NDArray, least_o4: NDArray, fronts: NDArray) -> None:
+    """Only an earlier candidate can dominate, so a front needs just its least o4 up to each o3."""
+    previous, opened = -1, 0
+    for candidate in by_distance:
+        if objectives[candidate, MISS] > 0:
+            fronts[candidate] = len(fronts)
+            continue
+        if previous >= 0 and _same_objectives(objectives, candidate, previous):
+            fronts[candidate] = fronts[previous]
+            continue
+        changes, o4, front = int(objectives[candidate, CHANGES]), objectives[candidate, STRANGENESS], 0
+        while front < opened and least_o4[front, changes] <= o4:
+            front += 1
+        if front == opened:
+            opened += 1
+            for count in range(least_o4.shape[1]):
+                least_o4[front, count] = np.inf
+        for count in range(changes, least_o4.shape[1]):
+            least_o4[front, count] = min(least_o4[front, count], o4)
+        fronts[candidate], previous = front, candidate
+
+
+@helper
+def _subtract_gaps(values: NDArray, order: NDArray, fronts: NDArray, ends: NDArray, crowding: NDArray) -> None:
+    """Each gap between neighbours in a front counts for both, as a share of the front's span."""
+    for front in range(len(ends)):
+        ends[front, 0] = ends[front, 2] = -1
+    for candidate in order:
+        front = fronts[candidate]
+        if ends[front, 0] < 0:
+            ends[front, 0] = candidate
+        ends[front, 1] = candidate
+    for candidate in order:
+        front = fronts[candidate]
+        first, last, previous = ends[front, 0], ends[front, 1], ends[front, 2]
+        if candidate == first or candidate == last:  # noqa: SIM109
+            crowding[candidate] -= len(fronts)
+        if previous >= 0 and values[last] > values[first]:
+            gap = (values[candidate] - values[previous]) / (values[last] - values[first])
+            crowding[candidate] -= gap
+            crowding[previous] -= gap
+        ends[front, 2] = candidate
+
+
+@kernel(array(np.float64, 2), array(np.int64), array(np.int64))
+def _fronts_and_crowding(objectives: NDArray, by_distance: NDArray, by_strangeness: NDArray) -> tuple[NDArray, NDArray]:
+    """Lower is better in both."""
+    size, most_changes, sparsest, fewest = len(objectives), 0, -1, np.inf
+    for candidate in by_distance:
+        changes = objectives[candidate, CHANGES]
+        most_changes = max(most_changes, int(changes))
+        if objectives[candidate, MISS] == 0 and changes < fewest:
+            sparsest, fewest = candidate, changes
+    fronts, crowding, ends = np.empty(size, np.int64), np.zeros(size), np.empty((size + 1, 3), np.int64)
+    _sort_into_fronts(objectives, by_distance, np.empty((size, most_changes + 1)), fronts)
+    _subtract_gaps(objectives[:, DISTANCE], by_distance, fronts, ends, crowding)
+    _subtract_gaps(objectives[:, STRANGENESS], by_strangeness, fronts, ends, crowding)
+    # o3 takes too few values to space candidates by, but its best must never be crowded out.
+    if sparsest >= 0:
+        crowding[sparsest] = -np.inf
+    for candidate in range(size):
+        if objectives[candidate, MISS] > 0:
+            crowding[candidate] = objectives[candidate, MISS]
+    return fronts, crowding

@@ -1,0 +1,163 @@
+"""Where counterfactuals may lie: what the reference rows and the constraints let each column become."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from forseti_dist.data.table import Column, Floats, Integers, Table
+from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.explain.core.genes import GENE, permitted
+from forseti_dist.explain.core.settings import SearchSettings
+from forseti_dist.explain.core.tables import as_matrix, columns_of, position_of
+
+_MOST_DECIMALS = 6
+_NUMBERS_PROBED = 12
+_CATEGORIES_PROBED = 256
+
+
+class Storage(NamedTuple):
+    """What a column's type in the caller's table says beyond its values."""
+
+    whole: bool = False
+    single: bool = False  # float32
+    least: float = -np.inf
+    most: float = np.inf
+    ordered: bool = False  # its levels are in rising order
+
+
+class Space:
+    def __init__(self, reference: Table, settings: SearchSettings, storage: Mapping[str, Storage]) -> None:
+        columns = columns_of(reference)
+        stored = [storage.get(column.name, Storage()) for column in columns]
+        _check_constraints(reference, settings, stored)
+        self.reference = as_matrix(reference)
+        if not self.reference.size:
+            raise InputError("reference has no rows")
+        domains = [
+            _numbers(values, settings.bounds.get(column.name, (None, None)), kept)
+            if column.levels is None
+            else _categories(column, values, settings.allowed.get(column.name))
+            for column, values, kept in zip(columns, self.reference, stored, strict=True)
+        ]
+        self.pool = np.concatenate([domain.pool for domain in domains])
+        self.weights = np.array([domain.weight for domain in domains])  # 0 where the reference has no value
+        self._genes = _genes(domains, stored, [column.levels is not None for column in columns])
+        self._hard_low, self._hard_high = np.array([domain.hard for domain in domains]).T
+        names = [column.name for column in columns]
+        self._restricted = [index for index, name in enumerate(names) if name in settings.allowed]
+        self._fixed = np.isin(names, settings.fixed) | (self._genes["count"] == 0)
+        self._up, self._down = (np.array([settings.directions.get(name) == way for name in names]) for way in _WAYS)
+        self.move_columns = np.repeat(np.arange(len(domains)), [len(domain.probes) for domain in domains])
+        self.move_values = np.concatenate([domain.probes for domain in domains])
+
+    def genes_of(self, row: Floats) -> tuple[np.ndarray, Integers] | None:
+        """A row's limits and the columns that can move; None if its constraints contradict each other."""
+        genes = self._genes.copy()
+        known = np.where(genes["is_category"], row >= 0, np.isfinite(row))
+        # A row beyond the reference's range may stay there, or come any part of the way back.
+        own = np.where(known, row, np.nan)
+        low = np.maximum(np.fmin(genes["low"], own), self._hard_low)
+        high = np.minimum(np.fmax(genes["high"], own), self._hard_high)
+        low, high = np.where(self._up, np.fmax(low, own), low), np.where(self._down, np.fmin(high, own), high)
+        held = self._fixed | (~known & (self._up | self._down))
+        genes["low"], genes["high"] = np.where(held, np.inf, low), np.where(held, -np.inf, high)
+        genes["own"], genes["home"] = row, self._home(row, genes, known)
+        if (known & np.isnan(genes["home"])).any():
+            return None
+        return genes, np.flatnonzero(genes["low"] <= genes["high"])
+
+    def _home(self, row: Floats, genes: np.ndarray, known: np.ndarray) -> Floats:
+        """The row, with values that the constraints shut out moved inside them; NaN where none is."""
+        genes["home"] = np.nan
+        outside = (row < self._hard_low) | (row > self._hard_high)
+        inside = permitted(np.clip(row, self._hard_low, self._hard_high)[None], genes, self.pool)[0]
+        home = np.where(outside, inside, row)
+        for column in self._restricted:
+            gene = genes[column]
+            choices = self.pool[gene["first"] : gene["first"] + gene["count"]]
+            if known[column] and row[column] not in choices:
+                home[column] = next(iter(choices[(gene["low"] <= choices) & (choices <= gene["high"])]), np.nan)
+        return home
+
+
+_WAYS = ("up", "down")
+
+
+class _Domain(NamedTuple):
+    pool: Floats  # sorted values to draw from
+    probes: Floats  # the few that are tried one by one
+    weight: float
+    steps: float = 0.0
+    hard: tuple[float, float] = (-np.inf, np.inf)
+
+
+def _check_constraints(reference: Table, settings: SearchSettings, stored: list[Storage]) -> None:
+    columns = columns_of(reference)
+    for name in settings.fixed:
+        position_of(reference, name, "fixed")
+    for name in settings.bounds:
+        if columns[position_of(reference, name, "bounds")].levels is not None:
+            raise InputError(f"bounds: {name!r} holds categories. List those that it may take with `allowed`.")
+    for name in settings.allowed:
+        if columns[position_of(reference, name, "allowed")].levels is None:
+            raise InputError(f"allowed: {name!r} holds numbers. Limit it with `bounds`.")
+    for name in settings.directions:
+        position = position_of(reference, name, "directions")
+        if columns[position].levels is not None and not stored[position].ordered:
+            raise InputError(f"directions: the categories of {name!r} have no order, so they cannot go up or down")
+
+
+def _genes(domains: list[_Domain], stored: list[Storage], is_category: list[bool]) -> np.ndarray:
+    genes = np.zeros(len(domains), GENE)
+    genes["count"] = [len(domain.pool) for domain in domains]
+    genes["first"] = np.cumsum(genes["count"]) - genes["count"]
+    genes["low"] = [domain.pool.min(initial=np.inf) for domain in domains]
+    genes["high"] = [domain.pool.max(initial=-np.inf) for domain in domains]
+    genes["weight"] = [domain.weight or 1.0 for domain in domains]
+    genes["steps"] = [domain.steps for domain in domains]
+    genes["is_category"], genes["is_single"] = is_category, [kept.single for kept in stored]
+    return genes
+
+
+def _categories(column: Column, values: Floats, allowed: tuple[str, ...] | None) -> _Domain:
+    levels = column.levels or ()
+    counts = np.bincount(values.astype(np.intp) + 1, minlength=len(levels) + 1)[1:]
+    for level in allowed or ():
+        if level not in levels:
+            raise InputError(f"allowed.{column.name}: {unknown_name('category', level, levels)}")
+    pool = np.flatnonzero(counts if allowed is None else [level in allowed for level in levels])
+    commonest = pool[np.argsort(-counts[pool], kind="stable")[:_CATEGORIES_PROBED]]
+    return _Domain(pool.astype(float), commonest.astype(float), float(counts.any()))
+
+
+def _numbers(values: Floats, bounds: tuple[float | None, float | None], stored: Storage) -> _Domain:
+    seen = np.unique(values)
+    seen = seen[np.isfinite(seen)]
+    given = [float(np.float32(bound)) if stored.single else bound for bound in bounds if bound is not None]
+    low = stored.least if bounds[0] is None else max(stored.least, given[0])
+    high = stored.most if bounds[1] is None else min(stored.most, given[-1])
+    pool = np.union1d(seen, given)
+    pool = pool[(low <= pool) & (pool <= high)]
+    weight = 0.0 if len(seen) == 0 else 1.0 if len(seen) == 1 else 0.5 / (seen[-1] / 2 - seen[0] / 2)
+    return _Domain(pool, _spread(pool), weight, _steps(seen, stored), (low, high))
+
+
+def _spread(pool: Floats) -> Floats:
+    """Evenly by rank, with both ends, and a few evenly by value for the gaps."""
+    if len(pool) < 2:
+        return pool
+    by_rank = pool[np.linspace(0, len(pool) - 1, _NUMBERS_PROBED).round().astype(int)]
+    return np.union1d(by_rank, 2 * np.linspace(pool[0] / 2, pool[-1] / 2, 5))
+
+
+def _steps(seen: Floats, stored: Storage) -> float:
+    """New values get as many decimals as the reference's have."""
+    if stored.whole:
+        return 1.0
+    precision = np.float32 if stored.single else np.float64
+    modest = seen[np.abs(seen) < 2**53]
+    for steps in 10.0 ** np.arange(_MOST_DECIMALS + 1):
+        if len(seen) and ((np.rint(modest * steps) / steps).astype(precision) == modest.astype(precision)).all():
+            return float(steps)
+    return 0.0

@@ -1,0 +1,46 @@
+"""Tables as the explainers see them: one run of columns, whatever their roles."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.errors import InputError, unknown_name
+
+# Each row's probability of the favourable outcome. It must not depend on the other rows.
+Score = Callable[[Table], Floats]
+
+MOST_CELLS_PER_CALL = 2**20
+NO_LABEL = np.empty(0, np.uint8)
+
+
+def columns_of(table: Table) -> tuple[Column, ...]:
+    return (*table.features, *table.sensitive)
+
+
+def position_of(table: Table, name: str, argument: str) -> int:
+    names = [column.name for column in columns_of(table)]
+    if name not in names:
+        raise InputError(f"{argument}: {unknown_name('column', name, names)}")
+    return names.index(name)
+
+
+def laid_out_as(table: Table, columns: Sequence[Column]) -> Table:
+    """Rows to be scored, whose columns have the roles of those in `table`."""
+    features = len(table.features)
+    return Table(tuple(columns[:features]), tuple(columns[features:]), NO_LABEL)
+
+
+def as_matrix(table: Table) -> Floats:
+    """[column, row], with categories as their positions."""
+    return np.array([column.values for column in columns_of(table)], np.float64)
+
+
+def from_matrix(like: Table, matrix: Floats) -> Table:
+    return laid_out_as(
+        like,
+        [
+            Column(column.name, values.astype(np.float64 if column.levels is None else np.int32), column.levels)
+            for column, values in zip(columns_of(like), matrix, strict=True)
+        ],
+    )

@@ -1,0 +1,102 @@
+"""Scores of rows with one column's values replaced. The model is asked about each distinct row once."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.data.binning import Bins
+from forseti_dist.data.table import Column, Floats, Integers, Table
+from forseti_dist.explain.core.tables import MOST_CELLS_PER_CALL, Score, columns_of, laid_out_as
+from forseti_dist.learners.base import Fitted
+from forseti_dist.learners.forest import FittedForest
+from forseti_dist.learners.networks import FittedNetwork
+
+# By column: the bins that are all that a model sees of it, or None if it does not read the column.
+Sight = Mapping[str, Bins | None]
+
+_MOST_CELLS_PER_VARIATION = 8  # beyond this, sorting the variations beats a table of all possible ones
+
+
+def sight_of(fitted: Fitted, table: Table) -> Sight:
+    """What a model tells apart, where that is known. It only saves time."""
+    if type(fitted) is not FittedNetwork and type(fitted) is not FittedForest:
+        return {}
+    names = [column.name for column in columns_of(table)]
+    return dict.fromkeys(names) | dict(zip(names, fitted.bins, strict=False))
+
+
+class Variations:
+    def __init__(self, score: Score, table: Table, sight: Sight | None = None) -> None:
+        self._score, self._table, self._sight = score, table, sight or {}
+        self._columns = columns_of(table)
+        # Rows are told apart by 64-bit hashes: among a million, two collide once in 30 million tables.
+        self._hashes = [_hashed(self._seen(column), position) for position, column in enumerate(self._columns)]
+        self._row_hashes = np.sum(self._hashes, axis=0)
+
+    @cached_property
+    def own_scores(self) -> Floats:
+        examples, kind = _distinct(self._row_hashes)
+        return self._ask(examples, 0, self._columns[0].take(examples))[kind]
+
+    def scores(self, position: int, values: Column, chosen: Integers) -> Floats:
+        """[variation, row]: each row's score when that column holds `values` at `chosen[variation, row]`.
+
+        A last axis of 1 in `chosen` gives every row the same value.
+        """
+        rests, rest = _distinct(self._row_hashes - self._hashes[position])
+        kinds, kind = _distinct(self._seen(values))
+        pairs = kind.take(chosen) + rest * len(kinds)
+        possible = len(rests) * len(kinds)
+        if possible <= _MOST_CELLS_PER_VARIATION * pairs.size:
+            is_asked = np.zeros(possible, bool)
+            is_asked[pairs] = True
+            places = asked = np.flatnonzero(is_asked)
+        else:
+            asked, inverse = np.unique(pairs, return_inverse=True)
+            places, pairs, possible = np.arange(len(asked)), inverse.reshape(pairs.shape), len(asked)
+        rows, which = np.divmod(asked, len(kinds))
+        scores = np.empty(possible)
+        scores[places] = self._ask(rests.take(rows), position, values.take(kinds.take(which)))
+        return scores.take(pairs)
+
+    def _ask(self, rows: Integers, position: int, replacement: Column) -> Floats:
+        scores, step = np.empty(len(rows)), max(1, MOST_CELLS_PER_CALL // len(self._columns))
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            columns = [column.take(rows[part]) for column in self._columns]
+            columns[position] = Column(replacement.name, replacement.values[part], replacement.levels)
+            scores[part] = self._score(laid_out_as(self._table, columns))
+        return scores
+
+    def _seen(self, column: Column) -> NDArray[np.uint64]:
+        """Equal wherever the model cannot tell two values apart."""
+        values = column.values
+        if column.name in self._sight:
+            rule = self._sight[column.name]
+            if rule is None:
+                return np.zeros(len(values), np.uint64)
+            if column.levels is None:
+                return rule.encode(column).astype(np.uint64)
+        return values.astype(np.float64).view(np.uint64) if column.levels is None else (values + 1).astype(np.uint64)
+
+
+def _hashed(keys: NDArray[np.uint64], position: int) -> NDArray[np.uint64]:
+    bits = keys + np.uint64((position + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits ^= bits >> np.uint64(32)
+        bits *= np.uint64(multiplier)
+    return bits ^ (bits >> np.uint64(32))
+
+
+def _distinct(keys: NDArray[np.uint64]) -> tuple[Integers, Integers]:
+    """A position of each distinct key, and which of those each key is."""
+    if keys.max() < len(keys):
+        small = keys.astype(np.intp)
+        kind = (np.cumsum(np.bincount(small) > 0) - 1).take(small)
+    else:
+        kind = np.unique(keys, return_inverse=True)[1]
+    examples = np.empty(kind.max() + 1, np.int64)
+    examples[kind] = np.arange(len(keys))
+    return examples, kind

@@ -1,0 +1,53 @@
+"""Weights that need no shuffling: naive Bayes's own, and the columns' correlations with the label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from forseti_dist.data.table import Floats, Table
+from forseti_dist.errors import InputError
+from forseti_dist.explain.core.tables import columns_of
+from forseti_dist.learners.base import Fitted
+from forseti_dist.learners.networks import FittedNetwork
+
+
+def likelihoods(fitted: Fitted) -> list[Floats]:
+    """For each column that a naive Bayes model reads, in its table's order: P(value | class) as [class, value]."""
+    if not isinstance(fitted, FittedNetwork) or len(fitted.network.graph.families) != len(fitted.bins):
+        raise InputError("KL weights need a naive Bayes model")
+    tables = [fitted.network.table(node) for node in range(len(fitted.bins))]
+    if any(table.ndim > 2 for table in tables):
+        raise InputError("KL weights need a naive Bayes model, in which no column depends on another")
+    return tables
+
+
+def kl_weights(tables: Sequence[Floats]) -> Floats:
+    """KL(P(value | unfavourable) || P(value | favourable)) of each of the `likelihoods`, in nats."""
+    return np.array([(p[p > 0] * np.log(p[p > 0] / q[p > 0])).sum() for p, q in tables])
+
+
+def correlations(table: Table) -> list[tuple[str, str | None, float]]:
+    """Pearson's r with the label: (column, None, r) for numbers, and (column, category, r) for each dummy.
+
+    It is NaN for a constant. Missing numbers are left out; missing categories have a dummy.
+    """
+    label, found = table.label.astype(float), list[tuple[str, str | None, float]]()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        for column in columns_of(table):
+            if column.levels is None:
+                found.append((column.name, None, _pearson(column.values, label)))
+                continue
+            groups = column.as_groups()
+            values, rate = groups.values, label.mean()
+            share = np.bincount(values) / len(label)
+            covariance = np.bincount(values, label) / len(label) - share * rate
+            spread = np.sqrt(share * (1 - share) * rate * (1 - rate))
+            each = np.where(spread > 0, covariance / spread, np.nan).tolist()
+            found += [(column.name, (groups.levels or ())[level], each[level]) for level in np.flatnonzero(share)]
+    return found
+
+
+def _pearson(values: Floats, label: Floats) -> float:
+    known = np.isfinite(values)
+    values, label = values[known], label[known]
+    return float(np.corrcoef(values, label)[0, 1]) if len(values) and np.ptp(values) > 0 else np.nan
