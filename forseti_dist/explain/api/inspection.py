@@ -11,7 +11,6 @@ from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.subject import Subject
 from forseti_dist.explain.core import curves, importance
-from forseti_dist.metrics.definitions import fairness_metric
 from forseti_dist.metrics.measure import THRESHOLD
 
 
@@ -51,14 +50,12 @@ def permutation_importance(
     if not 0 <= threshold <= 1:
         raise InputError(f"threshold should be from 0 to 1, not {threshold}")
     subject, metrics = Subject(model, X, "X", positive, sensitive_features), list(map(str, inputs.as_list(metric)))
-    if not metrics:
-        raise InputError("metric should name at least one metric")
+    headers = subject.headers if columns is None else inputs.as_list(columns)
+    if not metrics or not headers:
+        raise InputError("metric and columns should each have at least one name")
     label = inputs.label_of(X, y, positive)
     subject.require_known_labels(y)
     groups = inputs.groups_of(subject.frame, sensitive, sensitive_features, model)
-    if not groups and (needy := [name for name in metrics if fairness_metric(name)]):
-        raise InputError(f"{needy[0]} needs the sensitive attributes: pass sensitive= or sensitive_features")
-    headers = subject.headers if columns is None else inputs.as_list(columns)
     encoded = subject.encode()
     found = importance.permutation_importance(
         encoded.score,

@@ -29,7 +29,7 @@ def kl_weights(model: Any, *, positive: Any = None) -> pd.Series:
         names = [*model.layout_.feature_names, *model.layout_.sensitive][: len(tables)]
     else:
         tables = [np.exp(table) for table in model.feature_log_prob_]
-        names = list(getattr(model, "feature_names_in_", range(len(tables))))
+        names = getattr(model, "feature_names_in_", np.arange(len(tables))).tolist()
     if favourable_class(model, positive) == 0:
         tables = [table[::-1] for table in tables]
     found = pd.Series(weights.kl_weights(tables), pd.Index(names, name="column"), name="kl_weight")

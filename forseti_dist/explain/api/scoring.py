@@ -15,7 +15,7 @@ from forseti_dist.data.table import Floats, Table
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api.codecs import Codec
 from forseti_dist.explain.core.tables import NO_LABEL, columns_of
-from forseti_dist.learners.base import Fitted
+from forseti_dist.learners.base import BELOW_HALF, Fitted
 from forseti_dist.metrics.measure import THRESHOLD
 
 _METHODS = ("predict_proba", "decision_function", "predict")
@@ -53,7 +53,7 @@ def favourable_class(model: Any, positive: Any) -> int:
 
 def _losing_ties(scores: Floats) -> Floats:
     """Where `predict` gives an even chance to the other class, that score must not count as favourable."""
-    return np.where(scores == THRESHOLD, np.nextafter(THRESHOLD, 0), scores)
+    return np.where(scores == THRESHOLD, BELOW_HALF, scores)
 
 
 @dataclass(frozen=True)

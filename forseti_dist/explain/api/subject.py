@@ -65,15 +65,15 @@ class Subject:
         self, others: pd.DataFrame | None = None, categorical: Sequence[Any] = (), others_lead: bool = True
     ) -> "Encoded":
         """The rows and `others` with the same levels. A column that `others` lacks is missing there."""
-        codec_of, row_columns, other_columns = {}, [], []
+        codec_of: dict[Any, codecs.Codec] = {}
+        row_columns, other_columns = [], []
         for position, header in enumerate(self.headers):
             own, name = self.frame[header], str(header)
             parts = [others[header], own] if others is not None and header in others.columns else [own]
             if self._holds_numbers(position, parts if others_lead else parts[::-1], header in categorical):
-                codec, columns = codecs.encode_numbers(name, parts, like=own)
+                codec_of[header], columns = codecs.encode_numbers(name, parts, like=own)
             else:
-                codec, columns = codecs.encode_categories(name, parts, self._is_ours)
-            codec_of[header] = codec
+                codec_of[header], columns = codecs.encode_categories(name, parts, self._is_ours)
             row_columns.append(columns[-1])
             if others is not None:
                 other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))

@@ -22,7 +22,7 @@ class Candidates(NamedTuple):
         return cls(np.empty((0, columns)), np.empty(0), np.empty((0, 4)), np.empty(0, np.int64))
 
     def take(self, chosen: Integers) -> "Candidates":
-        return Candidates(*(part.take(chosen, axis=0) for part in self))
+        return Candidates._make([part.take(chosen, axis=0) for part in self])
 
 
 def join(groups: Sequence[Candidates]) -> Candidates:

@@ -1,15 +1,15 @@
 """Permutation importance (Breiman 2001), by any metric."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from forseti_dist.data.table import Bytes, Column, Floats, Table
+from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.explain.core.tables import Score, columns_of, position_of
 from forseti_dist.explain.core.variations import Sight, Variations
-from forseti_dist.metrics.definitions import PERFORMANCE, Outcomes, direction_of, metric_names
+from forseti_dist.metrics.definitions import CONSISTENCY, direction_of, fairness_metric, metric_names
 from forseti_dist.metrics.measure import THRESHOLD, Audience
 from forseti_dist.seeds import random_stream, seed_of
 
@@ -36,46 +36,53 @@ def permutation_importance(
     sight: Sight | None = None,
 ) -> Importances:
     """Fairness is always judged on the true `groups`, by default the table's, whichever column is shuffled."""
-    judge = _judge(table.label, table.sensitive if groups is None else groups, metrics, threshold)
-    every = columns_of(table)
+    every, rows = columns_of(table), len(table.label)
     positions = range(len(every)) if columns is None else [position_of(table, name, "columns") for name in columns]
-    variations, rows = Variations(score, table, sight), len(table.label)
-    baseline = np.array(judge(variations.own_scores))
-    shuffled = np.empty((len(metrics), len(positions), repeats))
+    judge = _Judge(table, table.sensitive if groups is None else groups, metrics, threshold)
+    variations = Variations(score, table, sight)
+    judge.add(variations.own_scores)
+    places = []
     random, step = random_stream(seed_of("importance", seed)), max(1, _MOST_SCORES_AT_ONCE // rows)
     for first in range(0, repeats, step):
         # All columns get the same shuffles, so a column's result does not depend on the others'.
         shuffles = np.array([random.permutation(rows) for _ in range(min(step, repeats - first))])
         for index, position in enumerate(positions):
             for repeat, scores in enumerate(variations.scores(position, every[position], shuffles), first):
-                shuffled[:, index, repeat] = judge(scores)
+                judge.add(scores)
+                places.append(index * repeats + repeat)
+    measured = judge.metrics()
+    baseline, shuffled = measured[:, 0], measured[:, 1 + np.argsort(places)].reshape(len(metrics), -1, repeats)
     sign = np.array([-1 if direction_of(metric) == "lower" else 1 for metric in metrics])[:, None, None]
     worsening = sign * baseline[:, None, None] - sign * shuffled
     return Importances([every[position].name for position in positions], baseline, shuffled, worsening)
 
 
-def _judge(
-    label: Bytes, groups: Sequence[Column], metrics: Sequence[str], threshold: float
-) -> Callable[[Floats], list[float]]:
-    known = metric_names(column.name for column in groups)
-    for metric in metrics:
-        if metric not in known:
-            raise InputError(unknown_name("metric", metric, known))
-    is_positive, positives = label > 0, np.count_nonzero(label)
+class _Judge:
+    """Tallies each set of scores as it comes, and derives the metrics of all at once."""
 
-    def from_counts(scores: Floats) -> list[float]:
-        accepted = scores >= threshold
-        tp = np.count_nonzero(accepted & is_positive)
-        fp = np.count_nonzero(accepted) - tp
-        outcomes = Outcomes(len(label) - positives - fp, fp, positives - tp, tp, np.nan)
-        return [PERFORMANCE[metric].formula(outcomes) for metric in metrics]
+    def __init__(self, table: Table, groups: Sequence[Column], metrics: Sequence[str], threshold: float) -> None:
+        attributes = [column.name for column in groups]
+        for metric in metrics:
+            if not groups and fairness_metric(metric):
+                raise InputError(f"{metric} needs the sensitive attributes: pass sensitive= or sensitive_features")
+            if metric not in (known := [*metric_names(attributes), CONSISTENCY]):
+                raise InputError(unknown_name("metric", metric, known))
+        self._audience, self._metrics, self._threshold = Audience(table.label, groups), metrics, threshold
+        self._features = [column for column in table.features if column.name not in attributes]
+        self._needs_ranks = any(metric.startswith("auc") for metric in metrics)
+        self._tallies: list[Floats] = []
+        self._decisions: list[np.ndarray] = []
 
-    if set(metrics) <= PERFORMANCE.keys() - {"auc"}:  # these need no ranks, which are most of the cost
-        return from_counts
-    audience = Audience(label, groups)
+    def add(self, scores: Floats) -> None:
+        self._tallies.append(self._audience.tally(scores, self._threshold, self._needs_ranks))
+        if CONSISTENCY in self._metrics:
+            self._decisions.append(scores >= self._threshold)
 
-    def in_full(scores: Floats) -> list[float]:
-        measured = audience.measure(scores, threshold).metrics
-        return [measured[metric] for metric in metrics]
+    def metrics(self) -> Floats:
+        """[metric, set of scores]."""
+        found = self._audience.metrics(self._tallies, self._metrics)
+        if self._decisions:
+            from forseti_dist.metrics.consistency import consistency
 
-    return in_full
+            found[CONSISTENCY] = consistency(self._features, np.array(self._decisions))
+        return np.array([found[metric] for metric in self._metrics])

@@ -46,7 +46,7 @@ def summarise_tree(table: Table, seed: int, max_depth: int = DEPTH) -> TreeSumma
     model.fit(matrix.T, table.label)
     shares = model.feature_importances_
     importances = {dummies[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i] > 0}
-    has_gaps = np.isnan(matrix).any(axis=1)
+    has_gaps = [bool(np.isnan(column).any()) for column in matrix]
     rules = [
         Rule(_text(path), int(model.tree_.n_node_samples[leaf]), float(model.tree_.value[leaf, 0] @ model.classes_))
         for leaf, path in _paths(model.tree_, dummies, has_gaps)
@@ -67,7 +67,7 @@ def _dummies(column: Column) -> Iterator[tuple[Dummy, NDArray]]:
         yield Dummy(column.name, (groups.levels or ())[level]), values == level
 
 
-def _paths(tree: Any, dummies: tuple[Dummy, ...], has_gaps: NDArray) -> Iterator[tuple[int, list[_Turn]]]:
+def _paths(tree: Any, dummies: tuple[Dummy, ...], has_gaps: list[bool]) -> Iterator[tuple[int, list[_Turn]]]:
     open_paths: list[tuple[int, list[_Turn]]] = [(0, [])]
     while open_paths:
         node, path = open_paths.pop()
