@@ -1,6 +1,10 @@
 """One column of a user's frames to a `Column`, and back to the user's own values and dtype."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,29 +38,40 @@ class Numbers:
         if storage.whole:
             fits = (values == np.rint(values)) & (storage.least <= values) & (values <= storage.most)
             if not (fits if is_plain else fits | np.isnan(values)).all():
-                return values
-        return values.astype(self.dtype, copy=False) if is_plain else pd.Series(values).astype(self.dtype).array
+                return values.copy()
+        return values.astype(self.dtype) if is_plain else pd.Series(values).astype(self.dtype).array
 
 
 @dataclass(frozen=True)
 class Categories:
-    originals: pd.Series  # a value for each level, then the user's own kind of missing value if there is one
+    originals: list  # a value for each level, then the user's own kind of missing value if there is one
+    dtype: Any
     storage: Storage
 
+    @cached_property
+    def _array(self) -> Any:
+        return pd.Series(self.originals, dtype=self.dtype).array
+
     def decode(self, values: NDArray) -> Any:
-        # A Series, or pandas would take a column of objects for text and turn its Nones into NaNs.
-        return pd.Series(self.originals.array.take(values), dtype=self.originals.dtype, copy=False)
+        decoded = self._array.take(values)
+        # Given bare objects, pandas would take them for text and turn their Nones into NaNs.
+        return pd.Series(decoded, dtype=object) if types.is_object_dtype(self.dtype) else decoded
 
 
 Codec = Numbers | Categories
 
 
+def frame_of(codecs: Mapping[Any, Codec], columns: Mapping[Any, Column]) -> pd.DataFrame:
+    """It shares no memory with the columns, so a model that writes to it spoils nothing."""
+    return pd.DataFrame({header: codec.decode(columns[header].values) for header, codec in codecs.items()}, copy=False)
+
+
 def holds_numbers(parts: list[pd.Series]) -> bool:
     """By the first part that has a value. Dates, and integers that a float would round, pass as categories."""
-    first = next((part for part in parts if part.iloc[:1].notna().any() or part.notna().any()), parts[0])
+    first = next((part for part in parts if not part.array.isna().all()), parts[0])
     if first.dtype.kind in "mMc" or not frames.holds_numbers(first):
         return False
-    return not any(part.dtype.kind in "iu" and (part.abs() > _EXACT_IN_A_FLOAT).any() for part in parts)
+    return not any(part.dtype.kind in "iu" and (np.abs(part.array) > _EXACT_IN_A_FLOAT).any() for part in parts)
 
 
 def encode_numbers(name: str, parts: list[pd.Series], like: pd.Series) -> tuple[Numbers, list[Column]]:
@@ -71,56 +86,61 @@ def encode_categories(name: str, parts: list[pd.Series], as_estimators_do: bool)
     Spellings are kept apart, since a model that is not ours may tell them apart.
     """
     try:
-        factorized = [pd.factorize(part) for part in parts]
+        factorized = [part.array.factorize() for part in parts]
     except TypeError:
         raise InputError(f"column {name!r} holds values, such as lists, that cannot serve as categories") from None
-    distinct = [pd.Series(values, dtype=part.dtype) for (_, values), part in zip(factorized, parts, strict=True)]
-    first = parts[0].dtype
+    distinct, first = [_plain(values) for _, values in factorized], parts[0].dtype
     is_ordered = isinstance(first, pd.CategoricalDtype) and bool(first.ordered)
-    leading = pd.Series(first.categories, dtype=first) if is_ordered else _in_order(distinct[0])
-    gaps = [
-        part.iloc[[codes.argmin()]] for part, (codes, _) in zip(parts, factorized, strict=True) if (codes < 0).any()
+    leading = first.categories.tolist() if is_ordered else _in_order(distinct[0])
+    values = list(dict.fromkeys(chain(leading, *distinct)))
+    gaps = [part.array[codes.argmin()] for part, (codes, _) in zip(parts, factorized, strict=True) if codes.min() < 0]
+
+    levels, is_blank = _level_names(name, values, as_estimators_do)
+    code_of = {value: -1 if is_blank[code] else code for code, value in enumerate(values)}
+    columns = [
+        Column(name, np.array([*map(code_of.get, seen), -1], np.int32).take(codes), levels)
+        for (codes, _), seen in zip(factorized, distinct, strict=True)
     ]
-
-    position: dict[Any, int] = {}
-    pieces = []
-    for values in (leading, *distinct[1:]):
-        new = [index for index, value in enumerate(values.tolist()) if value not in position]
-        pieces += [values.iloc[new]] if new else []
-        position |= {value: code for code, value in enumerate(pieces[-1].tolist(), len(position))} if new else {}
-    originals = pd.concat([*pieces, *gaps[-1:]] or [leading], ignore_index=True)
-
-    levels, is_blank = _level_names(name, originals.iloc[: len(position)], as_estimators_do)
-    columns = []
-    for (codes, _), values in zip(factorized, distinct, strict=True):
-        lookup = [-1 if is_blank[position[value]] else position[value] for value in values.tolist()]
-        columns.append(Column(name, np.array([*lookup, -1], np.int32).take(codes), levels))
-    return Categories(originals, Storage(ordered=is_ordered)), columns
+    dtype = first if all(part.dtype == first for part in parts) else pd.concat([part.iloc[:1] for part in parts]).dtype
+    return Categories([*values, *gaps[-1:]], dtype, Storage(ordered=is_ordered)), columns
 
 
-def _in_order(distinct: pd.Series) -> pd.Series:
-    keys = distinct.tolist() if distinct.dtype.kind in "iufmM" else [str(value) for value in distinct.tolist()]
-    return distinct.iloc[sorted(range(len(keys)), key=keys.__getitem__)]
+def _plain(values: Any) -> list:
+    return (values.to_numpy() if isinstance(values, pd.arrays.NumpyExtensionArray) else values).tolist()
 
 
-def _level_names(name: str, values: pd.Series, as_estimators_do: bool) -> tuple[tuple[str, ...], list[bool]]:
+def _in_order(values: list) -> list:
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=str)
+
+
+def _level_names(name: str, values: list, as_estimators_do: bool) -> tuple[tuple[str, ...], list[bool]]:
     """And whether each counts as missing."""
     if not as_estimators_do:
-        return tuple(map(frames.level_name, values.tolist())), [False] * len(values)
-    column = frames.category_column(name, values)
+        return tuple(map(frames.level_name, values)), [False] * len(values)
+    column = frames.category_column(name, pd.Series(values, dtype=object))
     names, codes = (*(column.levels or ()), MISSING), column.values
     return tuple(names[code] for code in codes.tolist()), (codes < 0).tolist()
 
 
 def with_changes(own: pd.Series, changed: NDArray[np.bool_], new: Any) -> pd.Series:
     """`own` with `new` in the changed cells. The others are never converted, so they stay bit for bit."""
-    values, result = pd.Series(new), own.copy()
+    values, result = np.asarray(new), own.array.copy()
     if isinstance(own.dtype, pd.CategoricalDtype):
-        result = result.cat.add_categories([v for v in values.unique().tolist() if v not in own.dtype.categories])
-    try:
-        result.iloc[np.flatnonzero(changed)] = values.to_numpy()
-    except (TypeError, ValueError):  # such as text in a column of nothing but NaN
-        result = own.astype(object)
-        result.iloc[np.flatnonzero(changed)] = values.to_numpy(object)
-        return result.infer_objects()
-    return result
+        result = result.add_categories([v for v in dict.fromkeys(values.tolist()) if v not in own.dtype.categories])
+    elif own.dtype != new.dtype:  # such as text in a column of nothing but NaN
+        merged = own.to_numpy(object, copy=True)
+        merged[changed] = np.asarray(new, object)
+        return _like(pd.Series(merged, dtype=object), own)
+    result[changed] = values
+    return pd.Series(result, dtype=result.dtype if own.dtype != object else object, copy=False)
+
+
+def _like(values: pd.Series, own: pd.Series) -> pd.Series:
+    """In the dtype of `own`, if that loses nothing."""
+    with suppress(TypeError, ValueError, OverflowError):
+        if ((cast := values.astype(own.dtype)).astype(object) == values)[values.notna()].all():
+            return cast
+    return values.infer_objects()

@@ -1,5 +1,6 @@
 """The arguments that the explainers share, checked."""
 
+from collections import Counter
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
@@ -23,7 +24,8 @@ def as_frame(given: Any, what: str) -> pd.DataFrame:
         given = pd.DataFrame(given, columns=getattr(given, "columns", None)).infer_objects()
     if not given.size:
         raise InputError(f"{what} has no {'columns' if len(given) else 'rows'}")
-    frames.require_distinct_headers(pd.DataFrame(columns=[str(header) for header in given.columns]), what)
+    if repeated := [name for name, count in Counter(map(str, given.columns.tolist())).items() if count > 1]:
+        raise InputError(f"{what} has more than one column called {repeated[0]!r}")
     return given
 
 

@@ -13,6 +13,8 @@ from forseti_dist.explain.api.subject import Subject
 from forseti_dist.explain.core import curves, importance
 from forseti_dist.metrics.measure import THRESHOLD
 
+_ROWS_WORTH_A_SHORTCUT = 2000
+
 
 def permutation_importance(
     model: Any,
@@ -109,14 +111,14 @@ def ice(
     inputs.require_count("points", points)
     subject = Subject(model, X, "X", positive, sensitive_features)
     subject.include(column)
-    position = subject.headers.index(column)
+    position, is_brief = subject.headers.index(column), len(subject.frame) < _ROWS_WORTH_A_SHORTCUT
     if values is None:
-        encoded = subject.encode()
+        encoded = subject.encode(is_brief=is_brief)
         grid = curves.grid_of(encoded.rows.features[position], points)
     else:
         if not (tried := inputs.as_list(values)):
             raise InputError("values should have at least one value")
-        encoded = subject.encode(pd.DataFrame({column: tried}), others_lead=False)
+        encoded = subject.encode(pd.DataFrame({column: tried}), others_lead=False, is_brief=is_brief)
         grid = encoded.others.features[position]
     scores = curves.ice(encoded.score, encoded.rows, grid, encoded.sight)
     header = pd.Index(encoded.codecs[column].decode(grid.values), name=column)

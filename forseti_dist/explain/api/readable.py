@@ -26,10 +26,10 @@ def kl_weights(model: Any, *, positive: Any = None) -> pd.Series:
         raise InputError(f"KL weights need a NaiveBayes or a two-class CategoricalNB, not this {type(model).__name__}")
     if isinstance(model, Classifier):
         tables = weights.likelihoods(model.model_)
-        names = [*model.layout_.feature_names, *model.layout_.sensitive][: len(tables)]
+        names: list[Any] = [*model.layout_.feature_names, *model.layout_.sensitive][: len(tables)]
     else:
         tables = [np.exp(table) for table in model.feature_log_prob_]
-        names = getattr(model, "feature_names_in_", np.arange(len(tables))).tolist()
+        names = list(model.feature_names_in_ if hasattr(model, "feature_names_in_") else range(len(tables)))
     if favourable_class(model, positive) == 0:
         tables = [table[::-1] for table in tables]
     found = pd.Series(weights.kl_weights(tables), pd.Index(names, name="column"), name="kl_weight")

@@ -11,9 +11,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from forseti_dist.data import frames
-from forseti_dist.data.table import Floats, Table
+from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError
-from forseti_dist.explain.api.codecs import Codec
+from forseti_dist.explain.api.codecs import Codec, frame_of
 from forseti_dist.explain.core.tables import NO_LABEL, columns_of
 from forseti_dist.learners.base import BELOW_HALF, Fitted
 from forseti_dist.metrics.measure import THRESHOLD
@@ -77,24 +77,15 @@ class OurScore:
 
 @dataclass(frozen=True)
 class ClassifierFunction:
-    """A classifier as a function of a frame, some of whose columns it may take as `sensitive_features`."""
-
     model: Any
     favourable: int
-    headers: list[Any]
-    sensitive: list[str]
     wins_ties: bool
 
-    def __call__(self, frame: pd.DataFrame) -> Floats:
-        X, passed = frame, {}
-        if self.sensitive:
-            X, passed = frame[self.headers], {"sensitive_features": frame[self.sensitive]}
-        # A model that scikit-learn fitted to an array warns when it is given names.
-        is_nameless = hasattr(self.model, "n_features_in_") and not hasattr(self.model, "feature_names_in_")
-        scores = self._scores(X.set_axis(range(X.shape[1]), axis=1) if is_nameless else X, passed)
+    def __call__(self, X: Any, **passed: pd.DataFrame) -> Floats:
+        scores = self._scores(X, passed)
         return scores if self.wins_ties else _losing_ties(scores)
 
-    def _scores(self, X: pd.DataFrame, passed: dict[str, pd.DataFrame]) -> Floats:
+    def _scores(self, X: Any, passed: dict[str, pd.DataFrame]) -> Floats:
         model = self.model
         if hasattr(model, "predict_proba"):
             return np.asarray(model.predict_proba(X, **passed), np.float64)[:, self.favourable]
@@ -104,17 +95,19 @@ class ClassifierFunction:
 
 
 @dataclass(frozen=True)
-class FrameScore:
-    """Through a frame of the user's own values and dtypes, made of the table's first columns."""
+class ForeignScore:
+    """Through whatever the model takes: usually a frame of the user's own values and dtypes."""
 
-    function: Callable[[pd.DataFrame], Any]
-    codecs: dict[Any, Codec]  # by header
+    function: Callable[..., Any]
+    headers: list[Any]  # of the table's columns
+    build: Callable[[dict[Any, Column]], Any]
+    sensitive: dict[Any, Codec]  # columns that it takes as `sensitive_features`
 
     def __call__(self, table: Table) -> Floats:
-        columns = zip(self.codecs.items(), columns_of(table), strict=False)
-        # Copied, so that a function which writes to its frame spoils nothing.
-        frame = pd.DataFrame({header: codec.decode(column.values) for (header, codec), column in columns}, copy=True)
-        return _checked(len(frame), self.function(frame))
+        columns = dict(zip(self.headers, columns_of(table), strict=True))
+        passed = {"sensitive_features": frame_of(self.sensitive, columns)} if self.sensitive else {}
+        X = self.build(columns)
+        return _checked(X.shape[0], self.function(X, **passed))
 
 
 def _checked(rows: int, given: Any) -> Floats:

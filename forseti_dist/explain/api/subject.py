@@ -1,6 +1,7 @@
 """A user's model and frames, as the core takes them."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from forseti_dist.data import frames
 from forseti_dist.data.table import Column, Table
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api import codecs, inputs
-from forseti_dist.explain.api.scoring import ClassifierFunction, FrameScore, OurScore, favourable_class, is_classifier
+from forseti_dist.explain.api.pipelines import split_pipeline
+from forseti_dist.explain.api.scoring import ClassifierFunction, ForeignScore, OurScore, favourable_class, is_classifier
 from forseti_dist.explain.core.tables import NO_LABEL, Score
 from forseti_dist.explain.core.variations import Sight, sight_of
 from forseti_dist.models.base import Classifier
@@ -62,9 +64,17 @@ class Subject:
                 raise InputError(f"y holds {strange[0]!r}, and the model's classes are {classes}")
 
     def encode(
-        self, others: pd.DataFrame | None = None, categorical: Sequence[Any] = (), others_lead: bool = True
+        self,
+        others: pd.DataFrame | None = None,
+        categorical: Sequence[Any] = (),
+        *,
+        others_lead: bool = True,
+        is_brief: bool = False,
     ) -> "Encoded":
-        """The rows and `others` with the same levels. A column that `others` lacks is missing there."""
+        """The rows and `others` with the same levels. A column that `others` lacks is missing there.
+
+        `others` decide whether a column holds numbers if they lead. Brief work is not worth a shortcut's set-up.
+        """
         codec_of: dict[Any, codecs.Codec] = {}
         row_columns, other_columns = [], []
         for position, header in enumerate(self.headers):
@@ -78,7 +88,7 @@ class Subject:
             if others is not None:
                 other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))
         rows, other_rows = (Table(tuple(columns), (), NO_LABEL) for columns in (row_columns, other_columns))
-        score = self._score(codec_of)
+        score = self._our_score() if self._is_ours else self._foreign_score(codec_of, rows, is_brief)
         return Encoded(score, rows, other_rows, codec_of, self._sight(score, rows))
 
     def _fitted_headers(self, what: str) -> list[Any]:
@@ -119,18 +129,28 @@ class Subject:
             return self._model.layout_.features.get(position, False)
         return not is_declared_category and codecs.holds_numbers(parts)
 
-    def _score(self, codec_of: dict[Any, codecs.Codec]) -> Score:
-        model = self._model
-        if self._is_ours:
-            layout, sensitive = model.layout_, ()
-            if model.settings_.predicts_from_sensitive:
-                sensitive = layout.sensitive_in_x or tuple(map(self.headers.index, self.apart))
-            return OurScore(model.model_, tuple(layout.features), sensitive, self._favourable)
+    def _our_score(self) -> Score:
+        model, sensitive = self._model, ()
+        if model.settings_.predicts_from_sensitive:
+            sensitive = model.layout_.sensitive_in_x or tuple(map(self.headers.index, self.apart))
+        return OurScore(model.model_, tuple(model.layout_.features), sensitive, self._favourable)
+
+    def _foreign_score(self, codec_of: dict[Any, codecs.Codec], rows: Table, is_brief: bool) -> Score:
+        model, headers = self._model, list(codec_of)
+        passed = {header: codec_of[header] for header in self._passed}
+        build: Any = partial(codecs.frame_of, passed)
         if self._is_classifier:
+            if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
+                build = partial(_nameless_frame, passed)
+            elif not is_brief and not self.apart:
+                build, model = split_pipeline(model, passed, dict(zip(headers, rows.features, strict=True))) or (
+                    build,
+                    model,
+                )
             # Our estimators give an even chance to their second class, and scikit-learn's to their first.
             wins_ties = self._favourable == isinstance(_last_step(model), Classifier)
-            model = ClassifierFunction(model, self._favourable, self._passed, self.apart, wins_ties)
-        return FrameScore(model, {header: codec_of[header] for header in dict.fromkeys([*self._passed, *self.apart])})
+            model = ClassifierFunction(model, self._favourable, wins_ties)
+        return ForeignScore(model, headers, build, {name: codec_of[name] for name in self.apart})
 
     def _sight(self, score: Score, rows: Table) -> Sight:
         if not isinstance(score, OurScore):
@@ -151,6 +171,11 @@ class Encoded(NamedTuple):
 
 def _absent(like: Column, rows: int) -> Column:
     return Column(like.name, np.full(rows, np.nan) if like.levels is None else np.full(rows, -1, np.int32), like.levels)
+
+
+def _nameless_frame(codec_of: dict[Any, codecs.Codec], columns: dict[Any, Column]) -> pd.DataFrame:
+    """A model that scikit-learn fitted to an array warns when it is given names."""
+    return codecs.frame_of(codec_of, columns).set_axis(range(len(codec_of)), axis=1)
 
 
 def _takes_sensitive(model: Any) -> bool:
