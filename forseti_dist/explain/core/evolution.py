@@ -11,11 +11,11 @@ import numpy as np
 
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.explain.core.fronts import Candidates, join, merge
-from forseti_dist.explain.core.genes import are_new, breed, measure, new_memory, permitted
+from forseti_dist.explain.core.genes import are_new, breed, measure, new_memory, permitted, permitted_moves
 from forseti_dist.explain.core.neighbours import Neighbours
 from forseti_dist.explain.core.ranking import DISTANCE, MISS, STRANGENESS, best_first
 from forseti_dist.explain.core.settings import SearchSettings
-from forseti_dist.explain.core.space import Space
+from forseti_dist.explain.core.space import Moves, Space
 from forseti_dist.seeds import random_stream
 
 Steps = Generator[Floats, Floats, Candidates]
@@ -46,14 +46,14 @@ class _Search:
         self._settings, self._space, self._neighbours, self._examples = ground
         self._genes, self._free, self._random = genes, free, random_stream(seed)
         self._size, self._home = self._settings.population, genes["home"].copy()
-        self._moves = self._permitted_moves()
-        self._width = max(1, _BEAM_POPULATIONS * self._size // max(1, len(self._moves[0])))
-        beam = 1 + _BEAM_DEPTH * self._width * len(self._moves[0])
-        self._memory = new_memory(seed, beam + len(self._examples) + self._size * self._settings.generations)
+        self._moves = self._permitted_moves(self._space.combined_moves)
+        self._width = max(1, _BEAM_POPULATIONS * self._size // max(1, len(self._moves.values)))
+        beam = 1 + len(self._space.single_moves.values) + _BEAM_DEPTH * self._width * len(self._moves.values)
+        self._memory = new_memory(seed, beam + 3 * len(self._examples) + self._size * self._settings.generations)
 
     def run(self) -> Steps:
         sparse = yield from self._beam()
-        plausible = self._unseen(permitted(self._examples, self._genes, self._space.pool))
+        plausible = self._unseen(self._towards_examples())
         population = self._fittest(self._assess(plausible, (yield plausible)), sparse)
         space, idle = self._space, 0
         for _ in range(self._settings.generations):
@@ -74,7 +74,8 @@ class _Search:
 
         Breeding alone finds the sparsest counterfactual only by luck.
         """
-        level = self._unseen(np.vstack([self._home, self._extended(self._home[None])]))
+        singles = self._extended(self._home[None], self._permitted_moves(self._space.single_moves))
+        level = self._unseen(np.vstack([self._home, singles]))
         kept = []
         for depth in range(1, _BEAM_DEPTH + 1):
             scores = yield level
@@ -86,24 +87,34 @@ class _Search:
             kept.append(self._assess(level[order[: self._size]], scores[order[: self._size]]))
             if not misses.all() or depth == _BEAM_DEPTH:
                 break
-            level = self._unseen(self._extended(level[order[: self._width]]))
+            level = self._unseen(self._extended(self._varied(level[order]), self._moves))
         return join(kept)
 
-    def _permitted_moves(self) -> tuple[Integers, Floats]:
-        columns, each = self._space.move_columns, np.arange(len(self._space.move_columns))
-        tried = np.tile(self._home, (len(columns), 1))
-        tried[each, columns] = self._space.move_values
-        values = permitted(tried, self._genes, self._space.pool)[each, columns]
-        moves = (values != self._home[columns]) & np.isfinite(values)
-        return columns[moves], values[moves]
+    def _varied(self, ordered: Floats) -> Floats:
+        """The beam: the best of each set of changed columns comes before any set's second best."""
+        sets = (ordered != self._home) @ self._random.randint(2**48, size=len(self._home), dtype=np.int64)
+        by_set = np.argsort(sets, kind="stable")
+        place_in_set = np.empty(len(sets), np.int64)
+        place_in_set[by_set] = np.arange(len(sets)) - np.searchsorted(sets[by_set], sets[by_set])
+        return ordered[np.argsort(place_in_set, kind="stable")[: self._width]]
 
-    def _extended(self, parents: Floats) -> Floats:
+    def _towards_examples(self) -> Floats:
+        """Real rows with the outcome: whole, only their numbers (a small change each), and half their columns."""
+        whole = permitted(self._examples, self._genes, self._space.pool)
+        kept = self._genes["is_category"], self._random.random_sample(whole.shape) < 0.5
+        return np.vstack([whole, *(np.where(columns, self._home, whole) for columns in kept)])
+
+    def _permitted_moves(self, moves: Moves) -> Moves:
+        values = permitted_moves(*moves, self._genes, self._space.pool)
+        is_move = (values != self._home[moves.columns]) & np.isfinite(values)
+        return Moves(moves.columns[is_move], values[is_move])
+
+    def _extended(self, parents: Floats, moves: Moves) -> Floats:
         """Each parent with each move in a column that it has not changed yet."""
-        columns, values = self._moves
         unchanged = (parents == self._home) | np.isnan(parents)
-        parent, move = np.nonzero(unchanged[:, columns])
+        parent, move = np.nonzero(unchanged[:, moves.columns])
         children = parents.take(parent, axis=0)
-        children[np.arange(len(move)), columns[move]] = values[move]
+        children[np.arange(len(move)), moves.columns[move]] = moves.values[move]
         return children
 
     def _unseen(self, candidates: Floats) -> Floats:

@@ -115,6 +115,14 @@ def permitted(candidates: NDArray, genes: NDArray, pool: NDArray) -> NDArray:
     return repaired
 
 
+@kernel(array(np.int64), array(np.float64), array(GENE), array(np.float64))
+def permitted_moves(columns: NDArray, values: NDArray, genes: NDArray, pool: NDArray) -> NDArray:
+    repaired = np.empty(len(values))
+    for move in range(len(values)):
+        repaired[move] = _permitted(genes[columns[move]], pool, values[move])
+    return repaired
+
+
 @kernel(array(np.float64, 2), _MEMORY)
 def are_new(candidates: NDArray, memory: NDArray) -> NDArray:
     new = np.empty(len(candidates), np.bool_)

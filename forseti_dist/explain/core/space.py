@@ -12,8 +12,8 @@ from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tables import as_matrix, columns_of, position_of
 
 _MOST_DECIMALS = 6
-_NUMBERS_PROBED = 12
-_CATEGORIES_PROBED = 256
+_TRIED_ALONE = 128  # values of a column
+_NUMBERS_COMBINED = 12
 
 
 class Storage(NamedTuple):
@@ -24,6 +24,17 @@ class Storage(NamedTuple):
     least: float = -np.inf
     most: float = np.inf
     ordered: bool = False  # its levels are in rising order
+
+
+class Moves(NamedTuple):
+    """Changes of one column each."""
+
+    columns: Integers
+    values: Floats
+
+    @classmethod
+    def of(cls, by_column: list[Floats]) -> "Moves":
+        return cls(np.repeat(np.arange(len(by_column)), list(map(len, by_column))), np.concatenate(by_column))
 
 
 class Space:
@@ -48,8 +59,8 @@ class Space:
         self._restricted = [index for index, name in enumerate(names) if name in settings.allowed]
         self._fixed = np.isin(names, settings.fixed) | (self._genes["count"] == 0)
         self._up, self._down = (np.array([settings.directions.get(name) == way for name in names]) for way in _WAYS)
-        self.move_columns = np.repeat(np.arange(len(domains)), [len(domain.probes) for domain in domains])
-        self.move_values = np.concatenate([domain.probes for domain in domains])
+        self.single_moves = Moves.of([domain.alone for domain in domains])
+        self.combined_moves = Moves.of([domain.combined for domain in domains])
 
     def genes_of(self, row: Floats) -> tuple[np.ndarray, Integers] | None:
         """A row's limits and the columns that can move; None if its constraints contradict each other."""
@@ -86,7 +97,8 @@ _WAYS = ("up", "down")
 
 class _Domain(NamedTuple):
     pool: Floats  # sorted values to draw from
-    probes: Floats  # the few that are tried one by one
+    alone: Floats  # those that are tried as the only change
+    combined: Floats  # those that are tried with other changes
     weight: float
     steps: float = 0.0
     hard: tuple[float, float] = (-np.inf, np.inf)
@@ -127,8 +139,8 @@ def _categories(column: Column, values: Floats, allowed: tuple[str, ...] | None)
         if level not in levels:
             raise InputError(f"allowed.{column.name}: {unknown_name('category', level, levels)}")
     pool = np.flatnonzero(counts if allowed is None else [level in allowed for level in levels])
-    commonest = pool[np.argsort(-counts[pool], kind="stable")[:_CATEGORIES_PROBED]]
-    return _Domain(pool.astype(float), commonest.astype(float), float(counts.any()))
+    commonest = pool[np.argsort(-counts[pool], kind="stable")[:_TRIED_ALONE]].astype(float)
+    return _Domain(pool.astype(float), commonest, commonest, float(counts.any()))
 
 
 def _numbers(values: Floats, bounds: tuple[float | None, float | None], stored: Storage) -> _Domain:
@@ -140,15 +152,16 @@ def _numbers(values: Floats, bounds: tuple[float | None, float | None], stored: 
     pool = np.union1d(seen, given)
     pool = pool[(low <= pool) & (pool <= high)]
     weight = 0.0 if len(seen) == 0 else 1.0 if len(seen) == 1 else 0.5 / (seen[-1] / 2 - seen[0] / 2)
-    return _Domain(pool, _spread(pool), weight, _steps(seen, stored), (low, high))
+    alone, combined = _spread(pool, _TRIED_ALONE), _spread(pool, _NUMBERS_COMBINED)
+    return _Domain(pool, np.union1d(alone, combined), combined, weight, _steps(seen, stored), (low, high))
 
 
-def _spread(pool: Floats) -> Floats:
-    """Evenly by rank, with both ends, and a few evenly by value for the gaps."""
+def _spread(pool: Floats, count: int) -> Floats:
+    """Evenly by rank, with both ends, and some evenly by value for the gaps."""
     if len(pool) < 2:
         return pool
-    by_rank = pool[np.linspace(0, len(pool) - 1, _NUMBERS_PROBED).round().astype(int)]
-    return np.union1d(by_rank, 2 * np.linspace(pool[0] / 2, pool[-1] / 2, 5))
+    by_rank = pool[np.linspace(0, len(pool) - 1, count).round().astype(int)]
+    return np.union1d(by_rank, 2 * np.linspace(pool[0] / 2, pool[-1] / 2, count // 3 + 1))
 
 
 def _steps(seen: Floats, stored: Storage) -> float:
