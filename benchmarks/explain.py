@@ -8,6 +8,7 @@ Ours is always timed through its public functions, from DataFrames, with all of 
 import sys
 import time
 import warnings
+from collections.abc import Callable
 from functools import cache, partial
 
 import explain_peers as peers
@@ -117,12 +118,18 @@ def compare_on_codes() -> None:
     print_row(f"importance, CategoricalNB, {len(test):,} binned rows", foreign_time, peer, their_time, 5)
 
 
+def timed(work: Callable[[], object]) -> tuple[object, float]:
+    results = []
+    seconds = cpu_seconds_once(lambda: results.append(work()))
+    return results[0], seconds
+
+
 def hypervolume(objectives: np.ndarray, columns: int) -> float:
     """Of o2, o3 and o4, each as a share of its worst, among candidates that reach the outcome."""
     return moocore.hypervolume(objectives / [1, columns, 1], ref=[1, 1, 1]) if len(objectives) else 0.0
 
 
-def compare_with_pymoo(count: int = 10) -> None:
+def compare_with_pymoo(count: int = 20) -> None:
     print_header()
     cases = [("naive Bayes", True), *((name, False) for name in (*OURS, "logistic pipeline"))]
     volumes = [race_pymoo(name, binned, count) for name, binned in cases]
@@ -133,17 +140,14 @@ def compare_with_pymoo(count: int = 10) -> None:
 def race_pymoo(name: str, binned: bool, count: int) -> str:
     """pymoo's time leaves out coding the reference and building its index, and is its quicker form's."""
     model, train = fitted(name, binned=binned), split("adult", binned)[0]
-    rows, coded = rejected(name, 10 * count, binned=binned), peers.Coded(train)
+    rows, coded = rejected(name, 5 * count, binned=binned), peers.Coded(train)
     score, times, volumes = matrix_scorer(name, model, coded), [], []
     for index, row in enumerate(coded.encode(rows[:count])):
-        runs = [
-            lambda index=index: coded.encode(counterfactuals(model, rows[index : index + 1], train)),
-            *(partial(peers.pymoo_front, coded, score, row, SENSITIVE, constrained) for constrained in (False, True)),
-        ]
-        fronts: list[np.ndarray] = []
-        ours = cpu_seconds(partial(counterfactuals, model, rows[index : index + 1], train), rounds=1)[0]
-        times.append([ours, *[cpu_seconds_once(lambda run=run, to=fronts: to.append(run())) for run in runs][1:]])
-        volumes.append([hypervolume(coded.objectives(front, row), len(row)) if len(front) else 0 for front in fronts])
+        ours = partial(counterfactuals, model, rows[index : index + 1], train)
+        rivals = [timed(partial(peers.pymoo_front, coded, score, row, SENSITIVE, form)) for form in (False, True)]
+        times.append([*cpu_seconds(ours, rounds=3), *(seconds for _, seconds in rivals)])
+        fronts = [coded.encode(ours()), *(front for front, _ in rivals)]
+        volumes.append([hypervolume(coded.objectives(front, row), len(row)) for front in fronts])
     alone, *theirs = np.median(times, axis=0)
     together = cpu_seconds_once(partial(counterfactuals, model, rows, train)) / len(rows)
     title = f"{name}, {'binned ' * binned}Adult"
@@ -162,13 +166,10 @@ def compare_with_dice(count: int = 10) -> None:
         ours = np.array([counterfactuals(model, row, train)["o3"].min() for row in singles])
         our_time = np.median([cpu_seconds_once(partial(counterfactuals, model, row, train)) for row in singles])
         for method in ("random", "genetic"):
-            explainer, theirs = peers.dice_explainer(model, train, method), []
-
-            def explain_row(row: pd.DataFrame, explainer: object = explainer, found: list = theirs) -> None:
-                found.append(peers.dice_changes(explainer, row, SENSITIVE))
-
-            their_time = np.median([cpu_seconds_once(partial(explain_row, row)) for row in singles])
-            print_row(f"{name}, Adult: one row", our_time, f"DiCE, {method}", their_time)
+            explainer = peers.dice_explainer(model, train, method)
+            runs = [timed(partial(peers.dice_changes, explainer, row, SENSITIVE)) for row in singles]
+            theirs, their_times = np.transpose(runs)
+            print_row(f"{name}, Adult: one row", our_time, f"DiCE, {method}", np.median(their_times))
             no_more = (ours <= np.nan_to_num(theirs, nan=np.inf)).sum()
             lines.append(f"| {name} | {ours.mean():.1f} | {method} | {np.nanmean(theirs):.1f} | {no_more} of {count} |")
     print("\n| fewest changes | ours | DiCE's method | DiCE's | rows where ours needs no more |")

@@ -13,9 +13,9 @@ from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
 from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.optimize import minimize
-from scipy.spatial import KDTree
 
 from forseti_dist.data.table import Column, Table
+from forseti_dist.explain.core.neighbours import Neighbours
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
@@ -31,10 +31,8 @@ class Coded:
         self.matrix = self.encode(reference)
         self.low, self.high = self.matrix.min(axis=0), self.matrix.max(axis=0)
         self.span = np.where(self.is_text, 1, self.high - self.low)
-        points = self._points(np.unique(self.matrix, axis=0))
-        # The quickest of SciPy's and scikit-learn's searches and a matrix product, for each kind of table.
-        self._dummies = np.ascontiguousarray(points.T, np.float32) if self.is_text.all() else None
-        self._tree = KDTree(points, balanced_tree=False) if self._dummies is None else None
+        # pymoo gets our own index for o4, so that only the searches differ. SciPy's k-d tree slows it severalfold.
+        self._neighbours = Neighbours(np.ascontiguousarray(self.matrix.T), 1 / self.span)
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         columns = [self.levels[n].get_indexer(frame[n]) if n in self.levels else frame[n] for n in self.names]
@@ -59,16 +57,8 @@ class Coded:
     def objectives(self, matrix: np.ndarray, row: np.ndarray) -> np.ndarray:
         """o2, o3 and o4."""
         shares = np.minimum(np.abs(matrix - row) / self.span, 1)
-        if self._tree is None:
-            nearest = len(self.names) - 4 * (self._points(matrix).astype(np.float32) @ self._dummies).max(axis=1)
-        else:
-            nearest = self._tree.query(self._points(matrix), p=1)[0]
-        return np.column_stack([shares.mean(axis=1), (shares > 0).sum(axis=1), nearest / len(self.names)])
-
-    def _points(self, matrix: np.ndarray) -> np.ndarray:
-        """Half a dummy per category, so that city-block distance is Gower's."""
-        parts = zip(matrix.T[:, :, None], self.is_text, self.span, self.high, strict=True)
-        return np.hstack([(v == np.arange(top + 1)) / 2 if text else v / span for v, text, span, top in parts])
+        nearest = self._neighbours.nearest(np.ascontiguousarray(matrix))[0]
+        return np.column_stack([shares.mean(axis=1), (shares > 0).sum(axis=1), nearest])
 
 
 class _Recourse(Problem):

@@ -76,27 +76,38 @@ class _Search:
         """
         singles = self._extended(self._home[None], self._permitted_moves(self._space.single_moves))
         level = self._unseen(np.vstack([self._home, singles]))
-        kept = []
-        for depth in range(1, _BEAM_DEPTH + 1):
+        kept: list[Candidates] = []
+        for depth in range(1, _BEAM_DEPTH + 2):
             scores = yield level
             objectives = self._measure(level, scores)
-            misses = objectives[:, MISS]
-            # Ties among misses go by lot: on a plateau, a fixed order would favour the first columns.
-            ties = np.where(misses == 0, objectives[:, DISTANCE], self._random.random_sample(len(level)))
-            order = np.lexsort((ties, misses))
+            (reach,) = (objectives[:, MISS] == 0).nonzero()
+            if len(reach):
+                best = self._varied(level, reach[objectives[reach, DISTANCE].argsort(kind="stable")])[: 3 * self._size]
+                return join([*kept, self._assess(level[best], scores[best])])
+            # Ties go by lot: on a plateau, a fixed order would favour the first columns.
+            order = self._varied(level, np.lexsort((self._random.random_sample(len(level)), objectives[:, MISS])))
             kept.append(self._assess(level[order[: self._size]], scores[order[: self._size]]))
-            if not misses.all() or depth == _BEAM_DEPTH:
-                break
-            level = self._unseen(self._extended(self._varied(level[order]), self._moves))
+            if depth < _BEAM_DEPTH:
+                level = self._unseen(self._extended(level[order[: self._width]], self._moves))
+            elif depth == _BEAM_DEPTH:
+                level = self._unseen(self._scattered())
         return join(kept)
 
-    def _varied(self, ordered: Floats) -> Floats:
-        """The beam: the best of each set of changed columns comes before any set's second best."""
-        sets = (ordered != self._home) @ self._random.randint(2**48, size=len(self._home), dtype=np.int64)
+    def _varied(self, candidates: Floats, order: Integers) -> Integers:
+        """That order, except that the best of each set of changed columns comes before any set's second best."""
+        sets = (candidates[order] != self._home) @ self._random.randint(2**48, size=len(self._home), dtype=np.int64)
         by_set = np.argsort(sets, kind="stable")
         place_in_set = np.empty(len(sets), np.int64)
         place_in_set[by_set] = np.arange(len(sets)) - np.searchsorted(sets[by_set], sets[by_set])
-        return ordered[np.argsort(place_in_set, kind="stable")[: self._width]]
+        return order[np.argsort(place_in_set, kind="stable")]
+
+    def _scattered(self) -> Floats:
+        """Every column at random, for a model whose flat scores give the beam no lead."""
+        columns, values = self._moves
+        drawn = np.tile(self._home, (self._width * len(values), 1))
+        for column in np.unique(columns):
+            drawn[:, column] = self._random.choice([self._home[column], *values[columns == column]], len(drawn))
+        return drawn
 
     def _towards_examples(self) -> Floats:
         """Real rows with the outcome: whole, only their numbers (a small change each), and half their columns."""

@@ -48,5 +48,5 @@ def _tied(objectives: Floats) -> Floats:
 
 
 def thin(front: Candidates, most: int) -> Candidates:
-    """The sparsest, the front's ends and then its least crowded members, in their old order."""
+    """The sparsest, then the front's least crowded members, in their old order."""
     return front.take(np.sort(best_first(front.objectives)[0][:most]))

@@ -11,6 +11,7 @@ from forseti_dist.compiled import array, helper, kernel
 from forseti_dist.data.table import Floats, Integers
 
 MISS, DISTANCE, CHANGES, STRANGENESS = range(4)  # o1 to o4
+_END = 2.0  # more than all gaps together, since distances run from 0 to 1
 
 
 def best_first(objectives: Floats) -> tuple[Integers, Integers]:
@@ -53,25 +54,19 @@ def _sort_into_fronts(objectives: NDArray, by_distance: NDArray, least_o4: NDArr
 
 
 @helper
-def _subtract_gaps(values: NDArray, order: NDArray, fronts: NDArray, ends: NDArray, crowding: NDArray) -> None:
-    """Each gap between neighbours in a front counts for both, as a share of the front's span."""
-    for front in range(len(ends)):
-        ends[front, 0] = ends[front, 2] = -1
+def _subtract_gaps(values: NDArray, order: NDArray, runs: NDArray, ends: NDArray, crowding: NDArray) -> None:
+    """Each gap between neighbours in a run counts for both, and a run's ends outrank all between."""
     for candidate in order:
-        front = fronts[candidate]
-        if ends[front, 0] < 0:
-            ends[front, 0] = candidate
-        ends[front, 1] = candidate
+        ends[runs[candidate], 0] = -1
+        ends[runs[candidate], 1] = candidate
     for candidate in order:
-        front = fronts[candidate]
-        first, last, previous = ends[front, 0], ends[front, 1], ends[front, 2]
-        if candidate == first or candidate == last:  # noqa: SIM109
-            crowding[candidate] -= len(fronts)
-        if previous >= 0 and values[last] > values[first]:
-            gap = (values[candidate] - values[previous]) / (values[last] - values[first])
-            crowding[candidate] -= gap
-            crowding[previous] -= gap
-        ends[front, 2] = candidate
+        previous, last = ends[runs[candidate], 0], ends[runs[candidate], 1]
+        if previous < 0 or candidate == last:
+            crowding[candidate] -= _END
+        if previous >= 0:
+            crowding[candidate] -= values[candidate] - values[previous]
+            crowding[previous] -= values[candidate] - values[previous]
+        ends[runs[candidate], 0] = candidate
 
 
 @kernel(array(np.float64, 2), array(np.int64), array(np.int64))
@@ -83,11 +78,14 @@ def _fronts_and_crowding(objectives: NDArray, by_distance: NDArray, by_strangene
         most_changes = max(most_changes, int(changes))
         if objectives[candidate, MISS] == 0 and changes < fewest:
             sparsest, fewest = candidate, changes
-    fronts, crowding, ends = np.empty(size, np.int64), np.zeros(size), np.empty((size + 1, 3), np.int64)
+    fronts, runs, crowding = np.empty(size, np.int64), np.empty(size, np.int64), np.zeros(size)
     _sort_into_fronts(objectives, by_distance, np.empty((size, most_changes + 1)), fronts)
-    _subtract_gaps(objectives[:, DISTANCE], by_distance, fronts, ends, crowding)
-    _subtract_gaps(objectives[:, STRANGENESS], by_strangeness, fronts, ends, crowding)
-    # o3 takes too few values to space candidates by, but its best must never be crowded out.
+    # o3 takes too few values to space candidates by. So crowding is judged in each front's run of equal o3.
+    for candidate in range(size):
+        runs[candidate] = fronts[candidate] * (most_changes + 1) + int(objectives[candidate, CHANGES])
+    ends = np.empty(((size + 1) * (most_changes + 1), 2), np.int64)
+    _subtract_gaps(objectives[:, DISTANCE], by_distance, runs, ends, crowding)
+    _subtract_gaps(objectives[:, STRANGENESS], by_strangeness, runs, ends, crowding)
     if sparsest >= 0:
         crowding[sparsest] = -np.inf
     for candidate in range(size):
