@@ -77,8 +77,10 @@ def compare_inspection() -> None:
     _, _, test, labels = split("adult", False)
     for name in ("naive Bayes", "fair forest", "logistic pipeline", "boosted pipeline"):
         for size in (200, len(test)):
-            compare_on_rows(name, test[:size], labels[:size])
+            rounds = 3 if size < len(test) or name == "naive Bayes" else 1
+            race_inspection(f"{name}, {size:,} rows", fitted(name), test[:size], labels[:size], ["age", "sex"], rounds)
     compare_on_codes()
+    compare_on_numbers()
     model, scorer = fitted("naive Bayes"), make_scorer("intersectional_parity", sensitive=SENSITIVE)
     ours = partial(explain.permutation_importance, model, test, labels, metric="intersectional_parity")
     theirs = partial(inspection.permutation_importance, model, test, labels, scoring=scorer, n_repeats=10)
@@ -86,20 +88,22 @@ def compare_inspection() -> None:
     print_row(f"importance for parity, naive Bayes, {len(test):,} rows", our_time, "scikit-learn", their_time)
 
 
-def compare_on_rows(name: str, X: pd.DataFrame, y: pd.Series) -> None:
-    model, rounds = fitted(name), 3 if len(X) < 1000 or name == "naive Bayes" else 1
+def race_inspection(title: str, model: object, X: pd.DataFrame, y: pd.Series, varied: list[str], rounds: int) -> None:
     ours = partial(explain.permutation_importance, model, X, y)
     theirs = partial(inspection.permutation_importance, model, X, y, scoring="balanced_accuracy", n_repeats=10)
     our_time, their_time = cpu_seconds(ours, theirs, rounds=rounds)
-    target = 5 if name == "naive Bayes" else 2
-    print_row(f"importance, {name}, {len(X):,} rows", our_time, "scikit-learn", their_time, target)
-    floats = X.astype({"age": float})  # scikit-learn refuses a column of integers
-    for column, categorical in (("age", None), ("sex", ["sex"])):
-        ours = partial(explain.ice, model, floats, column)
-        grid = {"custom_values": {column: ours().individual.columns.to_numpy()}, "categorical_features": categorical}
-        theirs = partial(inspection.partial_dependence, model, floats, [column], kind="both", method="brute", **grid)
+    print_row(f"importance, {title}", our_time, "scikit-learn", their_time, 5 if isinstance(model, NaiveBayes) else 2)
+    for column in varied:
+        is_text = column in SENSITIVE
+        rows = X if is_text else X.astype({column: float})  # scikit-learn refuses a column of integers
+        ours = partial(explain.ice, model, rows, column)
+        grid = {
+            "custom_values": {column: ours()[1].index.to_numpy()},
+            "categorical_features": [column] * is_text or None,
+        }
+        theirs = partial(inspection.partial_dependence, model, rows, [column], kind="both", method="brute", **grid)
         our_time, their_time = cpu_seconds(ours, theirs, rounds=rounds)
-        print_row(f"ICE of {column}, {name}, {len(X):,} rows", our_time, "scikit-learn", their_time)
+        print_row(f"ICE of {column}, {title}", our_time, "scikit-learn", their_time)
 
 
 def compare_on_codes() -> None:
@@ -116,6 +120,13 @@ def compare_on_codes() -> None:
     peer = "scikit-learn, CategoricalNB on codes"
     print_row(f"importance, naive Bayes, {len(test):,} binned rows", our_time, peer, their_time, 5)
     print_row(f"importance, CategoricalNB, {len(test):,} binned rows", foreign_time, peer, their_time, 5)
+
+
+def compare_on_numbers(rows: int = 50_000) -> None:
+    """Our hardest case: no row or value repeats, and the model costs next to nothing."""
+    X, y, *_ = datasets.make_synthetic(rows, random_state=0)
+    model = LogisticRegression().fit(X, y)
+    race_inspection(f"bare logistic, {rows:,} rows of floats", model, X, y, ["x1"], rounds=3)
 
 
 def timed(work: Callable[[], object]) -> tuple[object, float]:

@@ -130,6 +130,8 @@ def test_ice_over_given_values_and_attributes_that_come_apart(people):
             varied.loc[-1] = X.join(S).iloc[0]  # so that no column is all unseen
             expected = network.predict_proba(varied[list(X)], sensitive_features=varied[list(S)])[:-1, 0]
             np.testing.assert_allclose(curves.iloc[:, position], expected, atol=1e-12)
+    coded = X.astype({"grade": "category"})
+    assert explain.ice(lambda f: f["grade"].cat.codes / 4, coded, "grade", values=["e", "a"])[1].tolist() == [1, 0]
     blind = NaiveBayes().fit(X, y)
     assert (explain.ice(blind, X, "race", sensitive_features=S).individual.nunique(axis=1) == 1).all()
     with pytest.raises(InputError, match="Did you mean 'grade'"):

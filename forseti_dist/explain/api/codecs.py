@@ -24,7 +24,7 @@ _EXACT_IN_A_FLOAT = 2**53
 class Numbers:
     dtype: Any
 
-    @property
+    @cached_property
     def storage(self) -> Storage:
         plain = getattr(self.dtype, "numpy_dtype", self.dtype)
         if plain.kind in "iu":
@@ -36,7 +36,7 @@ class Numbers:
         """In the column's dtype, unless that cannot hold them."""
         storage, is_plain = self.storage, isinstance(self.dtype, np.dtype)
         if storage.whole:
-            fits = (values == np.rint(values)) & (storage.least <= values) & (values <= storage.most)
+            fits = values == np.rint(values).clip(storage.least, storage.most)
             if not (fits if is_plain else fits | np.isnan(values)).all():
                 return values.copy()
         return values.astype(self.dtype) if is_plain else pd.Series(values).astype(self.dtype).array
@@ -63,7 +63,11 @@ Codec = Numbers | Categories
 
 def frame_of(codecs: Mapping[Any, Codec], columns: Mapping[Any, Column]) -> pd.DataFrame:
     """It shares no memory with the columns, so a model that writes to it spoils nothing."""
-    return pd.DataFrame({header: codec.decode(columns[header].values) for header, codec in codecs.items()}, copy=False)
+    decoded = {header: codec.decode(columns[header].values) for header, codec in codecs.items()}
+    arrays = list(decoded.values())
+    if all(isinstance(array, np.ndarray) and array.dtype == arrays[0].dtype for array in arrays):
+        return pd.DataFrame(np.array(arrays).T, columns=pd.Index(list(codecs)), copy=False)  # one block is quicker
+    return pd.DataFrame(decoded, copy=False)
 
 
 def holds_numbers(parts: list[pd.Series]) -> bool:
@@ -101,8 +105,16 @@ def encode_categories(name: str, parts: list[pd.Series], as_estimators_do: bool)
         Column(name, np.array([*map(code_of.get, seen), -1], np.int32).take(codes), levels)
         for (codes, _), seen in zip(factorized, distinct, strict=True)
     ]
-    dtype = first if all(part.dtype == first for part in parts) else pd.concat([part.iloc[:1] for part in parts]).dtype
-    return Categories([*values, *gaps[-1:]], dtype, Storage(ordered=is_ordered)), columns
+    return Categories([*values, *gaps[-1:]], _dtype_for(values, parts), Storage(ordered=is_ordered)), columns
+
+
+def _dtype_for(values: list, parts: list[pd.Series]) -> Any:
+    if all(part.dtype == parts[0].dtype for part in parts):
+        return parts[0].dtype
+    for part in parts:
+        if isinstance(part.dtype, pd.CategoricalDtype) and set(values) <= set(part.dtype.categories):
+            return part.dtype
+    return pd.concat([part.iloc[:1] for part in parts]).dtype
 
 
 def _plain(values: Any) -> list:

@@ -141,7 +141,7 @@ class Subject:
         build: Any = partial(codecs.frame_of, passed)
         if self._is_classifier:
             if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
-                build = partial(_nameless_frame, passed)
+                build = partial(_without_names, passed)
             elif not is_brief and not self.apart:
                 build, model = split_pipeline(model, passed, dict(zip(headers, rows.features, strict=True))) or (
                     build,
@@ -173,8 +173,10 @@ def _absent(like: Column, rows: int) -> Column:
     return Column(like.name, np.full(rows, np.nan) if like.levels is None else np.full(rows, -1, np.int32), like.levels)
 
 
-def _nameless_frame(codec_of: dict[Any, codecs.Codec], columns: dict[Any, Column]) -> pd.DataFrame:
+def _without_names(codec_of: dict[Any, codecs.Codec], columns: dict[Any, Column]) -> Any:
     """A model that scikit-learn fitted to an array warns when it is given names."""
+    if all(isinstance(codec, codecs.Numbers) for codec in codec_of.values()):
+        return np.array([codec.decode(columns[header].values) for header, codec in codec_of.items()]).T
     return codecs.frame_of(codec_of, columns).set_axis(range(len(codec_of)), axis=1)
 
 

@@ -12,10 +12,11 @@ from forseti_dist.explain.core.fronts import Candidates
 from forseti_dist.explain.core.neighbours import Neighbours
 from forseti_dist.explain.core.settings import SearchSettings, within
 from forseti_dist.explain.core.space import Space, Storage
-from forseti_dist.explain.core.tables import MOST_CELLS_PER_CALL, Score, as_matrix, columns_of, from_matrix
+from forseti_dist.explain.core.tables import Score, as_matrix, columns_of, from_matrix, rows_per_call
 from forseti_dist.seeds import seed_of
 
 SIDE_BY_SIDE = 32
+_COLUMNS_SIDE_BY_SIDE = 1024  # fewer searches at once in a wide table, for the memory
 _EXAMPLES = 256
 _ROWS_SCORED_AT_FIRST = 2048
 
@@ -49,7 +50,7 @@ class Searcher:
         return from_matrix(self._layout, values.T)
 
     def scores(self, values: Floats) -> Floats:
-        step = max(1, MOST_CELLS_PER_CALL // values.shape[1])
+        step = rows_per_call(values.shape[1])
         parts = [self._score(self.table_of(values[start : start + step])) for start in range(0, len(values), step)]
         return np.concatenate([np.empty(0), *parts])
 
@@ -58,9 +59,9 @@ class Searcher:
 
     def search(self, starts: Sequence[Start], seed: int) -> list[Candidates]:
         """The front of each search, for rows that lack the outcome. It is empty if nothing was found."""
-        fronts = []
-        for first in range(0, len(starts), SIDE_BY_SIDE):
-            some = starts[first : first + SIDE_BY_SIDE]
+        fronts, step = [], min(SIDE_BY_SIDE, max(1, _COLUMNS_SIDE_BY_SIDE // len(self._ground.space.weights)))
+        for first in range(0, len(starts), step):
+            some = starts[first : first + step]
             fronts += self._side_by_side([evolve(self._ground, start.row, self._seed(start, seed)) for start in some])
         return fronts
 

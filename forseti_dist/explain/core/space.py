@@ -14,6 +14,7 @@ from forseti_dist.explain.core.tables import as_matrix, columns_of, position_of
 _MOST_DECIMALS = 6
 _TRIED_ALONE = 128  # values of a column
 _NUMBERS_COMBINED = 12
+_NUMBERS_IN_ALL = 2048  # in a wide table, each column gets fewer
 
 
 class Storage(NamedTuple):
@@ -46,7 +47,7 @@ class Space:
         if not self.reference.size:
             raise InputError("reference has no rows")
         domains = [
-            _numbers(values, settings.bounds.get(column.name, (None, None)), kept)
+            _numbers(values, settings.bounds.get(column.name, (None, None)), kept, len(columns))
             if column.levels is None
             else _categories(column, values, settings.allowed.get(column.name))
             for column, values, kept in zip(columns, self.reference, stored, strict=True)
@@ -143,16 +144,17 @@ def _categories(column: Column, values: Floats, allowed: tuple[str, ...] | None)
     return _Domain(pool.astype(float), commonest, commonest, float(counts.any()))
 
 
-def _numbers(values: Floats, bounds: tuple[float | None, float | None], stored: Storage) -> _Domain:
+def _numbers(values: Floats, bounds: tuple[float | None, float | None], stored: Storage, columns: int) -> _Domain:
     seen = np.unique(values)
     seen = seen[np.isfinite(seen)]
     given = [float(np.float32(bound)) if stored.single else bound for bound in bounds if bound is not None]
     low = stored.least if bounds[0] is None else max(stored.least, given[0])
     high = stored.most if bounds[1] is None else min(stored.most, given[-1])
-    pool = np.union1d(seen, given)
+    pool = np.union1d(seen, np.clip(given, stored.least, stored.most))
     pool = pool[(low <= pool) & (pool <= high)]
     weight = 0.0 if len(seen) == 0 else 1.0 if len(seen) == 1 else 0.5 / (seen[-1] / 2 - seen[0] / 2)
-    alone, combined = _spread(pool, _TRIED_ALONE), _spread(pool, _NUMBERS_COMBINED)
+    share = max(2, _NUMBERS_IN_ALL // columns)
+    alone, combined = _spread(pool, min(share, _TRIED_ALONE)), _spread(pool, min(share, _NUMBERS_COMBINED))
     return _Domain(pool, np.union1d(alone, combined), combined, weight, _steps(seen, stored), (low, high))
 
 

@@ -10,8 +10,13 @@ from forseti_dist.errors import InputError, unknown_name
 # Each row's probability of the favourable outcome. It must not depend on the other rows.
 Score = Callable[[Table], Floats]
 
-MOST_CELLS_PER_CALL = 2**20
+_CELLS_PER_CALL = 2**20
+_FEWEST_ROWS_PER_CALL = 8192  # a call costs something per column too
 NO_LABEL = np.empty(0, np.uint8)
+
+
+def rows_per_call(columns: int) -> int:
+    return max(_FEWEST_ROWS_PER_CALL, _CELLS_PER_CALL // columns)
 
 
 def columns_of(table: Table) -> tuple[Column, ...]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from forseti_dist.data.binning import Bins
 from forseti_dist.data.table import Column, Floats, Integers, Table
-from forseti_dist.explain.core.tables import MOST_CELLS_PER_CALL, Score, columns_of, laid_out_as
+from forseti_dist.explain.core.tables import Score, columns_of, laid_out_as, rows_per_call
 from forseti_dist.learners.base import Fitted
 from forseti_dist.learners.forest import FittedForest
 from forseti_dist.learners.networks import FittedNetwork
@@ -16,7 +16,8 @@ from forseti_dist.learners.networks import FittedNetwork
 # By column: the bins that are all that a model sees of it, or None if it does not read the column.
 Sight = Mapping[str, Bins | None]
 
-_MOST_CELLS_PER_VARIATION = 8  # beyond this, sorting the variations beats a table of all possible ones
+_MOST_CELLS_PER_KEY = 8  # beyond this, sorting keys beats a table of all possible ones
+_NEARLY_ALL = 0.9  # when this share is distinct, looking for repeats costs more than it saves
 
 
 def sight_of(fitted: Fitted, table: Table) -> Sight:
@@ -47,22 +48,16 @@ class Variations:
         """
         rests, rest = _distinct(self._row_hashes - self._hashes[position])
         kinds, kind = _distinct(self._seen(values))
-        pairs = kind.take(chosen) + rest * len(kinds)
-        possible = len(rests) * len(kinds)
-        if possible <= _MOST_CELLS_PER_VARIATION * pairs.size:
-            is_asked = np.zeros(possible, bool)
-            is_asked[pairs] = True
-            places = asked = np.flatnonzero(is_asked)
-        else:
-            asked, inverse = np.unique(pairs, return_inverse=True)
-            places, pairs, possible = np.arange(len(asked)), inverse.reshape(pairs.shape), len(asked)
+        if len(rests) > _NEARLY_ALL * len(rest) and len(kinds) > _NEARLY_ALL * len(kind):
+            chosen = np.broadcast_to(chosen, (len(chosen), len(rest)))
+            rows = np.tile(np.arange(len(rest)), len(chosen))
+            return self._ask(rows, position, values.take(chosen.ravel())).reshape(chosen.shape)
+        asked, pair = _occurring(kind.take(chosen) + rest * len(kinds), len(rests) * len(kinds))
         rows, which = np.divmod(asked, len(kinds))
-        scores = np.empty(possible)
-        scores[places] = self._ask(rests.take(rows), position, values.take(kinds.take(which)))
-        return scores.take(pairs)
+        return self._ask(rests.take(rows), position, values.take(kinds.take(which))).take(pair)
 
     def _ask(self, rows: Integers, position: int, replacement: Column) -> Floats:
-        scores, step = np.empty(len(rows)), max(1, MOST_CELLS_PER_CALL // len(self._columns))
+        scores, step = np.empty(len(rows)), rows_per_call(len(self._columns))
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             columns = [column.take(rows[part]) for column in self._columns]
@@ -90,13 +85,21 @@ def _hashed(keys: NDArray[np.uint64], position: int) -> NDArray[np.uint64]:
     return bits ^ (bits >> np.uint64(32))
 
 
+def _occurring(keys: NDArray, bound: int) -> tuple[NDArray, Integers]:
+    """As `np.unique` with its inverse, for keys below `bound`."""
+    if bound > _MOST_CELLS_PER_KEY * keys.size:
+        distinct, inverse = np.unique(keys, return_inverse=True)
+        return distinct, inverse.reshape(keys.shape)
+    keys, occurs, position = keys.view(np.int64), np.zeros(bound, bool), np.empty(bound, np.int64)
+    occurs[keys] = True
+    distinct = np.flatnonzero(occurs)
+    position[distinct] = np.arange(len(distinct))
+    return distinct, position.take(keys)
+
+
 def _distinct(keys: NDArray[np.uint64]) -> tuple[Integers, Integers]:
     """A position of each distinct key, and which of those each key is."""
-    if keys.max() < len(keys):
-        small = keys.astype(np.intp)
-        kind = (np.cumsum(np.bincount(small) > 0) - 1).take(small)
-    else:
-        kind = np.unique(keys, return_inverse=True)[1]
-    examples = np.empty(kind.max() + 1, np.int64)
+    distinct, kind = _occurring(keys, int(keys.max()) + 1)
+    examples = np.empty(len(distinct), np.int64)
     examples[kind] = np.arange(len(keys))
     return examples, kind
