@@ -8,11 +8,11 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from forseti_dist import InputError, learners
+from forseti_dist import InputError, datasets, learners
+from forseti_dist.data import frames
 from forseti_dist.data.binning import encode, network_bins
-from forseti_dist.data.public import DATASETS
 from forseti_dist.data.synthetic import Synthetic
-from forseti_dist.data.table import Column, Table, split
+from forseti_dist.data.table import Column, Table
 from forseti_dist.explain.core.fronts import merge
 from forseti_dist.explain.core.importance import permutation_importance
 from forseti_dist.explain.core.neighbours import Neighbours
@@ -83,8 +83,8 @@ def test_the_crowded_go_last():
 
 @pytest.fixture(scope="module")
 def study():
-    random = random_stream(1)
-    train, test = split(Synthetic(rows=600).draw(random), 0.3, random)
+    table = Synthetic(rows=600).draw(random_stream(1))
+    train, test = table.take(np.arange(420)), table.take(np.arange(420, 600))
     return learners.FairNetwork().fit(Rows(train), 0), train, test
 
 
@@ -170,10 +170,11 @@ def fewest_changes(searcher, table, row):
 @pytest.mark.parametrize("learner", [learners.FairNetwork(), learners.FairForest(n_estimators=20, theta=0.3)])
 def test_the_sparsest_is_that_of_exhaustive_search(needs, dataset, learner):
     needs(dataset)
-    data = DATASETS[dataset]
-    table = binned(data.table(data.features, data.sensitive))
+    X, y, S, positive = datasets.load(dataset)
+    features = tuple(frames.feature_column(name, values) for name, values in X.items())
+    table = binned(Table(features, frames.group_columns(S), frames.favourable(y, positive)[0]))
     train, test = table.take(np.arange(4000)), table.take(np.arange(4000, 7000))
-    searcher = Searcher(learner.fit(Rows(train), 0).score, train, SearchSettings(fixed=data.sensitive, generations=5))
+    searcher = Searcher(learner.fit(Rows(train), 0).score, train, SearchSettings(fixed=tuple(S), generations=5))
     values = searcher.values_of(test)
     rows = values[~searcher.has_outcome(values)][:200]
     fronts = searcher.search([Start(row) for row in rows], 0)

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
-from forseti_dist import InputError, explain
+from forseti_dist import InputError, explain, models
 from forseti_dist.errors import ClusterError
 from forseti_dist.explain.api import fanout
 from forseti_dist.models import FairBayesianNetwork, FairForestClassifier, NaiveBayes
@@ -104,6 +104,19 @@ def test_a_mixed_batch_gets_sound_counterfactuals_that_the_model_accepts(loans, 
     assert list(found) == [*loans, "row", "score", *OBJECTIVES]
     assert found[list(loans)].dtypes.equals(loans.dtypes)
     assert found["sex"].tolist() == loans["sex"][found["row"]].tolist()
+
+
+@pytest.mark.parametrize("name", models.__all__)
+def test_every_estimator_is_explained_as_it_predicts(loans, name):
+    untidy = loans.assign(job=loans["job"].mask(loans.index % 7 == 0, " PILOT").mask(loans.index % 11 == 0, ""))
+    untidy["sex"] = untidy["sex"].mask(loans.index % 5 == 0, "F").mask(loans.index % 13 == 0)
+    model = getattr(models, name)(sensitive="sex").fit(untidy, bank(loans) >= 0.5)
+    found = search(model, untidy[:14], untidy, generations=2)
+    assert len(found)
+    tidy = found[list(loans)].replace({"F": "f"})
+    np.testing.assert_allclose(found["score"], model.predict_proba(tidy)[:, 1], atol=1e-12)
+    curves = explain.ice(model, untidy, "age").individual
+    np.testing.assert_allclose(curves[18], model.predict_proba(untidy.assign(age=18))[:, 1], atol=1e-12)
 
 
 def test_a_classifier_without_probabilities_and_one_fitted_to_an_array(loans):
@@ -344,7 +357,7 @@ def test_bad_input_is_named(loans, options, message):
 def test_the_favourable_class_must_be_clear(loans):
     model = NaiveBayes().fit(loans, loans["job"].where(loans["job"] == "pilot", "other"))
     for positive in (None, "nurse"):
-        with pytest.raises(InputError, match="positive="):
+        with pytest.raises(InputError, match="favourable one"):
             search(model, loans[:1], loans, positive=positive)
 
 

@@ -85,7 +85,7 @@ def test_shuffling_a_sensitive_column_is_judged_on_the_true_groups(joined):
         ({"repeats": 0}, "repeats"),
         ({"columns": ["x9"]}, "unknown column"),
         ({"sensitive": "gendre"}, "Did you mean 'gender'"),
-        ({"positive": None}, "positive="),
+        ({"positive": None}, "favourable one"),
         ({"y": ["yes", "no"]}, "inconsistent numbers"),
         ({"y": ["yes", "maybe"] * 300}, "'maybe'"),
         ({"X": pd.DataFrame({"x1": [1.0]})}, "the model's columns"),

@@ -1,6 +1,6 @@
 """One column of a user's frames to a `Column`, and back to the user's own values and dtype."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from forseti_dist.data import frames
-from forseti_dist.data.table import MISSING, Column
+from forseti_dist.data.spelling import folded, level_name, tidied
+from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError
 from forseti_dist.explain.core.space import Storage
 
@@ -84,7 +85,9 @@ def encode_numbers(name: str, parts: list[pd.Series], like: pd.Series) -> tuple[
     return Numbers(dtype if is_usable else np.dtype(float)), [frames.number_column(name, part) for part in parts]
 
 
-def encode_categories(name: str, parts: list[pd.Series], as_estimators_do: bool) -> tuple[Categories, list[Column]]:
+def encode_categories(
+    name: str, parts: list[pd.Series], trained: Sequence[str] | None
+) -> tuple[Categories, list[Column]]:
     """The first part's categories come first, so that their codes do not depend on the later parts.
 
     Spellings are kept apart, since a model that is not ours may tell them apart.
@@ -99,8 +102,8 @@ def encode_categories(name: str, parts: list[pd.Series], as_estimators_do: bool)
     values = list(dict.fromkeys(chain(leading, *distinct)))
     gaps = [part.array[codes.argmin()] for part, (codes, _) in zip(parts, factorized, strict=True) if codes.min() < 0]
 
-    levels, is_blank = _level_names(name, values, as_estimators_do)
-    code_of = {value: -1 if is_blank[code] else code for code, value in enumerate(values)}
+    levels = _level_names(values, trained)
+    code_of = {value: code if levels[code] or trained is None else -1 for code, value in enumerate(values)}
     columns = [
         Column(name, np.array([*map(code_of.get, seen), -1], np.int32).take(codes), levels)
         for (codes, _), seen in zip(factorized, distinct, strict=True)
@@ -128,13 +131,13 @@ def _in_order(values: list) -> list:
         return sorted(values, key=str)
 
 
-def _level_names(name: str, values: list, as_estimators_do: bool) -> tuple[tuple[str, ...], list[bool]]:
-    """And whether each counts as missing."""
-    if not as_estimators_do:
-        return tuple(map(frames.level_name, values)), [False] * len(values)
-    column = frames.category_column(name, pd.Series(values, dtype=object))
-    names, codes = (*(column.levels or ()), MISSING), column.values
-    return tuple(names[code] for code in codes.tolist()), (codes < 0).tolist()
+def _level_names(values: list, trained: Sequence[str] | None) -> tuple[str, ...]:
+    """Our estimators get the spellings that they were `trained` on, in which a blank is empty."""
+    texts = tuple(map(level_name, values))
+    if trained is None or set(texts) <= set(trained):
+        return texts
+    spelling = {folded(level): level for level in trained}
+    return tuple(spelling.get(folded(text), tidied(text)) for text in texts)
 
 
 def with_changes(own: pd.Series, changed: NDArray[np.bool_], new: Any) -> pd.Series:

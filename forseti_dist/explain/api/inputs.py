@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from forseti_dist.data import frames
 from forseti_dist.data.table import Bytes, Column
 from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.models.base import draw_seed
 
 
 def as_frame(given: Any, what: str) -> pd.DataFrame:
@@ -50,7 +50,7 @@ def require_count(name: str, value: Any, least: int = 1) -> None:
 
 def seed_from(random_state: Any) -> int:
     if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
+        return draw_seed(random_state)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**63))
     require_count("random_state", random_state, least=0)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.subject import Subject
 from forseti_dist.explain.core import curves, importance
-from forseti_dist.metrics.measure import THRESHOLD
 
 _ROWS_WORTH_A_SHORTCUT = 2000
 

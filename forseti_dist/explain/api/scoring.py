@@ -11,12 +11,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from forseti_dist.data import frames
+from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api.codecs import Codec, frame_of
 from forseti_dist.explain.core.tables import NO_LABEL, columns_of
 from forseti_dist.learners.base import BELOW_HALF, Fitted
-from forseti_dist.metrics.measure import THRESHOLD
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.frames import level_name
+from forseti_dist.data.spelling import level_name
 from forseti_dist.data.table import Floats
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs

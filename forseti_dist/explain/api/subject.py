@@ -76,14 +76,14 @@ class Subject:
         `others` decide whether a column holds numbers if they lead. Brief work is not worth a shortcut's set-up.
         """
         codec_of: dict[Any, codecs.Codec] = {}
-        row_columns, other_columns = [], []
+        row_columns, other_columns, trained = [], [], self._trained_levels()
         for position, header in enumerate(self.headers):
             own, name = self.frame[header], str(header)
             parts = [others[header], own] if others is not None and header in others.columns else [own]
             if self._holds_numbers(position, parts if others_lead else parts[::-1], header in categorical):
                 codec_of[header], columns = codecs.encode_numbers(name, parts, like=own)
             else:
-                codec_of[header], columns = codecs.encode_categories(name, parts, self._is_ours)
+                codec_of[header], columns = codecs.encode_categories(name, parts, trained.get(name))
             row_columns.append(columns[-1])
             if others is not None:
                 other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))
@@ -123,6 +123,15 @@ class Subject:
                 "of X, so those names are ambiguous. Give the attributes names of their own."
             )
         return list(layout.sensitive)
+
+    def _trained_levels(self) -> dict[str, tuple[str, ...]]:
+        if not self._is_ours:
+            return {}
+        layout = self._model.layout_
+        # By our headers, which differ from the fitted ones if the model was fitted to an array.
+        names = [str(self.headers[position]) for position in layout.features]
+        names += [str(self.headers[position]) for position in layout.sensitive_in_x or ()] or layout.sensitive
+        return dict(zip(names, self._model.levels_, strict=True))
 
     def _holds_numbers(self, position: int, parts: list[pd.Series], is_declared_category: bool) -> bool:
         if self._is_ours and parts[0].name in (*self._passed, *self.apart):

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.explain.core.tables import Score, columns_of, position_of
 from forseti_dist.explain.core.variations import Sight, Variations
 from forseti_dist.metrics.definitions import CONSISTENCY, direction_of, fairness_metric, metric_names
-from forseti_dist.metrics.measure import THRESHOLD, Audience
+from forseti_dist.metrics.measure import Audience
 from forseti_dist.seeds import random_stream, seed_of
 
 _MOST_SCORES_AT_ONCE = 2**22

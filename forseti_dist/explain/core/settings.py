@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.measure import THRESHOLD
 from forseti_dist.spec import Number, Spec, Whole, mistake
 
 Interval = tuple[Number, Number]

@@ -11,12 +11,12 @@ from forseti_dist.errors import InputError, unknown_name
 Score = Callable[[Table], Floats]
 
 _CELLS_PER_CALL = 2**20
-_FEWEST_ROWS_PER_CALL = 8192  # a call costs something per column too
+_ROWS_PER_CALL = (2**13, 2**16)  # at least, since a call costs something per column too; and at most
 NO_LABEL = np.empty(0, np.uint8)
 
 
 def rows_per_call(columns: int) -> int:
-    return max(_FEWEST_ROWS_PER_CALL, _CELLS_PER_CALL // columns)
+    return min(max(_ROWS_PER_CALL[0], _CELLS_PER_CALL // columns), _ROWS_PER_CALL[1])
 
 
 def columns_of(table: Table) -> tuple[Column, ...]:

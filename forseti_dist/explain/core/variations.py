@@ -58,10 +58,11 @@ class Variations:
 
     def _ask(self, rows: Integers, position: int, replacement: Column) -> Floats:
         scores, step = np.empty(len(rows)), rows_per_call(len(self._columns))
+        values = replacement.values
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             columns = [column.take(rows[part]) for column in self._columns]
-            columns[position] = Column(replacement.name, replacement.values[part], replacement.levels)
+            columns[position] = Column(replacement.name, values[part], replacement.levels)
             scores[part] = self._score(laid_out_as(self._table, columns))
         return scores
 

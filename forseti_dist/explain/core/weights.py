@@ -16,8 +16,8 @@ def likelihoods(fitted: Fitted) -> list[Floats]:
     if not isinstance(fitted, FittedNetwork) or len(fitted.network.graph.families) != len(fitted.bins):
         raise InputError("KL weights need a naive Bayes model")
     tables = [fitted.network.table(node) for node in range(len(fitted.bins))]
-    if any(table.ndim > 2 for table in tables):
-        raise InputError("KL weights need a naive Bayes model, in which no column depends on another")
+    if any(table.ndim > 2 or not np.allclose(table.sum(axis=-1), 1) for table in tables):
+        raise InputError("KL weights need a plain naive Bayes model, with one distribution per column and class")
     return tables
 
 
