@@ -162,10 +162,17 @@ def race_pymoo(name: str, binned: bool, count: int) -> str:
     alone, *theirs = np.median(times, axis=0)
     together = cpu_seconds_once(partial(counterfactuals, model, rows, train)) / len(rows)
     title = f"{name}, {'binned ' * binned}Adult"
-    print_row(f"{title}: one row", alone, "pymoo", min(theirs), 10)
-    print_row(f"{title}: each of {len(rows)} rows", together, "pymoo", min(theirs), 10)
+    print_row(f"{title}: one row", alone, "pymoo, o4 by SciPy's k-d tree", unaided_seconds(train, score, rows[:3]), 10)
+    print_row(f"{title}: one row", alone, "pymoo, o4 by our index", min(theirs), 10)
+    print_row(f"{title}: each of {len(rows)} rows", together, "pymoo, o4 by our index", min(theirs), 10)
     as_good = sum(ours >= max(others) - 1e-9 for ours, *others in volumes)
     return f"| {title} | {' | '.join(f'{mean:.4f}' for mean in np.mean(volumes, axis=0))} | {as_good} of {count} |"
+
+
+def unaided_seconds(train: pd.DataFrame, score: peers.Scorer, rows: pd.DataFrame) -> float:
+    coded = peers.Coded(train, with_our_index=False)
+    runs = [partial(peers.pymoo_front, coded, score, row, SENSITIVE, constrained=True) for row in coded.encode(rows)]
+    return float(np.median(list(map(cpu_seconds_once, runs))))
 
 
 def compare_with_dice(count: int = 10) -> None:

@@ -13,6 +13,7 @@ from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
 from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.optimize import minimize
+from scipy.spatial import KDTree
 
 from forseti_dist.data.table import Column, Table
 from forseti_dist.explain.core.neighbours import Neighbours
@@ -23,7 +24,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 class Coded:
     """A reference as a matrix, with categories as their positions, and Gower distances to it."""
 
-    def __init__(self, reference: pd.DataFrame) -> None:
+    def __init__(self, reference: pd.DataFrame, with_our_index: bool = True) -> None:
         self.names = list(reference)
         texts = reference.select_dtypes(exclude="number")
         self.levels = {name: pd.Index(values.unique()) for name, values in texts.items()}
@@ -31,8 +32,20 @@ class Coded:
         self.matrix = self.encode(reference)
         self.low, self.high = self.matrix.min(axis=0), self.matrix.max(axis=0)
         self.span = np.where(self.is_text, 1, self.high - self.low)
-        # pymoo gets our own index for o4, so that only the searches differ. SciPy's k-d tree slows it severalfold.
-        self._neighbours = Neighbours(np.ascontiguousarray(self.matrix.T), 1 / self.span)
+        self.nearest = self._our_index() if with_our_index else self._scipy_index()
+
+    def _our_index(self) -> Scorer:
+        index = Neighbours(np.ascontiguousarray(self.matrix.T), 1 / self.span)
+        return lambda matrix: index.nearest(np.ascontiguousarray(matrix))[0]
+
+    def _scipy_index(self) -> Scorer:
+        def points(matrix: np.ndarray) -> np.ndarray:
+            """Half a dummy per category, so that city-block distance is Gower's."""
+            parts = zip(matrix.T[:, :, None], self.is_text, self.span, self.high, strict=True)
+            return np.hstack([(v == np.arange(top + 1)) / 2 if text else v / span for v, text, span, top in parts])
+
+        tree = KDTree(points(np.unique(self.matrix, axis=0)), balanced_tree=False)
+        return lambda matrix: tree.query(points(matrix), p=1)[0] / len(self.names)
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         columns = [self.levels[n].get_indexer(frame[n]) if n in self.levels else frame[n] for n in self.names]
@@ -57,8 +70,7 @@ class Coded:
     def objectives(self, matrix: np.ndarray, row: np.ndarray) -> np.ndarray:
         """o2, o3 and o4."""
         shares = np.minimum(np.abs(matrix - row) / self.span, 1)
-        nearest = self._neighbours.nearest(np.ascontiguousarray(matrix))[0]
-        return np.column_stack([shares.mean(axis=1), (shares > 0).sum(axis=1), nearest])
+        return np.column_stack([shares.mean(axis=1), (shares > 0).sum(axis=1), self.nearest(matrix)])
 
 
 class _Recourse(Problem):

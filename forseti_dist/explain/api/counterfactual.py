@@ -115,7 +115,7 @@ def _frame(
         while name in columns:
             name += "_"
         columns[name] = column
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _warn_of(labels: list, what: str, key: str) -> None:
