@@ -1,5 +1,6 @@
 """Running many searches: in this process if they are quick, or else as Ray tasks."""
 
+import math
 import pickle
 import time
 from collections.abc import Iterator
@@ -16,7 +17,6 @@ from forseti_dist.report.progress import progress_bar
 
 _SECONDS_WORTH_RAY = 15  # several times what it takes to start
 _SECONDS_WORTH_A_BAR = 2
-_FEWEST_CHUNKS = 4
 
 Chunk = tuple[int, list[Start]]  # the position of its first search, and its searches
 Done = tuple[list[list[Candidates]], float]  # each chunk's fronts, and the seconds that they took
@@ -26,7 +26,8 @@ def search_all(
     searcher: Searcher, starts: list[Start], seed: int, workers: int | None, progress: bool
 ) -> list[Candidates]:
     # Which searches share a call never depends on the workers: some models round differently in other company.
-    size = min(SIDE_BY_SIDE, max(_FEWEST_CHUNKS, -(-len(starts) // _FEWEST_CHUNKS)))
+    # The root balances calls shared against tasks to spread.
+    size = min(SIDE_BY_SIDE, math.isqrt(len(starts)) + 1)
     chunks = [(first, starts[first : first + size]) for first in range(0, len(starts), size)]
     done: dict[int, list[Candidates]] = {}
     seconds_left = float("inf")
