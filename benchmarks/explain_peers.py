@@ -13,6 +13,7 @@ from pymoo.core.mutation import Mutation
 from pymoo.core.problem import Problem
 from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.optimize import minimize
+from raiutils.exceptions import UserConfigValidationException
 from scipy.spatial import KDTree
 
 from forseti_dist.data.table import Column, Table
@@ -127,7 +128,7 @@ def dice_changes(explainer: object, row: pd.DataFrame, fixed: list[str]) -> floa
     try:
         with contextlib.redirect_stderr(io.StringIO()), contextlib.redirect_stdout(io.StringIO()):
             result = explainer.generate_counterfactuals(row, total_CFs=4, desired_class=1, features_to_vary=free)
-    except dice_ml.explainer_interfaces.explainer_base.UserConfigValidationException:
+    except UserConfigValidationException:
         return np.nan
     found = result.cf_examples_list[0]
     frames = [frame[list(row)] for frame in (found.final_cfs_df, found.final_cfs_df_sparse) if frame is not None]
