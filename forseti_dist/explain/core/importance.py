@@ -1,0 +1,89 @@
+"""Permutation importance (Breiman 2001), by any metric."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from forseti_dist.data.labels import THRESHOLD
+from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.explain.core.tables import Score, columns_of, position_of
+from forseti_dist.explain.core.variations import Sight, Variations
+from forseti_dist.metrics.definitions import CONSISTENCY, direction_of, fairness_metric, metric_names
+from forseti_dist.metrics.measure import Audience
+from forseti_dist.seeds import random_stream, seed_of
+
+_MOST_SCORES_AT_ONCE = 2**22
+
+
+class Importances(NamedTuple):
+    columns: list[str]
+    baseline: Floats  # [metric]
+    shuffled: Floats  # [metric, column, repeat]
+    importance: Floats  # [metric, column, repeat]: how much worse the metric gets
+
+
+def permutation_importance(
+    score: Score,
+    table: Table,
+    metrics: Sequence[str],
+    repeats: int,
+    seed: int,
+    *,
+    columns: Sequence[str] | None = None,
+    groups: Sequence[Column] | None = None,
+    threshold: float = THRESHOLD,
+    sight: Sight | None = None,
+) -> Importances:
+    """Fairness is always judged on the true `groups`, by default the table's, whichever column is shuffled."""
+    every, rows = columns_of(table), len(table.label)
+    positions = range(len(every)) if columns is None else [position_of(table, name, "columns") for name in columns]
+    judge = _Judge(table, table.sensitive if groups is None else groups, metrics, threshold)
+    variations = Variations(score, table, sight)
+    judge.add(variations.own_scores)
+    places = []
+    random, step = random_stream(seed_of("importance", seed)), max(1, _MOST_SCORES_AT_ONCE // rows)
+    for first in range(0, repeats, step):
+        # All columns get the same shuffles, so a column's result does not depend on the others'.
+        shuffles = np.array([random.permutation(rows) for _ in range(min(step, repeats - first))])
+        for index, position in enumerate(positions):
+            for repeat, scores in enumerate(variations.scores(position, every[position], shuffles), first):
+                judge.add(scores)
+                places.append(index * repeats + repeat)
+    measured = judge.metrics()
+    baseline, shuffled = measured[:, 0], measured[:, 1 + np.argsort(places)].reshape(len(metrics), -1, repeats)
+    sign = np.array([-1 if direction_of(metric) == "lower" else 1 for metric in metrics])[:, None, None]
+    worsening = sign * baseline[:, None, None] - sign * shuffled
+    return Importances([every[position].name for position in positions], baseline, shuffled, worsening)
+
+
+class _Judge:
+    """Tallies each set of scores as it comes, and derives the metrics of all at once."""
+
+    def __init__(self, table: Table, groups: Sequence[Column], metrics: Sequence[str], threshold: float) -> None:
+        attributes = [column.name for column in groups]
+        for metric in metrics:
+            if not groups and fairness_metric(metric):
+                raise InputError(f"{metric} needs the sensitive attributes: pass sensitive= or sensitive_features")
+            if metric not in (known := [*metric_names(attributes), CONSISTENCY]):
+                raise InputError(unknown_name("metric", metric, known))
+        self._audience, self._metrics, self._threshold = Audience(table.label, groups), metrics, threshold
+        self._features = [column for column in table.features if column.name not in attributes]
+        self._needs_ranks = any(metric.startswith("auc") for metric in metrics)
+        self._tallies: list[Floats] = []
+        self._decisions: list[np.ndarray] = []
+
+    def add(self, scores: Floats) -> None:
+        self._tallies.append(self._audience.tally(scores, self._threshold, self._needs_ranks))
+        if CONSISTENCY in self._metrics:
+            self._decisions.append(scores >= self._threshold)
+
+    def metrics(self) -> Floats:
+        """[metric, set of scores]."""
+        found = self._audience.metrics(self._tallies, self._metrics)
+        if self._decisions:
+            from forseti_dist.metrics.consistency import consistency
+
+            found[CONSISTENCY] = consistency(self._features, np.array(self._decisions))
+        return np.array([found[metric] for metric in self._metrics])
