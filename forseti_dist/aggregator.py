@@ -1,37 +1,59 @@
 """The one place that results stream to: it stores them, and at the end analyses and saves the study."""
 
+import io
+
 import pandas as pd
 
 from forseti_dist.analysis import analyse
 from forseti_dist.analysis.results import MOST_REPETITIONS_COUNTED, assemble, named_failures, stored_columns
 from forseti_dist.blueprint import Blueprint
-from forseti_dist.kinds.evaluate import Failure, Outcome
+from forseti_dist.execution.worker import Delivery
+from forseti_dist.kinds.evaluate import Failure
 from forseti_dist.store import Store
 from forseti_dist.study import Study, save
 
+_FAILED = "failed-trials.parquet"
+
 
 class Aggregator:
-    def __init__(self, blueprint: Blueprint, store: Store) -> None:
-        self._blueprint, self._store = blueprint, store
+    def __init__(self, blueprint: Blueprint, store: Store, is_new_run: bool = False) -> None:
+        """A new run tries the failed trials again, and so starts without the last one's failures."""
+        self._blueprint, self._store, self._is_new_run = blueprint, store, is_new_run
         self._failures: list[Failure] = []
 
-    def add(self, outcome: Outcome) -> None:
-        self._store.add(outcome.rows)
-        self._failures += outcome.failures
+    def add(self, delivery: Delivery) -> None:
+        if delivery.part:
+            self._store.add_part(delivery.part)
+        self._store.add(delivery.rows)
+        self._failures += delivery.failures
 
     def finish(self) -> Study:
         blueprint, store = self._blueprint, self._store
         store.flush()
-        results, keys = assemble(blueprint, store.trials(stored_columns(blueprint), blueprint.repetitions))
+        ours = {key for data in blueprint.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
+        trials = store.trials(stored_columns(blueprint), blueprint.repetitions, ours)
+        failures = named_failures(blueprint, self._still_failed(trials))
+        results, keys = assemble(blueprint, trials)
         counted = store.trials(
-            ["groups", "counts", "roc", "edges"], min(blueprint.repetitions, MOST_REPETITIONS_COUNTED)
+            ["groups", "counts", "roc", "edges"], min(blueprint.repetitions, MOST_REPETITIONS_COUNTED), ours
         )
         study = Study(
             results=results,
-            failures=named_failures(blueprint, pd.DataFrame(self._failures, columns=Failure._fields)),
+            failures=failures,
             blueprint=blueprint,
             path=store.folder,
             **analyse(blueprint, results, keys, counted),
         )
         save(study, store)
         return study
+
+    def _still_failed(self, trials: pd.DataFrame) -> pd.DataFrame:
+        failed = pd.DataFrame(self._failures, columns=Failure._fields)
+        if self._is_new_run:
+            self._store.write_parquet(_FAILED, failed)
+        elif content := self._store.read_bytes(_FAILED):
+            # An interrupted run may since have finished some of them, or changed the job.
+            failed = pd.read_parquet(io.BytesIO(content))
+            named, stored = (pd.MultiIndex.from_frame(table[["key", "repetition"]]) for table in (failed, trials))
+            failed = failed[~named.isin(stored) & (failed["repetition"] < self._blueprint.repetitions)]
+        return failed

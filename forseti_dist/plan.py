@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, compress, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ class Unit(NamedTuple):
     dataset: int
     repetition: int
     keys: tuple[str, ...]
+    is_suspect: bool = False  # of having killed a worker
 
 
 class Trial(NamedTuple):
@@ -180,7 +182,12 @@ class Pending:
             claimed.update(fresh)
             self._missing.append({key: ~np.isin(np.arange(repetitions), stored.get(key, [])) for key in fresh})
         self.trials = sum(int(missing.sum()) for by_key in self._missing for missing in by_key.values())
+        self.proven = claimed & stored.keys()  # the keys that have given a result before
         self.stored = len(claimed) * repetitions - self.trials
+
+    def counts(self) -> list[dict[str, int]]:
+        """For each dataset, how many repetitions each key lacks."""
+        return [{key: int(lacks.sum()) for key, lacks in by_key.items() if lacks.any()} for by_key in self._missing]
 
     def units(self, workers: int) -> tuple[Iterator[Unit], int]:
         """The units, and their number. A repetition's trials are parted only to keep all workers busy."""
@@ -188,16 +195,17 @@ class Pending:
         together = sum(np.count_nonzero(size) for size in sizes)
         fewest_parts = 1 if together % workers == 0 else math.ceil(_UNITS_PER_WORKER * workers / together)
         parts = [np.minimum(size, np.maximum(fewest_parts, -(-size // _MOST_TRIALS_PER_UNIT))) for size in sizes]
+        each = chain.from_iterable(map(_units, range(len(parts)), self._missing, parts))
+        return each, sum(int(count.sum()) for count in parts)
 
-        def each() -> Iterator[Unit]:
-            for dataset, missing in enumerate(self._missing):
-                for repetition in np.flatnonzero(parts[dataset]).tolist():
-                    keys, count = [key for key in missing if missing[key][repetition]], int(parts[dataset][repetition])
-                    for part in range(count):
-                        yield Unit(
-                            dataset,
-                            repetition,
-                            tuple(keys[part * len(keys) // count : (part + 1) * len(keys) // count]),
-                        )
 
-        return each(), sum(int(count.sum()) for count in parts)
+def _units(dataset: int, missing: dict[str, NDArray[np.bool_]], parts: NDArray) -> Iterator[Unit]:
+    """Neighbouring repetitions mostly lack the same keys, and then share the work of parting them."""
+    if not missing:
+        return
+    lacks = np.array(list(missing.values()))
+    changes = np.flatnonzero((lacks[:, 1:] != lacks[:, :-1]).any(axis=0)) + 1
+    for start, end in pairwise([0, *changes.tolist(), len(parts)]):
+        keys, count = list(compress(missing, lacks[:, start])), int(parts[start])
+        shares = [tuple(keys[part * len(keys) // count : (part + 1) * len(keys) // count]) for part in range(count)]
+        yield from (Unit(dataset, repetition, share) for repetition in range(start, end) for share in shares)

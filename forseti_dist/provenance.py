@@ -33,4 +33,4 @@ def record_job(job: Job, blueprint: Blueprint, store: Store) -> None:
 
 
 def read_blueprint(store: Store) -> Blueprint:
-    return Blueprint.model_validate_json((store.folder / BLUEPRINT).read_bytes())
+    return Blueprint.model_validate_json(store.read_bytes(BLUEPRINT) or b"")

@@ -1,79 +1,102 @@
 """Running a job: the plan, less what is stored, goes to the workers and back to the aggregator."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
-from forseti_dist.cluster.batching import stream
-from forseti_dist.cluster.pools import Lost, Pool, open_pool
+from forseti_dist.blueprint import Blueprint
+from forseti_dist.cluster.pools import open_pool
 from forseti_dist.errors import InputError, Unsettled
+from forseti_dist.execution.estimate import Estimate, estimate
+from forseti_dist.execution.trials import run_trials
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.schema import Job
-from forseti_dist.kinds.evaluate import Outcome, evaluate
 from forseti_dist.plan import Pending, PlannedData, plan
 from forseti_dist.provenance import record_job, versions
 from forseti_dist.report.progress import announce, progress_bar
-from forseti_dist.store import open_store
+from forseti_dist.store import look_into, open_store
 
 if TYPE_CHECKING:
     from forseti_dist.study import Study
 
+_Out = str | Path | None
 
+
+class _Options(TypedDict, total=False):
+    workers: int | None
+    address: str | None
+    overrides: Mapping[str, Any] | None
+    progress: bool
+
+
+@overload
+def run(job: JobSource = ..., out: _Out = ..., *, dry_run: Literal[False] = ..., **_: Unpack[_Options]) -> "Study": ...
+@overload
+def run(job: JobSource = ..., out: _Out = ..., *, dry_run: Literal[True], **_: Unpack[_Options]) -> Estimate: ...
 def run(
     job: JobSource = "synthetic",
-    out: str | Path | None = None,
+    out: _Out = None,
     *,
     workers: int | None = None,
+    address: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
-) -> "Study":
+    dry_run: bool = False,
+) -> "Study | Estimate":
     """Run a study, or the part of it that its folder does not hold yet.
 
     Args:
         job: A YAML file, the name of a shipped job, or a dict.
-        out: The study's folder. The default is `runs/<the job's name>`.
+        out: The study's folder, or a URL such as `s3://bucket/study`. The default is `runs/<the job's name>`.
         workers: Ray workers; the default is one per core. With 0 the trials run in this process.
             If this process has started Ray, that Ray is used and left running.
+        address: A running Ray cluster to use: `auto` or `HOST:PORT` on one of its nodes, or `ray://HOST:PORT`.
         overrides: Values by dotted path, such as `{"models.fair_forest.theta": 0.7}`.
         progress: Show progress on standard error.
+        dry_run: Store nothing, and return the number of trials and an estimate of their time.
 
     Raises:
-        InputError: The job, its data or the folder is at fault. Nothing has been started.
+        InputError: The job, its data, the folder or the address is at fault. No trial has been started.
     """
-    if workers is not None and (not isinstance(workers, Integral) or workers < 0):
-        raise InputError(f"workers should be a whole number from 0 up, not {workers!r}")
+    _check_workers(workers, address)
     document = JobDocument.read(job, overrides)
+    checked, blueprint, planned = prepare(document)
+    folder = Path("runs", document.name) if out is None else out
+    if dry_run:
+        announce(blueprint.datasets, progress)
+        return estimate(checked, planned, look_into(folder, "study"), workers, address)
+
+    with open_store(folder, "study") as store, ExitStack() as running:
+        announce(blueprint.datasets, progress)
+        pending = Pending(planned, checked.repetitions, store.stored_repetitions())
+        pool = running.enter_context(open_pool(workers if pending.trials else 0, address))
+        advance = running.enter_context(progress_bar(pending.stored, pending.trials, shown=progress))
+        # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
+        from forseti_dist.aggregator import Aggregator
+
+        record_job(checked, blueprint, store)
+        aggregator = Aggregator(blueprint, store, is_new_run=True)
+        for delivery in run_trials(pool, planned, pending, checked.time_limit):
+            aggregator.add(delivery)
+            advance(delivery.trials)
+        return aggregator.finish()
+
+
+def prepare(document: JobDocument) -> tuple[Job, Blueprint, list[PlannedData]]:
+    """Check a job and load its data."""
     checked = document.validate(Job)
     try:
         blueprint, planned = plan(checked)
     except Unsettled as error:
         raise document.error([(error.place, str(error))]) from None
     blueprint.versions = versions()
-    folder = Path("runs", document.name) if out is None else Path(out).expanduser()
-
-    with open_store(folder, "study") as store, ExitStack() as running:
-        announce(blueprint.datasets, progress)
-        pending = Pending(planned, checked.repetitions, store.stored_repetitions())
-        advance = running.enter_context(progress_bar(pending.stored, pending.trials, shown=progress))
-        pool = running.enter_context(open_pool(workers if pending.trials else 0))
-        # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
-        from forseti_dist.aggregator import Aggregator
-
-        record_job(checked, blueprint, store)
-        aggregator = Aggregator(blueprint, store)
-        for outcome in _outcomes(pool, planned, pending):
-            aggregator.add(outcome)
-            advance(len(outcome.rows) + len(outcome.failures))
-        return aggregator.finish()
+    return checked, blueprint, planned
 
 
-def _outcomes(pool: Pool, planned: list[PlannedData], pending: Pending) -> Iterator[Outcome]:
-    def seconds(result: Outcome | Lost) -> float:
-        return 0.0 if isinstance(result, Lost) else sum(row["trial_seconds"] for row in result.rows)
-
-    pool.begin(evaluate, planned.copy())
-    planned.clear()  # the pool holds the tables now, once for each node
-    for units, result in stream(pool, *pending.units(pool.workers), seconds):
-        yield Outcome().fail(units, result.cause) if isinstance(result, Lost) else result
+def _check_workers(workers: int | None, address: str | None) -> None:
+    if workers is not None and (not isinstance(workers, Integral) or workers < 0):
+        raise InputError(f"workers should be a whole number from 0 up, not {workers!r}")
+    if address and workers == 0:
+        raise InputError("with 0 workers the trials run in this process, so leave out the address")

@@ -23,7 +23,7 @@ def stored_columns(blueprint: Blueprint) -> list[str]:
 
 def assemble(blueprint: Blueprint, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     """The results in the job's order, and the key of the trial behind each."""
-    rows_of = trials.groupby("key").indices
+    rows_of = trials.groupby("key", observed=True).indices
     picks = pd.concat(
         [
             pick.assign(dataset=position, arm=index)

@@ -13,10 +13,16 @@ from forseti_dist.cli.shared import Settings, exit_codes, overrides, show
 
 def run(
     job: Annotated[str, typer.Argument(help="A YAML file, or the name of a shipped job.")] = "synthetic",
-    out: Annotated[Path | None, typer.Option(help="The study's folder.  [default: runs/JOB]")] = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The study's folder, or s3://BUCKET/NAME.  [default: runs/JOB]")
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(min=0, help="Ray workers; 0 runs in this process.  [default: one per core]")
     ] = None,
+    address: Annotated[
+        str | None, typer.Option(help="A running Ray cluster: auto or HOST:PORT on a node, or ray://HOST:PORT.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count the trials and estimate their time.")] = False,
     settings: Settings = None,
 ) -> None:
     """Run a study, or what is left of it, and test its hypotheses."""
@@ -25,7 +31,12 @@ def run(
     with exit_codes(" Finished trials are kept: run the same command to go on."):
         from forseti_dist import runner
 
-        study = runner.run(job, out, workers=workers, overrides=overrides(settings))
+        if dry_run:
+            typer.echo(
+                runner.run(job, out, workers=workers, address=address, overrides=overrides(settings), dry_run=True)
+            )
+            return
+        study = runner.run(job, out, workers=workers, address=address, overrides=overrides(settings))
         show(study, f"{len(study.results):,} trials in {time.perf_counter() - started:.1f} s. ")
     gc.freeze()  # spares half a second of collecting the libraries' objects at exit
     if len(study.failures):

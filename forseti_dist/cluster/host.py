@@ -1,48 +1,67 @@
-"""The process that starts a private Ray and serves `PrivatePool` until its pipe closes."""
+"""The process that is Ray's driver for a run, and serves `HostedPool` until its pipe closes."""
 
 import os
 import pickle
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from queue import SimpleQueue
+from typing import BinaryIO, NoReturn
 
 from forseti_dist.cluster.cleanup import clean_up
+from forseti_dist.cluster.joining import join
 from forseti_dist.cluster.ray_pool import RayPool
 from forseti_dist.cluster.start import start_ray
 
 
-def serve(requests: BinaryIO, replies: BinaryIO) -> None:
-    pool = RayPool()
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
-        while True:
-            method, arguments = pickle.load(requests)
-            pickle.dump(getattr(pool, method)(*arguments), replies, pickle.HIGHEST_PROTOCOL)
-            replies.flush()
-            del arguments  # Ray holds the tables now
+def serve(pool: RayPool, calls: SimpleQueue, replies: BinaryIO) -> NoReturn:
+    while True:
+        method, arguments = calls.get()
+        result = getattr(pool, method)(*arguments) if method else None
+        del arguments  # Ray holds the tables now
+        pickle.dump((result, pool.workers, pool.capacity), replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
 
 
-def main(workers: int, folder: Path) -> None:
+def listen(requests: BinaryIO, calls: SimpleQueue, folder: Path) -> NoReturn:
+    """On a thread of its own, so that the caller's end is noticed while the pool waits."""
+    try:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while True:
+                calls.put(pickle.load(requests))
+    finally:
+        # Nothing of a private Ray is kept, and a cluster ends a vanished driver's tasks: no orderly shutdown.
+        clean_up(os.getpid(), folder)
+        os._exit(0)
+
+
+def main(workers: int, folder: Path, address: str) -> None:
     # Keep the pipes from Ray's processes, and from whatever prints.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    calls: SimpleQueue = SimpleQueue()
+    listener = threading.Thread(target=listen, args=(requests, calls, folder))
     try:
-        start_ray(workers, folder)
-        serve(requests, replies)
-
+        if address:
+            listener.start()
+            join(address)
+        else:
+            start_ray(workers, folder)
+            listener.start()  # not before: cleaning up must not race with starting
+        serve(RayPool(workers, is_shared=bool(address)), calls, replies)
     except BaseException:
-        # The caller reads the log, and cleans up.
+        # The caller reads the log, and then closes the pipe.
         traceback.print_exc()
         sys.stderr.flush()
         with suppress(OSError):
             replies.close()
-        requests.read()
-    # Nothing of this Ray is kept, so its orderly shutdown would only cost a second or two.
-    clean_up(os.getpid(), folder)
-    os._exit(0)
+        if listener.ident is None:
+            listener.start()
+        listener.join()
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), Path(sys.argv[2]))
+    main(int(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])

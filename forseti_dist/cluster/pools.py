@@ -12,9 +12,10 @@ _MOST_WORKERS_PER_CORE = 8
 
 
 class Lost(NamedTuple):
-    """In place of the result of a batch whose task kept failing."""
+    """In place of the result of a batch whose task failed."""
 
     cause: str
+    lacked_memory: bool = False
 
 
 class Pool(Protocol):
@@ -27,7 +28,7 @@ class Pool(Protocol):
     def submit(self, ticket: int, batch: Any) -> None: ...
 
     def collect(self) -> list[tuple[int, Any]]:
-        """Finished batches' tickets and results. Waits briefly, and may return none."""
+        """Finished batches' tickets and results. Waits a few seconds at most, and may return none."""
 
 
 class InProcessPool:
@@ -52,10 +53,15 @@ def cores() -> int:
 
 
 @contextmanager
-def open_pool(workers: int | None) -> Iterator[Pool]:
+def open_pool(workers: int | None, address: str | None = None) -> Iterator[Pool]:
     """A private Ray may still be starting when this yields; the pool's first use waits for it."""
     if workers == 0:
         yield InProcessPool()
+    elif address:
+        from forseti_dist.cluster.hosted import cluster_pool
+
+        with cluster_pool(address, workers) as joined:
+            yield joined
     elif "ray" in sys.modules and sys.modules["ray"].is_initialized():
         from forseti_dist.cluster.ray_pool import RayPool
 

@@ -1,29 +1,40 @@
 """Batches as tasks on the Ray that this process is connected to."""
 
+import time
 from typing import Any
 
 import ray
 
 from forseti_dist.cluster.pools import Lost, Work
 
-_WAIT_SECONDS = 0.2
+_WAIT_SECONDS = 5.0
 
 
 class RayPool:
-    def __init__(self, workers: int | None = None) -> None:
-        self.workers = workers or max(1, int(ray.cluster_resources().get("CPU", 1)))
-        self.capacity = workers or 2 * self.workers
+    def __init__(self, workers: int | None = None, is_shared: bool = True) -> None:
+        """On a Ray that is not ours alone, `workers` caps the tasks. Without it the pool follows the cluster's size."""
+        self._follows_cluster = not workers
         self._tickets: dict[ray.ObjectRef, int] = {}
+        if workers:
+            self.workers, self.capacity = workers, workers if is_shared else 2 * workers
+        else:
+            self._count_cores()
 
     def begin(self, work: Work, shared: Any) -> None:
-        self._task: Any = ray.remote(num_cpus=1)(work)
+        # `stream` retries, in smaller pieces. Ray would repeat the whole batch, and for lack of memory without end.
+        self._task: Any = ray.remote(num_cpus=1, max_retries=0)(work)
         self._shared = ray.put(shared)
 
     def submit(self, ticket: int, batch: Any) -> None:
         self._tickets[self._task.remote(self._shared, batch)] = ticket
 
     def collect(self) -> list[tuple[int, Any]]:
-        ready, _ = ray.wait(list(self._tickets), timeout=_WAIT_SECONDS)
+        tasks = list(self._tickets)
+        ready, _ = ray.wait(tasks, timeout=_WAIT_SECONDS)
+        if ready:
+            ready, _ = ray.wait(tasks, num_returns=len(tasks), timeout=0)
+        if self._follows_cluster and time.monotonic() - self._counted >= _WAIT_SECONDS:
+            self._count_cores()
         return [(self._tickets.pop(task), _result(task)) for task in ready]
 
     def cancel(self) -> None:
@@ -31,10 +42,17 @@ class RayPool:
             # Forced at once: compiled code ignores a soft cancel, which then spoils a forced one.
             ray.cancel(task, force=True)
 
+    def _count_cores(self) -> None:
+        self.workers = max(1, int(ray.cluster_resources().get("CPU", 1)))
+        # The tasks that wait keep workers busy, and are what makes an autoscaler add nodes.
+        self.capacity, self._counted = 2 * self.workers, time.monotonic()
+
 
 def _result(task: ray.ObjectRef) -> Any:
     try:
         return ray.get(task)
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", None) or error
-        return Lost(f"{type(cause).__name__}: {cause}")
+        if isinstance(cause, ray.exceptions.OutOfMemoryError):
+            return Lost("OutOfMemoryError: Ray ended it when its node ran out of memory", lacked_memory=True)
+        return Lost(f"{type(cause).__name__}: {cause}", isinstance(cause, MemoryError))

@@ -14,7 +14,7 @@ from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
 from forseti_dist.learners import KINDS, Learner, NaiveBayes, model_settings, parse_learner
 from forseti_dist.metrics.definitions import INDIVIDUAL, TIMINGS, metric_names
-from forseti_dist.spec import Whole, mistake
+from forseti_dist.spec import Number, Whole, mistake
 
 MOST_TRIALS = 10_000_000
 _USUAL_REPETITIONS = 100
@@ -69,6 +69,7 @@ class Job(Questions):
     posterior_draws: Whole = Field(
         0, ge=0, le=10_000, description="draws of a network's tables, for credible intervals"
     )
+    time_limit: Number | None = Field(None, gt=0, le=1e7, description="seconds after which a trial counts as failed")
 
     @field_validator("data", mode="before")
     @classmethod
@@ -128,6 +129,7 @@ class Job(Questions):
             "seed": self.seed,
             "split": self.split.model_dump(exclude_none=True),
             "posterior_draws": self.posterior_draws,
+            **({"time_limit": self.time_limit} if self.time_limit else {}),
             "models": {
                 name: model.resolved() if isinstance(model, Model) else model.model_dump(exclude_none=True)
                 for name, model in self.models.items()

@@ -1,7 +1,8 @@
 """Fit models on a repetition's training rows and measure them on its test or validation rows."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from time import perf_counter
@@ -18,6 +19,8 @@ from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PRE
 from forseti_dist.metrics.measure import Audience, counts_of, interval
 from forseti_dist.plan import PlannedData, Trial, Unit
 
+Limit = Callable[[], AbstractContextManager]
+
 _SHUFFLES = 10
 _MOST_ROWS_REGROUPED = 2000
 
@@ -33,6 +36,10 @@ class Outcome:
     rows: list[dict[str, Any]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
 
+    def add(self, other: "Outcome") -> None:
+        self.rows += other.rows
+        self.failures += other.failures
+
     def fail(self, units: Sequence[Unit], error: str) -> "Outcome":
         self.failures += [Failure(key, unit.repetition, error) for unit in units for key in unit.keys]
         return self
@@ -44,34 +51,56 @@ class _Scored(NamedTuple):
     accepted: NDArray[np.bool_]
 
 
-def evaluate(planned: Sequence[PlannedData], units: Sequence[Unit]) -> Outcome:
+def evaluate(planned: Sequence[PlannedData], units: Sequence[Unit], limit: Limit = nullcontext) -> Outcome:
+    """Each trial runs inside `limit()`. One that raises becomes a failure, and spares the rest."""
     import_module("forseti_dist.metrics.consistency")  # compiles, which is no trial's time
     outcome = Outcome()
     for unit in units:
         data = planned[unit.dataset]
         for validates in (False, True):
             if keys := tuple(key for key in unit.keys if data.trials[key].validates == validates):
-                _evaluate_unit(data, unit._replace(keys=keys), validates, outcome)
+                outcome.add(_contained(data, unit._replace(keys=keys), validates, limit))
     return outcome
 
 
-def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, outcome: Outcome) -> None:
-    started = perf_counter()
+def _contained(data: PlannedData, unit: Unit, validates: bool, limit: Limit) -> Outcome:
+    """If what the trials share raises, each runs by itself."""
+    outcome = Outcome()
+    try:
+        return _evaluate_unit(data, unit, validates, limit)
+    except Exception as error:
+        if len(unit.keys) == 1:
+            return outcome.fail([unit], _described(error))
+    for key in unit.keys:
+        outcome.add(_contained(data, unit._replace(keys=(key,)), validates, limit))
+    return outcome
+
+
+def _described(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit) -> Outcome:
+    started, outcome = perf_counter(), Outcome()
     bench = _Bench(*data.split(unit.repetition, validates))
     shared_seconds, scored = perf_counter() - started, []
     portrayed = unit.repetition < PORTRAYED_REPETITIONS and not validates
     for key in unit.keys:
         try:
-            scored.append(bench.score(data.trials[key], data.model_seed(key, unit.repetition), portrayed))
-            scored[-1].row.update(key=key, repetition=unit.repetition)
+            data.trials[key].learner.load()  # imports and compiles, which is no trial's time
+            with limit():
+                found = bench.score(data.trials[key], data.model_seed(key, unit.repetition), portrayed)
+            found.row.update(key=key, repetition=unit.repetition)
+            scored.append(found)
         except Exception as error:
-            outcome.fail([unit._replace(keys=(key,))], f"{type(error).__name__}: {error}")
+            outcome.fail([unit._replace(keys=(key,))], _described(error))
     if scored:
         started = perf_counter()
         rows = bench.measure(scored)
         for row in rows:
             row["trial_seconds"] += (shared_seconds + perf_counter() - started) / len(rows)
         outcome.rows += rows
+    return outcome
 
 
 class _Bench:
@@ -83,7 +112,6 @@ class _Bench:
         self._sampled, self._regrouped = self._in_other_groups(random)
 
     def score(self, trial: Trial, seed: int, portrayed: bool) -> _Scored:
-        trial.learner.load()
         started, fit_started = perf_counter(), self._train.clock()
         model: Any = trial.learner.fit(self._train, seed)
         fitted, fit_seconds = perf_counter(), self._train.clock() - fit_started

@@ -11,6 +11,7 @@ from forseti_dist.blueprint import DatasetRecord
 from forseti_dist.report.console import console, printable
 
 _SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_FRAMES = 0.1
 _MOST_DATASETS_DESCRIBED = 3
 
 
@@ -36,16 +37,19 @@ def progress_bar(stored: int, pending: int, shown: bool) -> Iterator[Callable[[i
         out.print(f"Starting {pending:,} trials. (A first run compiles for a few seconds.)")
     columns = BarColumn(), MofNCompleteColumn(), TextColumn("trials, time left"), TimeRemainingColumn()
     is_live = shown and pending > 0 and out.is_terminal
-    bar = Progress(*columns, console=out, transient=True, disable=not is_live)
+    bar = Progress(
+        *columns, console=out, transient=True, disable=not is_live, auto_refresh=False, speed_estimate_period=300
+    )
     task = bar.add_task("", total=stored + pending, completed=stored)
-    last_line = time.monotonic()
+    last_drawn = time.monotonic()
 
     def advance(trials: int) -> None:
-        nonlocal last_line
+        nonlocal last_drawn
         bar.advance(task, trials)
-        if not is_live and time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            out.print(bar.get_renderable())
-            last_line = time.monotonic()
+        # Drawn only on news: ten frames a second would cost more than all else that the driver does.
+        if shown and time.monotonic() - last_drawn > (_SECONDS_BETWEEN_FRAMES if is_live else _SECONDS_BETWEEN_LINES):
+            bar.refresh() if is_live else out.print(bar.get_renderable())
+            last_drawn = time.monotonic()
 
     if is_live:
         bar.start()

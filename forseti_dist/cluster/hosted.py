@@ -1,0 +1,111 @@
+"""A pool whose Ray driver is a child process (`host.py`), which a pipe feeds.
+
+Ray reads its network and token settings once per process and replaces signal handlers, so this
+leaves the caller's process as it was. And when the caller dies, in any way, the pipe closes and
+the child takes its tasks, and any Ray that it started, down.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from forseti_dist.cluster.cleanup import clean_up
+from forseti_dist.cluster.joining import check_address, why_not_joined
+from forseti_dist.cluster.pools import Work
+from forseti_dist.errors import ClusterError, InputError
+
+_LONGEST_FOLDER = 43  # Ray's socket paths below it must fit in 107 bytes
+_SECONDS_TO_STOP = 10
+_LOG = "host.log"
+
+
+class HostedPool:
+    """Stands in for the host's `RayPool`."""
+
+    def __init__(self, host: subprocess.Popen, folder: Path, workers: int) -> None:
+        self._host, self._folder = host, folder
+        self.workers, self.capacity = workers, 2 * workers
+        self._advice = "Ray stopped unexpectedly. --workers 0 runs without it."
+
+    def begin(self, work: Work, shared: Any) -> None:
+        self._call("begin", work, shared)
+
+    def submit(self, ticket: int, batch: Any) -> None:
+        self._call("submit", ticket, batch)
+
+    def collect(self) -> list[tuple[int, Any]]:
+        return self._call("collect")
+
+    def connect(self, address: str) -> None:
+        """Wait until the host has joined the cluster, and learn its size."""
+        self._advice = "The connection to the cluster was lost. Run the same command to go on."
+        try:
+            self._call(None)
+        except ClusterError:
+            raise InputError(why_not_joined(address, self._log())) from None
+
+    def _call(self, method: str | None, *arguments: Any) -> Any:
+        assert self._host.stdin
+        assert self._host.stdout
+        try:
+            pickle.dump((method, arguments), self._host.stdin, pickle.HIGHEST_PROTOCOL)
+            self._host.stdin.flush()
+            result, self.workers, self.capacity = pickle.load(self._host.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise ClusterError("\n".join([self._advice, *self._log()[-8:]])) from None
+        return result
+
+    def _log(self) -> list[str]:
+        return (self._folder / _LOG).read_text(errors="replace").strip().splitlines()
+
+
+@contextmanager
+def cluster_pool(address: str, workers: int | None) -> Iterator[HostedPool]:
+    check_address(address)
+    settings = {"PYTHONPATH": import_path(), "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+    with hosted_pool(workers or 0, os.environ | settings, address) as pool:
+        pool.connect(address)
+        yield pool
+
+
+@contextmanager
+def hosted_pool(workers: int, environment: dict[str, str], address: str = "") -> Iterator[HostedPool]:
+    folder = _make_folder()
+    with (folder / _LOG).open("wb") as log:
+        host = subprocess.Popen(
+            [sys.executable, "-m", "forseti_dist.cluster.host", str(workers), str(folder), address],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            # Ray puts its driver's folder first on the workers' path; the caller's could shadow modules.
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+        )
+    try:
+        yield HostedPool(host, folder, workers)
+    finally:
+        try:
+            for pipe in filter(None, (host.stdin, host.stdout)):
+                with suppress(OSError):
+                    pipe.close()
+            with suppress(subprocess.TimeoutExpired):
+                host.wait(_SECONDS_TO_STOP)
+        finally:
+            clean_up(host.pid, folder)
+            host.wait()
+
+
+def _make_folder() -> Path:
+    too_long = len(os.fsencode(tempfile.gettempdir())) + len("/forseti-12345678") > _LONGEST_FOLDER
+    return Path(tempfile.mkdtemp(prefix="forseti-", dir="/tmp" if too_long and os.name == "posix" else None))
+
+
+def import_path() -> str:
+    return os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)

@@ -1,0 +1,94 @@
+"""A dry run: how many trials are left, and how long they might take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from itertools import chain, zip_longest
+from statistics import fmean
+
+from forseti_dist.cluster.pools import cores, open_pool
+from forseti_dist.errors import counted
+from forseti_dist.execution.limits import interrupting
+from forseti_dist.job.schema import Job
+from forseti_dist.kinds.evaluate import evaluate
+from forseti_dist.plan import Pending, PlannedData, Unit
+from forseti_dist.store import Store
+
+_SECONDS_TO_SAMPLE = 5.0
+_KEYS_PER_SAMPLE = 8
+_MOST_REPETITIONS_TIMED = 100
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """
+    Attributes:
+        trials: All of the job's.
+        stored: Those that the folder holds already.
+        workers: Those that would share the rest.
+        worker_seconds: The rest's time on one worker, or None if no trial succeeded to go by.
+    """
+
+    trials: int
+    stored: int
+    workers: int
+    worker_seconds: float | None
+
+    @property
+    def seconds(self) -> float | None:
+        """On all workers, without starting and analysis."""
+        left = self.trials - self.stored
+        return self.worker_seconds and self.worker_seconds / min(self.workers, left)
+
+    def __str__(self) -> str:
+        counts = f"{counted(self.trials, 'trial')}: {self.stored:,} stored, {self.trials - self.stored:,} to run."
+        if self.seconds is None:
+            return f"{counts} Those that were tried failed, so their time is unknown."
+        time = timedelta(seconds=max(1, round(self.seconds)))
+        return f"{counts} About {time} on {counted(self.workers, 'worker')}, once started." if self.seconds else counts
+
+
+def estimate(job: Job, planned: list[PlannedData], store: Store, workers: int | None, address: str | None) -> Estimate:
+    """From the stored trials' times, and for other models from a few trials in this process."""
+    pending = Pending(planned, job.repetitions, store.stored_repetitions())
+    counts = pending.counts()
+    seconds = _stored_seconds(store, {key for by_key in counts for key in by_key})
+    seconds |= _sampled_seconds(planned, [[key for key in by_key if key not in seconds] for by_key in counts], job)
+    if address and pending.trials:
+        with open_pool(workers, address) as pool:
+            workers = pool.workers
+    total = _total(counts, seconds) if seconds or not pending.trials else None
+    return Estimate(
+        pending.stored + pending.trials, pending.stored, cores() if workers is None else workers or 1, total
+    )
+
+
+def _stored_seconds(store: Store, keys: set[str]) -> dict[str, float]:
+    trials = store.trials(["trial_seconds"], _MOST_REPETITIONS_TIMED, keys)
+    return trials.groupby("key", observed=True)["trial_seconds"].mean().to_dict() if len(trials) else {}
+
+
+def _sampled_seconds(planned: list[PlannedData], untimed: list[list[str]], job: Job) -> dict[str, float]:
+    seconds: dict[str, float] = {}
+    by_turns = chain.from_iterable(zip_longest(*(_samples(*each) for each in enumerate(untimed))))
+    for unit in filter(None, by_turns):
+        for _ in range(2):  # a first fit is slower than the later ones
+            if sum(seconds.values()) < _SECONDS_TO_SAMPLE:
+                rows = evaluate(planned, [unit], partial(interrupting, job.time_limit)).rows
+                seconds |= {row["key"]: row["trial_seconds"] for row in rows}
+    return seconds
+
+
+def _samples(dataset: int, keys: list[str]) -> Iterator[Unit]:
+    """Each spans the whole list, so that the first few stand for a sweep."""
+    step = -(-len(keys) // _KEYS_PER_SAMPLE)
+    return (Unit(dataset, 0, tuple(keys[start::step])) for start in range(step))
+
+
+def _total(counts: list[dict[str, int]], seconds: dict[str, float]) -> float:
+    total = 0.0
+    for by_key in filter(None, counts):
+        usual = fmean([seconds[key] for key in by_key if key in seconds] or seconds.values())
+        total += sum(count * seconds.get(key, usual) for key, count in by_key.items())
+    return total

@@ -1,0 +1,67 @@
+"""A trial's time limit, in three strengths."""
+
+import faulthandler
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+_SECONDS_OF_GRACE = 2.0
+
+
+class _Overtime(BaseException):
+    """Not an `Exception`, which a model might catch."""
+
+
+def overtime(seconds: float | None) -> TimeoutError:
+    return TimeoutError(f"passed its time limit of {seconds:g} s")
+
+
+@contextmanager
+def interrupting(seconds: float | None) -> Iterator[None]:
+    """Raises as soon as Python code runs after the limit."""
+
+    def interrupt(*_: object) -> NoReturn:
+        raise _Overtime
+
+    try:
+        with _alarm(seconds, interrupt):
+            yield
+    except _Overtime:
+        raise overtime(seconds) from None
+
+
+@contextmanager
+def enforced(seconds: float | None) -> Iterator[None]:
+    """For a worker: if compiled code does not come back to be interrupted, the process ends."""
+    if seconds:
+        faulthandler.dump_traceback_later(seconds + _SECONDS_OF_GRACE, exit=True, file=sys.__stderr__ or 2)
+    try:
+        with interrupting(seconds):
+            yield
+    finally:
+        if seconds:
+            faulthandler.cancel_dump_traceback_later()
+
+
+@contextmanager
+def fatal(seconds: float | None) -> Iterator[None]:
+    """For a trial's own process: it dies of SIGALRM, which tells its parent why."""
+    with _alarm(seconds, signal.SIG_DFL):
+        yield
+
+
+@contextmanager
+def _alarm(seconds: float | None, handler: Any) -> Iterator[None]:
+    if not (seconds and hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()):
+        yield
+        return
+    previous = signal.signal(signal.SIGALRM, handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)

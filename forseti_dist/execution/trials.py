@@ -1,0 +1,57 @@
+"""The driver's side: pending trials out, and results or failures back."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
+from forseti_dist.execution.worker import Assignment, Delivery, work
+from forseti_dist.kinds.evaluate import Outcome
+from forseti_dist.plan import Pending, PlannedData, Unit
+
+FAILURES_TO_GIVE_UP = 20
+
+
+def run_trials(
+    pool: Pool, planned: list[PlannedData], pending: Pending, time_limit: float | None
+) -> Iterator[Delivery]:
+    """Every pending trial comes back once, as a result or a failure. Empties `planned`."""
+    pool.begin(work, Assignment(planned.copy(), time_limit, not isinstance(pool, InProcessPool)))
+    planned.clear()  # the pool holds the tables now, once for each node
+    units, total = pending.units(pool.workers)
+    triage = _Triage(pending.proven)
+    for batch, result in stream(pool, triage.worth_trying(units), total, lambda found: found.seconds, _suspects):
+        delivery = Delivery.of(Outcome().fail(batch, result.cause)) if isinstance(result, Lost) else result
+        triage.note(delivery)
+        yield delivery
+    yield Delivery.of(triage.untried)
+
+
+def _suspects(unit: Unit) -> list[Unit]:
+    return [] if unit.is_suspect else [unit._replace(keys=(key,), is_suspect=True) for key in unit.keys]
+
+
+class _Triage:
+    """Gives up on a model that keeps failing on a dataset and has never given a result there."""
+
+    def __init__(self, proven: Iterable[str]) -> None:
+        self.untried = Outcome()
+        self._proven, self._hopeless = set(proven), set[str]()
+        self._failures: Counter[str] = Counter()
+
+    def note(self, delivery: Delivery) -> None:
+        self._proven |= delivery.succeeded
+        self._hopeless -= delivery.succeeded
+        for key, _, _ in delivery.failures:
+            self._failures[key] += 1
+            if self._failures[key] >= FAILURES_TO_GIVE_UP and key not in self._proven:
+                self._hopeless.add(key)
+
+    def worth_trying(self, units: Iterable[Unit]) -> Iterator[Unit]:
+        cause = f"not tried, after {FAILURES_TO_GIVE_UP} failures and no result"
+        for unit in units:
+            if self._hopeless:
+                self.untried.fail([unit._replace(keys=tuple(key for key in unit.keys if key in self._hopeless))], cause)
+                unit = unit._replace(keys=tuple(key for key in unit.keys if key not in self._hopeless))
+            if unit.keys:
+                yield unit

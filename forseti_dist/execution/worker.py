@@ -1,0 +1,53 @@
+"""What a worker does with a batch of units."""
+
+from collections.abc import Sequence
+from functools import partial
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from forseti_dist.execution import limits, quarantine
+from forseti_dist.kinds.evaluate import Failure, Outcome, evaluate
+from forseti_dist.plan import PlannedData, Unit
+from forseti_dist.store.parts import encode
+
+# A shorter batch's rows go back as they are: a short study's workers then never load PyArrow.
+_SECONDS_WORTH_A_PART = 1.0
+
+
+class Assignment(NamedTuple):
+    planned: Sequence[PlannedData]
+    time_limit: float | None
+    is_expendable: bool  # a worker's process, and not the user's own
+
+
+class Delivery(NamedTuple):
+    """A batch's results: as `rows`, or as a finished `part` that the driver only writes."""
+
+    rows: list[dict[str, Any]]
+    part: bytes | None
+    failures: list[Failure]
+    succeeded: set[str]
+    trials: int
+    seconds: float
+
+    @classmethod
+    def of(cls, outcome: Outcome, seconds_if_failed: float = 0.0) -> "Delivery":
+        rows, failures = outcome.rows, outcome.failures
+        seconds = seconds_if_failed if failures else sum(row["trial_seconds"] for row in rows)
+        part = encode(rows) if rows and seconds >= _SECONDS_WORTH_A_PART else None
+        return cls(
+            [] if part else rows, part, failures, {row["key"] for row in rows}, len(rows) + len(failures), seconds
+        )
+
+
+def work(assignment: Assignment, units: Sequence[Unit]) -> Delivery:
+    planned, time_limit, is_expendable = assignment
+    started = perf_counter()
+    if units[0].is_suspect and quarantine.IS_POSSIBLE:
+        (suspect,) = units
+        outcome = quarantine.quarantined(planned, suspect, time_limit)
+    else:
+        outcome = evaluate(
+            planned, units, partial(limits.enforced if is_expendable else limits.interrupting, time_limit)
+        )
+    return Delivery.of(outcome, perf_counter() - started)

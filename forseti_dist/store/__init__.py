@@ -1,0 +1,123 @@
+"""The study folder, on a disk or in a bucket. Only the driver writes to it, and a file appears whole or not at all."""
+
+import json
+import math
+import time
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.typing import NDArray
+
+from forseti_dist.errors import InputError
+from forseti_dist.store.parts import PARTS, Parts, encode
+from forseti_dist.store.places import Place, locate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+Kind = Literal["study", "comparison", "audit"]
+
+MARKER = "study.json"
+_SECONDS_PER_PART = 2.0
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Store:
+    def __init__(self, place: Place) -> None:
+        self.place, self.parts = place, Parts(place)
+        self.folder: Any = place.location  # a Path, or a bucket's Url
+        self._waiting: list[dict[str, Any]] = []
+        self._flushed = time.monotonic()
+
+    def add(self, rows: list[dict[str, Any]]) -> None:
+        """A few trials, which wait for more so that parts do not get tiny."""
+        self._waiting += rows
+        if time.monotonic() - self._flushed >= _SECONDS_PER_PART:
+            self.flush()
+
+    def add_part(self, content: bytes) -> None:
+        self.write_bytes(f"{PARTS}/{uuid.uuid4().hex}.parquet", content)
+
+    def flush(self) -> None:
+        if self._waiting:
+            self.add_part(encode(self._waiting))
+        self._waiting, self._flushed = [], time.monotonic()
+
+    def stored_repetitions(self) -> dict[str, NDArray]:
+        if not self.parts.sound():
+            return {}
+        by_key = self.trials([]).groupby("key", observed=True)["repetition"]
+        return {str(key): repetitions.to_numpy() for key, repetitions in by_key}
+
+    def trials(
+        self, columns: list[str], repetitions: float = math.inf, keys: Collection[str] | None = None
+    ) -> "pd.DataFrame":
+        """Every stored trial of the first `repetitions` once, with those of `columns` that it has."""
+        return self.parts.read(columns, repetitions, keys)
+
+    def write_parquet(self, name: str, frame: "pd.DataFrame") -> None:
+        # Looking for repeats among measured numbers would take most of the time.
+        repeating = [column for column, kind in frame.dtypes.items() if kind.kind != "f"]
+        options = {"index": False, "write_page_checksum": True, "use_dictionary": repeating}
+        self.place.write(name, lambda file: frame.to_parquet(file, **options))
+
+    def write_csv(self, name: str, frame: "pd.DataFrame") -> None:
+        texts = {column: values.map(_as_text) for column, values in frame.items() if values.dtype.kind not in "biuf"}
+        self.write_text(name, frame.assign(**texts).rename(columns=_as_text).to_csv(index=False, lineterminator="\n"))
+
+    def write_text(self, name: str, text: str) -> None:
+        self.write_bytes(name, text.encode())
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        self.place.write(name, lambda file: file.write(content))
+
+    def read_bytes(self, name: str) -> bytes | None:
+        return self.place.read(name)
+
+    def remove(self, prefix: str) -> None:
+        """A subfolder of files that are made anew from the stored trials."""
+        self.place.remove(prefix)
+
+
+@contextmanager
+def open_store(folder: str | Path, kind: Kind) -> Iterator[Store]:
+    """Make or take over the folder, and hold its lock. Finished trials are kept however this ends."""
+    store = look_into(folder, kind)
+    with store.place.locked():
+        store.write_text(MARKER, json.dumps({"forseti": kind, "format": FORMAT}) + "\n")
+        try:
+            yield store
+        finally:
+            store.flush()
+
+
+def look_into(folder: str | Path, kind: Kind) -> Store:
+    """For reading only: it makes nothing, and another run may be writing."""
+    place = locate(folder)
+    try:
+        if not place.is_empty():
+            _require_ours(place.read(MARKER), place.location, kind)
+    except OSError as error:
+        raise InputError(f"cannot write to {place.location}: {error.strerror or error}") from None
+    return Store(place)
+
+
+def _require_ours(content: bytes | None, folder: object, kind: Kind) -> None:
+    try:
+        marker = json.loads(content or "")
+        found, version = marker["forseti"], int(marker["format"])
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{folder} holds other files and is not a {kind}. Choose a new or empty folder.") from None
+    if version > FORMAT:
+        raise InputError(f"{folder} has format {version}, and this version knows up to {FORMAT}. Upgrade forseti-dist.")
+    if found != kind:
+        raise InputError(f"{folder} holds a {found}, not a {kind}. Choose a new or empty folder.")
+
+
+def _as_text(cell: object) -> object:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,101 @@
+"""A study's files in object storage, where an upload appears only once it is complete."""
+
+import shutil
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from tempfile import SpooledTemporaryFile
+from typing import IO, TYPE_CHECKING
+
+import pyarrow as pa
+from pyarrow import fs
+
+from forseti_dist.errors import InputError
+
+if TYPE_CHECKING:
+    from forseti_dist.store.places import Url
+
+LEASE_SECONDS = 60
+_LEASES = ".leases"
+_MOST_BYTES_IN_MEMORY = 32 * 2**20
+
+
+class Bucket:
+    def __init__(self, location: "Url") -> None:
+        self.location = location
+        try:
+            self._files, root = fs.FileSystem.from_uri(str(location))
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"cannot open {location}: {error}") from None
+        self._root = root.rstrip("/")
+
+    def is_empty(self) -> bool:
+        return all(self._name(file).startswith(f"{_LEASES}/") for file in self._listed(""))
+
+    def names(self, prefix: str = "") -> list[str]:
+        return sorted(name for name in map(self._name, self._listed(prefix)) if not name.startswith("."))
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            with self._files.open_input_file(f"{self._root}/{name}") as file:
+                return file.read()
+        except FileNotFoundError:
+            return None
+
+    def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
+        # Made first and sent then, since closing a stream completes its upload even after an error.
+        with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as made:
+            write(made)
+            made.seek(0)
+            with self._files.open_output_stream(f"{self._root}/{name}", compression=None) as upload:
+                shutil.copyfileobj(made, upload, _MOST_BYTES_IN_MEMORY)
+
+    def remove(self, prefix: str) -> None:
+        for file in self._listed(prefix):
+            self._files.delete_file(file.path)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Buckets have no locks. A run keeps touching a file of its own, and yields to any other that is fresh."""
+        lease, released = f"{_LEASES}/{uuid.uuid4().hex}", threading.Event()
+        renewing = threading.Thread(target=self._renew, args=(lease, released), daemon=True)
+        try:
+            self._touch(lease)
+        except OSError as error:
+            raise InputError(f"cannot write to {self.location}: {error}") from None
+        renewing.start()
+        try:
+            self._require_alone(lease)
+            yield
+        finally:
+            released.set()
+            renewing.join()
+            with suppress(OSError):
+                self._files.delete_file(f"{self._root}/{lease}")
+
+    def _require_alone(self, lease: str) -> None:
+        touched = {self._name(file): file.mtime for file in self._listed(_LEASES)}
+        now = touched.pop(lease)  # by the server's clock, as the others are
+        for other, then in touched.items():
+            if (now - then).total_seconds() < LEASE_SECONDS:
+                raise InputError(
+                    f"another run is using {self.location}. If that was killed, try again in {LEASE_SECONDS} seconds."
+                )
+            with suppress(FileNotFoundError):
+                self._files.delete_file(f"{self._root}/{other}")
+
+    def _renew(self, lease: str, released: threading.Event) -> None:
+        while not released.wait(LEASE_SECONDS / 3):
+            with suppress(OSError):
+                self._touch(lease)
+
+    def _touch(self, name: str) -> None:
+        self.write(name, lambda file: file.write(uuid.uuid4().bytes))
+
+    def _listed(self, prefix: str) -> list[fs.FileInfo]:
+        below = fs.FileSelector(f"{self._root}/{prefix}".rstrip("/"), allow_not_found=True, recursive=True)
+        return [found for found in self._files.get_file_info(below) if found.is_file]
+
+    def _name(self, file: fs.FileInfo) -> str:
+        return file.path.removeprefix(f"{self._root}/")

@@ -1,0 +1,97 @@
+"""Trials as Parquet parts, which never change once they are written."""
+
+import warnings
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.store.places import Place
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+PARTS = "parts"
+
+
+def encode(rows: list[dict[str, Any]]) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    names = dict.fromkeys(name for shape in dict.fromkeys(map(tuple, rows)) for name in shape)
+    table = pa.table({name: [row.get(name) for row in rows] for name in names})
+    sink = pa.BufferOutputStream()
+    repeating = [field.name for field in table.schema if pa.types.is_string(field.type)]
+    pq.write_table(table, sink, write_page_checksum=True, write_statistics=False, use_dictionary=repeating)
+    return sink.getvalue().to_pybytes()
+
+
+class _Contents(NamedTuple):
+    keys: NDArray[np.int64]  # as numbered in `Parts`
+    repetitions: NDArray[np.int64]
+
+
+class Parts:
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._numbers: dict[str, int] = {}
+        self._contents: dict[str, _Contents | None] = {}
+
+    def sound(self) -> dict[str, _Contents]:
+        """The undamaged parts, by name."""
+        names = [name for name in self._place.names(PARTS) if name.endswith(".parquet")]
+        self._contents |= {name: self._check(name) for name in names if name not in self._contents}
+        return {name: contents for name in names if (contents := self._contents[name])}
+
+    def read(self, columns: list[str], repetitions: float, keys: Collection[str] | None) -> "pd.DataFrame":
+        import pandas as pd
+
+        parts = self.sound()
+        key, repetition = (np.concatenate([np.empty(0, np.int64), *(p[i] for p in parts.values())]) for i in (0, 1))
+        wanted = (repetition < repetitions) & ~pd.Index(repetition * len(self._numbers) + key).duplicated()
+        if keys is not None:
+            wanted &= np.array([name in keys for name in self._numbers], bool)[key]
+        found = {
+            "key": pd.Categorical.from_codes(key[wanted], pd.Index(list(self._numbers), dtype=str)),
+            "repetition": repetition[wanted],
+        }
+        # Filled part by part, since a long study's table is too large to hold twice.
+        for name, rows, values in self._pieces(parts, wanted, columns) if columns else ():
+            if name not in found:
+                found[name] = np.full(len(found["key"]), 0 if values.dtype.kind in "biu" else np.nan, values.dtype)
+            found[name][rows] = values
+        return pd.DataFrame(found, copy=False)
+
+    def _pieces(
+        self, parts: dict[str, _Contents], wanted: NDArray[np.bool_], columns: list[str]
+    ) -> Iterator[tuple[str, slice, NDArray]]:
+        start = filled = 0
+        for name, contents in parts.items():
+            chosen = np.flatnonzero(wanted[start : (start := start + len(contents.keys))])
+            if chosen.size:
+                table = _decode(self._place.read(name), columns)
+                table = table.take(chosen) if chosen.size < len(table) else table
+                rows = slice(filled, filled := filled + chosen.size)
+                yield from ((column, rows, table[column].to_numpy()) for column in table.column_names)
+
+    def _check(self, name: str) -> _Contents | None:
+        content = self._place.read(name)  # a failure to fetch it is no damage, and is not caught
+        try:
+            # All of it, so that damage to any column shows before the trials count as stored.
+            whole = _decode(content)
+            keys, repetitions = whole["key"].combine_chunks().dictionary_encode(), whole["repetition"].to_numpy()
+        except (OSError, ValueError, KeyError):
+            warnings.warn(f"{self._place.location / name} is damaged, so its trials count as not yet run", stacklevel=2)
+            return None
+        numbers = [self._numbers.setdefault(key, len(self._numbers)) for key in keys.dictionary.to_pylist()]
+        return _Contents(np.array(numbers, np.int64)[keys.indices.to_numpy()], repetitions.copy())
+
+
+def _decode(content: bytes | None, columns: list[str] | None = None) -> "pa.Table":
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    part = pq.ParquetFile(pa.BufferReader(content or b""), page_checksum_verification=True)
+    return part.read(columns, use_threads=False)  # it passes over the columns that it lacks
