@@ -127,7 +127,9 @@ def report_projection(run: dict[str, Any]) -> None:
     for cores in CORES:
         trials = work / cores + driver
         whole = (work + driver + serial) / (trials + serial)
-        print(f"| {cores:,} | {trials:.1f} s | {(work + driver) / trials:.0f}× | {trials + serial:.0f} s | {whole:.0f}× |")
+        print(
+            f"| {cores:,} | {trials:.1f} s | {(work + driver) / trials:.0f}× | {trials + serial:.0f} s | {whole:.0f}× |"
+        )
 
 
 def main(options: argparse.Namespace, scratch: Path) -> None:

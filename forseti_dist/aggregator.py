@@ -22,8 +22,8 @@ class Aggregator:
         self._failures: list[Failure] = []
 
     def add(self, delivery: Delivery) -> None:
-        if delivery.part:
-            self._store.add_part(delivery.part)
+        if delivery.part is not None:
+            self._store.add_part(delivery.part.data)
         self._store.add(delivery.rows)
         self._failures += delivery.failures
 

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from helpers import run_here, untimed
 
-from forseti_dist import InputError, runner
+from forseti_dist import InputError, run
+from forseti_dist.execution import worker
 from forseti_dist.learners import NaiveBayes
 from forseti_dist.store import open_store
 
@@ -64,19 +65,56 @@ def test_a_new_version_of_a_method_runs_again(job, tmp_path, monkeypatch):
 
 
 def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
-    evaluate = runner.evaluate
+    evaluate = worker.evaluate
 
-    def interrupted(planned, units):
+    def interrupted(planned, units, limit):
         if units[0].repetition > 0:
             raise KeyboardInterrupt
-        return evaluate(planned, units)
+        return evaluate(planned, units, limit)
 
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "evaluate", interrupted)
+        patch.setattr(worker, "evaluate", interrupted)
         with pytest.raises(KeyboardInterrupt):
             run_here(job, tmp_path)
     assert stored(tmp_path) == 3
     assert len(run_here(job, tmp_path).results) == stored(tmp_path) == 18
+
+
+def test_parts_that_workers_made_hold_the_same_as_the_drivers(job, tmp_path, monkeypatch):
+    expected = run_here(job, tmp_path / "rows", repetitions=12)
+    monkeypatch.setattr(worker, "_SECONDS_WORTH_A_PART", 0)
+    found = run_here(job, tmp_path / "parts", repetitions=12)
+    assert len(list(tmp_path.glob("parts/parts/*"))) > 2
+    for table in ("results", "groups", "roc", "networks"):
+        pd.testing.assert_frame_equal(
+            *(untimed(getattr(study, table)) for study in (found, expected)), check_exact=True
+        )
+
+
+def test_a_trial_that_is_stored_twice_counts_once(job, tmp_path):
+    first = run_here(job, tmp_path)
+    shutil.copy(next(tmp_path.glob("parts/*.parquet")), tmp_path / "parts/copy.parquet")
+    pd.testing.assert_frame_equal(run_here(job, tmp_path).results, first.results)
+
+
+def test_a_dry_run_counts_and_estimates_and_writes_nothing(job, tmp_path):
+    fresh = run(job, tmp_path / "study", workers=2, dry_run=True)
+    assert (fresh.trials, fresh.stored, fresh.workers) == (18, 0, 2)
+    assert fresh.seconds == fresh.worker_seconds / 2 > 0
+    assert list(tmp_path.iterdir()) == []
+
+    spent = run_here(job, tmp_path, repetitions=2).results["trial_seconds"].sum()
+    with open_store(tmp_path, "study"):  # beside a run
+        rest = run(job, tmp_path, workers=0, dry_run=True)
+    assert rest.worker_seconds == pytest.approx(2 * spent)
+    assert str(rest).startswith("18 trials: 6 stored, 12 to run. About 0:00:")
+    assert str(run(job | {"repetitions": 2}, tmp_path, dry_run=True)) == "6 trials: 6 stored, 0 to run."
+
+
+def test_a_finished_study_starts_no_ray(job, tmp_path, monkeypatch):
+    run_here(job, tmp_path)
+    monkeypatch.setattr("subprocess.Popen", None)
+    assert len(run(job, tmp_path, workers=2, progress=False).results) == 18
 
 
 def test_a_damaged_part_is_computed_again(job, tmp_path):

@@ -2,7 +2,7 @@
 
 import typer
 
-from forseti_dist.cli import reports, studies, tables
+from forseti_dist.cli import clusters, reports, studies, tables
 
 app = typer.Typer(
     help="Which model is really fairer, and how sure is that?",
@@ -12,6 +12,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (studies.run, tables.init, tables.audit, studies.compare, reports.report):
+for command in (
+    *(studies.run, tables.init, tables.audit, studies.compare, reports.report),
+    *(clusters.submit, clusters.status, clusters.logs, clusters.stop, clusters.fetch),
+):
     app.command()(command)
 app.command("list")(studies.list_)

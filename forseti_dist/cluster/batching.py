@@ -9,8 +9,8 @@ from forseti_dist.cluster.pools import Lost, Pool
 
 _Item = TypeVar("_Item")
 # A batch takes this share of the work done so far: that is all an interruption costs a worker.
-_SHARE_OF_WORK_DONE = 0.1
-_FEWEST_SECONDS, _MOST_SECONDS = 0.25, 20.0
+_SHARE_OF_WORK_DONE = 0.2
+_FEWEST_SECONDS, _MOST_SECONDS = 0.25, 40.0
 _MOST_GROWTH = 4
 _PIECES = 8
 _ATTEMPTS = 3

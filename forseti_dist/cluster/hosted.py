@@ -89,6 +89,7 @@ def hosted_pool(workers: int, environment: dict[str, str], address: str = "") ->
             start_new_session=True,
         )
     try:
+        _widen(host.stdout)
         yield HostedPool(host, folder, workers)
     finally:
         try:
@@ -100,6 +101,15 @@ def hosted_pool(workers: int, environment: dict[str, str], address: str = "") ->
         finally:
             clean_up(host.pid, folder)
             host.wait()
+
+
+def _widen(pipe: Any) -> None:
+    """A part then crosses in a few steps and not dozens."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # over the user's allowance
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 2**20)
 
 
 def _make_folder() -> Path:

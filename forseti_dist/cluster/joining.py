@@ -2,6 +2,8 @@
 
 import os
 import socket
+import sys
+import threading
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +15,7 @@ WRONG_TOKEN = (
     "or set RAY_AUTH_MODE=disabled if it has none."
 )
 _SECONDS_TO_ANSWER = 10
+_SECONDS_TO_JOIN = 60
 
 
 def package_environment() -> dict[str, Any]:
@@ -46,7 +49,18 @@ def join(address: str) -> None:
     import ray
 
     is_submitted = "py_modules" in os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR", "")
-    ray.init(address, runtime_env=None if is_submitted else package_environment(), log_to_driver=False)
+    # Ray would keep trying for many minutes if something else listens there.
+    deadline = threading.Timer(_SECONDS_TO_JOIN, _give_up)
+    deadline.start()
+    try:
+        ray.init(address, runtime_env=None if is_submitted else package_environment(), log_to_driver=False)
+    finally:
+        deadline.cancel()
+
+
+def _give_up() -> None:
+    print(f"no Ray head answered within {_SECONDS_TO_JOIN} s. Its port is usually 6379.", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 def why_not_joined(address: str, log: list[str]) -> str:

@@ -28,7 +28,7 @@ class Pool(Protocol):
     def submit(self, ticket: int, batch: Any) -> None: ...
 
     def collect(self) -> list[tuple[int, Any]]:
-        """Finished batches' tickets and results. Waits a few seconds at most, and may return none."""
+        """Finished batches' tickets and results. Waits for one, but may give up and return none."""
 
 
 class InProcessPool:

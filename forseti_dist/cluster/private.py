@@ -16,6 +16,7 @@ _PRIVATE = {
 _QUIET = {
     "RAY_task_events_report_interval_ms": "0",
     "RAY_enable_metrics_collection": "0",
+    "RAY_report_worker_backlog_interval_ms": "60000",
 }
 
 

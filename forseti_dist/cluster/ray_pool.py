@@ -7,7 +7,8 @@ import ray
 
 from forseti_dist.cluster.pools import Lost, Work
 
-_WAIT_SECONDS = 5.0
+_SECONDS_BETWEEN_COUNTS = 5.0
+_MOST_SECONDS_TO_WAIT = 60.0
 
 
 class RayPool:
@@ -30,10 +31,10 @@ class RayPool:
 
     def collect(self) -> list[tuple[int, Any]]:
         tasks = list(self._tickets)
-        ready, _ = ray.wait(tasks, timeout=_WAIT_SECONDS)
+        ready, _ = ray.wait(tasks, timeout=_SECONDS_BETWEEN_COUNTS if self._follows_cluster else _MOST_SECONDS_TO_WAIT)
         if ready:
             ready, _ = ray.wait(tasks, num_returns=len(tasks), timeout=0)
-        if self._follows_cluster and time.monotonic() - self._counted >= _WAIT_SECONDS:
+        if self._follows_cluster and time.monotonic() - self._counted >= _SECONDS_BETWEEN_COUNTS:
             self._count_cores()
         return [(self._tickets.pop(task), _result(task)) for task in ready]
 

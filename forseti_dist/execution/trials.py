@@ -20,14 +20,18 @@ def run_trials(
     planned.clear()  # the pool holds the tables now, once for each node
     units, total = pending.units(pool.workers)
     triage = _Triage(pending.proven)
-    for batch, result in stream(pool, triage.worth_trying(units), total, lambda found: found.seconds, _suspects):
-        delivery = Delivery.of(Outcome().fail(batch, result.cause)) if isinstance(result, Lost) else result
+    # Named tuples take ten times as long to pickle, which would be most of the driver's work.
+    plain: Iterator[tuple] = map(tuple, triage.worth_trying(units))
+    for batch, result in stream(pool, plain, total, lambda found: found.seconds, _suspects):
+        is_lost = isinstance(result, Lost)
+        delivery = Delivery.of(Outcome().fail([Unit(*batch[0])], result.cause)) if is_lost else result
         triage.note(delivery)
         yield delivery
     yield Delivery.of(triage.untried)
 
 
-def _suspects(unit: Unit) -> list[Unit]:
+def _suspects(plain: tuple) -> list[tuple]:
+    unit = Unit(*plain)
     return [] if unit.is_suspect else [unit._replace(keys=(key,), is_suspect=True) for key in unit.keys]
 
 

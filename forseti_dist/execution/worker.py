@@ -5,6 +5,9 @@ from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from forseti_dist.execution import limits, quarantine
 from forseti_dist.kinds.evaluate import Failure, Outcome, evaluate
 from forseti_dist.plan import PlannedData, Unit
@@ -24,7 +27,7 @@ class Delivery(NamedTuple):
     """A batch's results: as `rows`, or as a finished `part` that the driver only writes."""
 
     rows: list[dict[str, Any]]
-    part: bytes | None
+    part: NDArray[np.uint8] | None  # an array, which Ray and pickle pass on without copying
     failures: list[Failure]
     succeeded: set[str]
     trials: int
@@ -34,13 +37,19 @@ class Delivery(NamedTuple):
     def of(cls, outcome: Outcome, seconds_if_failed: float = 0.0) -> "Delivery":
         rows, failures = outcome.rows, outcome.failures
         seconds = seconds_if_failed if failures else sum(row["trial_seconds"] for row in rows)
-        part = encode(rows) if rows and seconds >= _SECONDS_WORTH_A_PART else None
+        part = np.frombuffer(encode(rows), np.uint8) if rows and seconds >= _SECONDS_WORTH_A_PART else None
         return cls(
-            [] if part else rows, part, failures, {row["key"] for row in rows}, len(rows) + len(failures), seconds
+            rows if part is None else [],
+            part,
+            failures,
+            {row["key"] for row in rows},
+            len(rows) + len(failures),
+            seconds,
         )
 
 
-def work(assignment: Assignment, units: Sequence[Unit]) -> Delivery:
+def work(assignment: Assignment, batch: Sequence[tuple]) -> Delivery:
+    units = [Unit(*plain) for plain in batch]
     planned, time_limit, is_expendable = assignment
     started = perf_counter()
     if units[0].is_suspect and quarantine.IS_POSSIBLE:

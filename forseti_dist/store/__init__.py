@@ -39,7 +39,7 @@ class Store:
         if time.monotonic() - self._flushed >= _SECONDS_PER_PART:
             self.flush()
 
-    def add_part(self, content: bytes) -> None:
+    def add_part(self, content: bytes | memoryview) -> None:
         self.write_bytes(f"{PARTS}/{uuid.uuid4().hex}.parquet", content)
 
     def flush(self) -> None:
@@ -72,7 +72,7 @@ class Store:
     def write_text(self, name: str, text: str) -> None:
         self.write_bytes(name, text.encode())
 
-    def write_bytes(self, name: str, content: bytes) -> None:
+    def write_bytes(self, name: str, content: bytes | memoryview) -> None:
         self.place.write(name, lambda file: file.write(content))
 
     def read_bytes(self, name: str) -> bytes | None:

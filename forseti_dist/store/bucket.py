@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from forseti_dist.store.places import Url
 
 LEASE_SECONDS = 60
+_SECONDS_BETWEEN_RENEWALS = 20
 _LEASES = ".leases"
 _MOST_BYTES_IN_MEMORY = 32 * 2**20
 
@@ -86,7 +87,7 @@ class Bucket:
                 self._files.delete_file(f"{self._root}/{other}")
 
     def _renew(self, lease: str, released: threading.Event) -> None:
-        while not released.wait(LEASE_SECONDS / 3):
+        while not released.wait(_SECONDS_BETWEEN_RENEWALS):
             with suppress(OSError):
                 self._touch(lease)
 

@@ -23,8 +23,9 @@ def encode(rows: list[dict[str, Any]]) -> bytes:
     names = dict.fromkeys(name for shape in dict.fromkeys(map(tuple, rows)) for name in shape)
     table = pa.table({name: [row.get(name) for row in rows] for name in names})
     sink = pa.BufferOutputStream()
-    repeating = [field.name for field in table.schema if pa.types.is_string(field.type)]
-    pq.write_table(table, sink, write_page_checksum=True, write_statistics=False, use_dictionary=repeating)
+    pq.write_table(
+        table, sink, compression="zstd", use_dictionary=False, write_statistics=False, write_page_checksum=True
+    )
     return sink.getvalue().to_pybytes()
 
 

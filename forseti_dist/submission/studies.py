@@ -1,0 +1,95 @@
+"""Submitting a study, following it, and fetching it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from forseti_dist.cluster.jobs_server import JobsServer, Submission
+from forseti_dist.errors import ClusterError, InputError
+from forseti_dist.job.document import JobDocument
+from forseti_dist.job.schema import Job
+from forseti_dist.runner import prepare
+from forseti_dist.store import open_store
+from forseti_dist.store.places import as_url
+from forseti_dist.submission.bundle import job_files, pack
+from forseti_dist.submission.transfer import receive
+
+if TYPE_CHECKING:
+    from forseti_dist.study import Study
+
+_STUDIES = "~/forseti-studies"  # on the head node
+
+
+def submit(
+    server: JobsServer,
+    job: str,
+    *,
+    name: str | None = None,
+    store: str | None = None,
+    workers: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    with_data: bool = True,
+) -> str:
+    """Start the study, or what its store lacks of it, and return its name."""
+    server.require_same_ray()
+    document = JobDocument.read(job, overrides)
+    name = _checked_name(name or re.sub(r"[^\w.-]+", "-", document.name).lstrip(".-"))
+    checked = prepare(document)[0] if with_data else document.validate(Job)
+    earlier = server.studies().get(name)
+    if earlier and not earlier.has_ended:
+        raise InputError(f"{name} is still {earlier.state}. Wait for it, stop it, or choose another --name.")
+    store = _checked_store(store) if store else earlier.store if earlier else f"{_STUDIES}/{name}"
+    with TemporaryDirectory() as scratch:
+        bundle = pack({"store": store, "workers": workers}, job_files(document, checked, with_data), Path(scratch))
+        server.start("run", bundle, name, store)
+    return name
+
+
+def follow(server: JobsServer, submission: Submission) -> Iterator[str]:
+    """Its log, piece by piece, until it has ended."""
+    seen = 0
+    for _ in server.watch(submission.id):
+        log = server.log(submission.id)
+        yield log[seen:]
+        seen = max(seen, len(log))
+
+
+def fetch(server: JobsServer, name: str, out: str | Path, store: str | None = None) -> "Study":
+    """Bring over the parts that `out` lacks, and analyse them here. The study may still be running."""
+    from forseti_dist.reopening import open_study
+
+    studies = server.studies()
+    # A cluster that was restarted has forgotten its jobs, but not their folders.
+    store = _checked_store(store) if store else studies[name].store if name in studies else None
+    with open_store(out, "study") as local:
+        have, has_more = list(local.parts.sound()), True
+        while has_more:
+            files, has_more = _next_files(server, store or f"{_STUDIES}/{_checked_name(name)}", have)
+            for file, content in files.items():
+                local.write_bytes(file, content)
+            have += files
+    return open_study(out)
+
+
+def _next_files(server: JobsServer, store: str, have: list[str]) -> tuple[dict[str, bytes], bool]:
+    with TemporaryDirectory() as scratch:
+        job = server.start("send", pack({"store": store, "have": have}, {}, Path(scratch)))
+    ended = server.wait(job)
+    if ended.state != "succeeded":
+        reason = ended.message.strip().rpartition("\n")[2]
+        raise ClusterError(f"cannot fetch: {reason or ended.state}")
+    return receive(server.log(job))
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise InputError(f"a study's --name is made of letters, digits, dots and dashes, unlike {name!r}")
+    return name
+
+
+def _checked_store(store: str) -> str:
+    if not (as_url(store) or store.startswith(("/", "~"))):
+        raise InputError("--store takes a URL or an absolute path: a job's own folder on the cluster is temporary")
+    return store
