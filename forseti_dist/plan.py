@@ -182,6 +182,7 @@ class Pending:
             claimed.update(fresh)
             self._missing.append({key: ~np.isin(np.arange(repetitions), stored.get(key, [])) for key in fresh})
         self.trials = sum(int(missing.sum()) for by_key in self._missing for missing in by_key.values())
+        self.keys = [list(by_key) for by_key in self._missing]  # by dataset
         self.proven = claimed & stored.keys()  # the keys that have given a result before
         self.stored = len(claimed) * repetitions - self.trials
 

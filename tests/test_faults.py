@@ -115,6 +115,13 @@ def test_a_job_whose_every_trial_fails_stops_early(job, tmp_path, monkeypatch):
     assert study.failures["error"].str.startswith("ZeroDivisionError").sum() < 500
 
 
+def test_a_wide_sweep_that_all_fails_stops_within_a_few_repetitions(job, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluate, "Audience", lambda *_: 1 / 0)
+    job |= {"models": {"nb": {"kind": "naive_bayes", "bins": list(range(2, 32))}}, "hypotheses": []}
+    errors = run_here(job, tmp_path, repetitions=15).failures["error"]
+    assert errors.str.startswith("not tried").sum() >= 30 * 5
+
+
 def test_failures_outlast_reopening_until_they_are_mended(job, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(FairForest, "fit", lambda *_: 1 / 0)

@@ -10,6 +10,7 @@ from forseti_dist.kinds.evaluate import Outcome
 from forseti_dist.plan import Pending, PlannedData, Unit
 
 FAILURES_TO_GIVE_UP = 20
+_FAILURES_EACH_IF_ALL_FAIL = 3
 
 
 def run_trials(
@@ -19,7 +20,7 @@ def run_trials(
     pool.begin(work, Assignment(planned.copy(), time_limit, not isinstance(pool, InProcessPool)))
     planned.clear()  # the pool holds the tables now, once for each node
     units, total = pending.units(pool.workers)
-    triage = _Triage(pending.proven)
+    triage = _Triage(pending)
     # Named tuples take ten times as long to pickle, which would be most of the driver's work.
     plain: Iterator[tuple] = map(tuple, triage.worth_trying(units))
     for batch, result in stream(pool, plain, total, lambda found: found.seconds, _suspects):
@@ -38,18 +39,24 @@ def _suspects(plain: tuple) -> list[tuple]:
 class _Triage:
     """Gives up on a model that keeps failing on a dataset and has never given a result there."""
 
-    def __init__(self, proven: Iterable[str]) -> None:
+    def __init__(self, pending: Pending) -> None:
         self.untried = Outcome()
-        self._proven, self._hopeless = set(proven), set[str]()
+        self._proven, self._hopeless = set(pending.proven), set[str]()
+        self._datasets = pending.keys
         self._failures: Counter[str] = Counter()
 
     def note(self, delivery: Delivery) -> None:
         self._proven |= delivery.succeeded
-        self._hopeless -= delivery.succeeded
-        for key, _, _ in delivery.failures:
-            self._failures[key] += 1
-            if self._failures[key] >= FAILURES_TO_GIVE_UP and key not in self._proven:
-                self._hopeless.add(key)
+        if delivery.failures or self._hopeless & delivery.succeeded:
+            self._failures.update(failure.key for failure in delivery.failures)
+            self._hopeless = {key for keys in self._datasets for key in self._hopeless_among(keys)}
+
+    def _hopeless_among(self, keys: list[str]) -> list[str]:
+        """When all of a dataset's models fail, their failures count together: a wide sweep has few of each."""
+        failures = [0 if key in self._proven else self._failures[key] for key in keys]
+        if sum(failures) >= FAILURES_TO_GIVE_UP and min(failures) >= _FAILURES_EACH_IF_ALL_FAIL:
+            return keys
+        return [key for key, times in zip(keys, failures, strict=True) if times >= FAILURES_TO_GIVE_UP]
 
     def worth_trying(self, units: Iterable[Unit]) -> Iterator[Unit]:
         cause = f"not tried, after {FAILURES_TO_GIVE_UP} failures and no result"
