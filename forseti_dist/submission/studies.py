@@ -11,7 +11,7 @@ from forseti_dist.errors import ClusterError, InputError
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.schema import Job
 from forseti_dist.runner import prepare
-from forseti_dist.store import open_store
+from forseti_dist.store import look_into, open_store
 from forseti_dist.store.places import as_url
 from forseti_dist.submission.bundle import job_files, pack
 from forseti_dist.submission.transfer import receive
@@ -63,13 +63,13 @@ def fetch(server: JobsServer, name: str, out: str | Path, store: str | None = No
     studies = server.studies()
     # A cluster that was restarted has forgotten its jobs, but not their folders.
     store = _checked_store(store) if store else studies[name].store if name in studies else None
-    with open_store(out, "study") as local:
-        have, has_more = list(local.parts.sound()), True
-        while has_more:
-            files, has_more = _next_files(server, store or f"{_STUDIES}/{_checked_name(name)}", have)
+    have, has_more = list(look_into(out, "study").parts.sound()), True
+    while has_more:
+        files, has_more = _next_files(server, store or f"{_STUDIES}/{_checked_name(name)}", have)
+        with open_store(out, "study") as local:
             for file, content in files.items():
                 local.write_bytes(file, content)
-            have += files
+        have += files
     return open_study(out)
 
 
