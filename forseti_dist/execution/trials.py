@@ -1,0 +1,68 @@
+"""The driver's side: pending trials out, and results or failures back."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
+from forseti_dist.execution.worker import Assignment, Delivery, work
+from forseti_dist.kinds.evaluate import Outcome
+from forseti_dist.plan import Pending, PlannedData, Unit
+
+FAILURES_TO_GIVE_UP = 20
+_FAILURES_EACH_IF_ALL_FAIL = 3
+
+
+def run_trials(
+    pool: Pool, planned: list[PlannedData], pending: Pending, time_limit: float | None
+) -> Iterator[Delivery]:
+    """Every pending trial comes back once, as a result or a failure. Empties `planned`."""
+    pool.begin(work, Assignment(planned.copy(), time_limit, not isinstance(pool, InProcessPool)))
+    planned.clear()  # the pool holds the tables now, once for each node
+    units, total = pending.units(pool.workers)
+    triage = _Triage(pending)
+    # Named tuples take ten times as long to pickle, which would be most of the driver's work.
+    plain: Iterator[tuple] = map(tuple, triage.worth_trying(units))
+    for batch, result in stream(pool, plain, total, lambda found: found.seconds, _suspects):
+        is_lost = isinstance(result, Lost)
+        delivery = Delivery.of(Outcome().fail([Unit(*batch[0])], result.cause)) if is_lost else result
+        triage.note(delivery)
+        yield delivery
+    yield Delivery.of(triage.untried)
+
+
+def _suspects(plain: tuple) -> list[tuple]:
+    unit = Unit(*plain)
+    return [] if unit.is_suspect else [unit._replace(keys=(key,), is_suspect=True) for key in unit.keys]
+
+
+class _Triage:
+    """Gives up on a model that keeps failing on a dataset and has never given a result there."""
+
+    def __init__(self, pending: Pending) -> None:
+        self.untried = Outcome()
+        self._proven, self._hopeless = set(pending.proven), set[str]()
+        self._datasets = pending.keys
+        self._failures: Counter[str] = Counter()
+
+    def note(self, delivery: Delivery) -> None:
+        self._proven |= delivery.succeeded
+        if delivery.failures or self._hopeless & delivery.succeeded:
+            self._failures.update(failure.key for failure in delivery.failures)
+            self._hopeless = {key for keys in self._datasets for key in self._hopeless_among(keys)}
+
+    def _hopeless_among(self, keys: list[str]) -> list[str]:
+        """When all of a dataset's models fail, their failures count together: a wide sweep has few of each."""
+        failures = [0 if key in self._proven else self._failures[key] for key in keys]
+        if sum(failures) >= FAILURES_TO_GIVE_UP and min(failures) >= _FAILURES_EACH_IF_ALL_FAIL:
+            return keys
+        return [key for key, times in zip(keys, failures, strict=True) if times >= FAILURES_TO_GIVE_UP]
+
+    def worth_trying(self, units: Iterable[Unit]) -> Iterator[Unit]:
+        cause = f"not tried, after {FAILURES_TO_GIVE_UP} failures and no result"
+        for unit in units:
+            if self._hopeless:
+                self.untried.fail([unit._replace(keys=tuple(key for key in unit.keys if key in self._hopeless))], cause)
+                unit = unit._replace(keys=tuple(key for key in unit.keys if key not in self._hopeless))
+            if unit.keys:
+                yield unit
