@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, compress, pairwise
+from itertools import chain, compress, pairwise, product, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,10 @@ class Unit(NamedTuple):
     repetition: int
     keys: tuple[str, ...]
     is_suspect: bool = False  # of having killed a worker
+
+
+# A unit's fields. Making and pickling named tuples would be much of the driver's work in a long study.
+PlainUnit = tuple[Any, ...]
 
 
 class Trial(NamedTuple):
@@ -191,16 +195,20 @@ class Pending:
         return [{key: int(lacks.sum()) for key, lacks in by_key.items() if lacks.any()} for by_key in self._missing]
 
     def units(self, workers: int) -> tuple[Iterator[Unit], int]:
+        plain, count = self.plain_units(workers)
+        return starmap(Unit, plain), count
+
+    def plain_units(self, workers: int) -> tuple[Iterator[PlainUnit], int]:
         """The units, and their number. A repetition's trials are parted only to keep all workers busy."""
         sizes = [np.atleast_1d(np.sum(list(by_key.values()), axis=0, dtype=int)) for by_key in self._missing]
         together = sum(np.count_nonzero(size) for size in sizes)
         fewest_parts = 1 if together % workers == 0 else math.ceil(_UNITS_PER_WORKER * workers / together)
         parts = [np.minimum(size, np.maximum(fewest_parts, -(-size // _MOST_TRIALS_PER_UNIT))) for size in sizes]
-        each = chain.from_iterable(map(_units, range(len(parts)), self._missing, parts))
-        return each, sum(int(count.sum()) for count in parts)
+        stretches = chain.from_iterable(map(_stretches, range(len(parts)), self._missing, parts))
+        return chain.from_iterable(stretches), sum(int(count.sum()) for count in parts)
 
 
-def _units(dataset: int, missing: dict[str, NDArray[np.bool_]], parts: NDArray) -> Iterator[Unit]:
+def _stretches(dataset: int, missing: dict[str, NDArray[np.bool_]], parts: NDArray) -> Iterator[Iterator[PlainUnit]]:
     """Neighbouring repetitions mostly lack the same keys, and then share the work of parting them."""
     if not missing:
         return
@@ -209,4 +217,4 @@ def _units(dataset: int, missing: dict[str, NDArray[np.bool_]], parts: NDArray) 
     for start, end in pairwise([0, *changes.tolist(), len(parts)]):
         keys, count = list(compress(missing, lacks[:, start])), int(parts[start])
         shares = [tuple(keys[part * len(keys) // count : (part + 1) * len(keys) // count]) for part in range(count)]
-        yield from (Unit(dataset, repetition, share) for repetition in range(start, end) for share in shares)
+        yield product([dataset], range(start, end), shares)

@@ -9,6 +9,7 @@ from helpers import run_here, untimed
 from forseti_dist import InputError, run
 from forseti_dist.execution import worker
 from forseti_dist.learners import NaiveBayes
+from forseti_dist.plan import Unit
 from forseti_dist.store import open_store
 
 FORMAT_1 = Path(__file__).parent / "studies" / "format-1"
@@ -68,7 +69,7 @@ def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
     evaluate = worker.evaluate
 
     def interrupted(planned, units, limit):
-        if units[0].repetition > 0:
+        if Unit(*units[0]).repetition > 0:
             raise KeyboardInterrupt
         return evaluate(planned, units, limit)
 

@@ -1,5 +1,6 @@
 """The process that is Ray's driver for a run, and serves `HostedPool` until its pipe closes."""
 
+import gc
 import os
 import pickle
 import sys
@@ -51,6 +52,7 @@ def main(workers: int, folder: Path, address: str) -> None:
         else:
             start_ray(workers, folder)
             listener.start()  # not before: cleaning up must not race with starting
+        gc.freeze()  # or each batch's many small objects would have Ray's looked through again
         serve(RayPool(workers, is_shared=bool(address)), calls, replies)
     except BaseException:
         # The caller reads the log, and then closes the pipe.

@@ -7,7 +7,7 @@ from forseti_dist.cluster.batching import stream
 from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
 from forseti_dist.execution.worker import Assignment, Delivery, work
 from forseti_dist.kinds.evaluate import Outcome
-from forseti_dist.plan import Pending, PlannedData, Unit
+from forseti_dist.plan import Pending, PlainUnit, PlannedData, Unit
 
 FAILURES_TO_GIVE_UP = 20
 _FAILURES_EACH_IF_ALL_FAIL = 3
@@ -19,11 +19,9 @@ def run_trials(
     """Every pending trial comes back once, as a result or a failure. Empties `planned`."""
     pool.begin(work, Assignment(planned.copy(), time_limit, not isinstance(pool, InProcessPool)))
     planned.clear()  # the pool holds the tables now, once for each node
-    units, total = pending.units(pool.workers)
+    units, total = pending.plain_units(pool.workers)
     triage = _Triage(pending)
-    # Named tuples take ten times as long to pickle, which would be most of the driver's work.
-    plain: Iterator[tuple] = map(tuple, triage.worth_trying(units))
-    for batch, result in stream(pool, plain, total, lambda found: found.seconds, _suspects):
+    for batch, result in stream(pool, triage.worth_trying(units), total, lambda found: found.seconds, _suspects):
         is_lost = isinstance(result, Lost)
         delivery = Delivery.of(Outcome().fail([Unit(*batch[0])], result.cause)) if is_lost else result
         triage.note(delivery)
@@ -31,7 +29,7 @@ def run_trials(
     yield Delivery.of(triage.untried)
 
 
-def _suspects(plain: tuple) -> list[tuple]:
+def _suspects(plain: PlainUnit) -> list[PlainUnit]:
     unit = Unit(*plain)
     return [] if unit.is_suspect else [unit._replace(keys=(key,), is_suspect=True) for key in unit.keys]
 
@@ -58,11 +56,14 @@ class _Triage:
             return keys
         return [key for key, times in zip(keys, failures, strict=True) if times >= FAILURES_TO_GIVE_UP]
 
-    def worth_trying(self, units: Iterable[Unit]) -> Iterator[Unit]:
-        cause = f"not tried, after {FAILURES_TO_GIVE_UP} failures and no result"
+    def worth_trying(self, units: Iterable[PlainUnit]) -> Iterator[PlainUnit]:
         for unit in units:
-            if self._hopeless:
-                self.untried.fail([unit._replace(keys=tuple(key for key in unit.keys if key in self._hopeless))], cause)
-                unit = unit._replace(keys=tuple(key for key in unit.keys if key not in self._hopeless))
-            if unit.keys:
+            if not self._hopeless:
                 yield unit
+            elif (rest := self._without_hopeless(Unit(*unit))).keys:
+                yield rest
+
+    def _without_hopeless(self, unit: Unit) -> Unit:
+        dropped = unit._replace(keys=tuple(key for key in unit.keys if key in self._hopeless))
+        self.untried.fail([dropped], f"not tried, after {FAILURES_TO_GIVE_UP} failures and no result")
+        return unit._replace(keys=tuple(key for key in unit.keys if key not in self._hopeless))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from forseti_dist.execution import limits, quarantine
 from forseti_dist.kinds.evaluate import Failure, Outcome, evaluate
-from forseti_dist.plan import PlannedData, Unit
+from forseti_dist.plan import PlainUnit, PlannedData, Unit
 from forseti_dist.store.parts import encode
 
 # A shorter batch's rows go back as they are: a short study's workers then never load PyArrow.
@@ -48,13 +48,11 @@ class Delivery(NamedTuple):
         )
 
 
-def work(assignment: Assignment, batch: Sequence[tuple]) -> Delivery:
-    units = [Unit(*plain) for plain in batch]
+def work(assignment: Assignment, units: Sequence[PlainUnit]) -> Delivery:
     planned, time_limit, is_expendable = assignment
     started = perf_counter()
-    if units[0].is_suspect and quarantine.IS_POSSIBLE:
-        (suspect,) = units
-        outcome = quarantine.quarantined(planned, suspect, time_limit)
+    if (first := Unit(*units[0])).is_suspect and quarantine.IS_POSSIBLE:  # a suspect travels alone
+        outcome = quarantine.quarantined(planned, first, time_limit)
     else:
         outcome = evaluate(
             planned, units, partial(limits.enforced if is_expendable else limits.interrupting, time_limit)

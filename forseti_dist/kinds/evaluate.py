@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from importlib import import_module
+from itertools import starmap
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from forseti_dist.kinds.portraits import PORTRAYED_REPETITIONS, portrait
 from forseti_dist.learners.base import Rows
 from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
 from forseti_dist.metrics.measure import Audience, counts_of, interval
-from forseti_dist.plan import PlannedData, Trial, Unit
+from forseti_dist.plan import PlainUnit, PlannedData, Trial, Unit
 
 Limit = Callable[[], AbstractContextManager]
 
@@ -51,11 +52,11 @@ class _Scored(NamedTuple):
     accepted: NDArray[np.bool_]
 
 
-def evaluate(planned: Sequence[PlannedData], units: Sequence[Unit], limit: Limit = nullcontext) -> Outcome:
+def evaluate(planned: Sequence[PlannedData], units: Sequence[PlainUnit], limit: Limit = nullcontext) -> Outcome:
     """Each trial runs inside `limit()`. One that raises becomes a failure, and spares the rest."""
     import_module("forseti_dist.metrics.consistency")  # compiles, which is no trial's time
     outcome = Outcome()
-    for unit in units:
+    for unit in starmap(Unit, units):
         data = planned[unit.dataset]
         for validates in (False, True):
             if keys := tuple(key for key in unit.keys if data.trials[key].validates == validates):
