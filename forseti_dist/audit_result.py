@@ -1,11 +1,15 @@
 """A finished audit, and the files that it is saved as."""
 
+import io
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
+from forseti_dist.errors import InputError
+from forseti_dist.notebook import notebook_html
 from forseti_dist.store import Store
 
 
@@ -30,6 +34,10 @@ class Audit:
         saved = f", in {self.path}" if self.path else ""
         return f"<Audit: {len(self.metrics)} metrics, {len(self.groups):,} groups{saved}>"
 
+    def _repr_html_(self) -> str:
+        groups = self.groups[["attribute", "group", "rows", "base_rate", "positive_rate", "tpr", "fpr"]]
+        return notebook_html(repr(self), groups, self.metrics)
+
 
 def save(audit: Audit, settings: dict, store: Store) -> None:
     store.write_csv("metrics.csv", audit.metrics)
@@ -37,3 +45,29 @@ def save(audit: Audit, settings: dict, store: Store) -> None:
     store.write_text(
         "audit.json", json.dumps(settings | {"notes": audit.notes, "warnings": audit.warnings}, indent=2) + "\n"
     )
+
+
+def load(store: Store) -> Audit:
+    settings = read_settings(store)
+    metrics, groups = (
+        _read_table(store, "metrics.csv", "metric"),
+        _read_table(store, "groups.csv", "attribute", "group"),
+    )
+    return Audit(metrics, groups, settings["notes"], settings["warnings"], store.folder)
+
+
+def read_settings(store: Store) -> dict:
+    return json.loads(_read(store, "audit.json"))
+
+
+def _read_table(store: Store, name: str, *texts: str) -> pd.DataFrame:
+    """A group may be called NA or 01, and one that looks like a formula was saved behind an apostrophe."""
+    converters = dict.fromkeys(texts, lambda cell: re.sub(r"^'(?=[-=+@\t\r])", "", cell))
+    file = io.BytesIO(_read(store, name))
+    return pd.read_csv(file, converters=converters, keep_default_na=False, na_values=[""], float_precision="round_trip")
+
+
+def _read(store: Store, name: str) -> bytes:
+    if (content := store.read_bytes(name)) is None:
+        raise InputError(f"{store.folder} lacks {name}. Run the audit again.")
+    return content

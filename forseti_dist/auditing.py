@@ -20,6 +20,7 @@ from forseti_dist.data.table import Column, Floats
 from forseti_dist.errors import InputError, Unsettled
 from forseti_dist.metrics.predictions import Predictions
 from forseti_dist.provenance import versions
+from forseti_dist.report.writing import write_report
 from forseti_dist.spec import dotted, validated
 from forseti_dist.store import open_store
 
@@ -35,6 +36,7 @@ def audit(
     lower_is_favourable: bool = False,
     draws: int = 1000,
     out: str | Path | None = None,
+    report: bool = True,
     **data: Any,
 ) -> Audit:
     """Measure predictions by group and intersection, with bootstrap intervals and noise floors.
@@ -49,6 +51,7 @@ def audit(
         lower_is_favourable: The score is a risk: one below the threshold is a favourable decision.
         draws: Bootstrap draws, or 0 for no intervals.
         out: A folder to save to. Without one nothing is written.
+        report: With `out`, write `report.html`, with its figures and tables.
         data: Keys of a job's `data`, such as `positive`, `where`, `groups`, and `features` for consistency.
     """
     if (score is None) == (decision is None):
@@ -80,6 +83,7 @@ def audit(
         }
         with open_store(found.path, "audit") as store:
             save(found, settings, store)
+            write_report(found, store, report)
     return found
 
 

@@ -15,9 +15,10 @@ from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.schema import Comparison, Job
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SIZES, TIMINGS
+from forseti_dist.report.writing import write_report
 from forseti_dist.spec import validated
 from forseti_dist.store import open_store
-from forseti_dist.study import Study, save
+from forseti_dist.study import Study, save_comparison
 
 _UNNAMED_DATASET = "table"
 
@@ -28,6 +29,7 @@ def compare(
     out: str | Path | None = None,
     *,
     overrides: Mapping[str, Any] | None = None,
+    report: bool = True,
 ) -> Study:
     """Summarise a table with the columns `repetition`, `model` and metrics, and test a job's hypotheses on it.
 
@@ -37,6 +39,7 @@ def compare(
             Without one the design is unknown, so there is a summary and no test.
         out: A folder to save to. Without one nothing is written.
         overrides: Values for the job, by dotted path; and keys for reading the file, such as `decimal`.
+        report: With `out`, write `report.html`, with its figures and tables.
     """
     changes = dict(overrides or {})
     reading = validated(Reading, {key: changes.pop(key) for key in Reading.model_fields if key in changes}, "--set")
@@ -60,7 +63,8 @@ def compare(
     study = Study(results=results, blueprint=blueprint, path=path, **analyse(blueprint, results, tested=is_tested))
     if path is not None:
         with open_store(path, "comparison") as store:
-            save(study, store)
+            save_comparison(study, store)
+            write_report(study, store, report)
     return study
 
 

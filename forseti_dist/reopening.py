@@ -5,14 +5,18 @@ from pathlib import Path
 from forseti_dist.aggregator import Aggregator
 from forseti_dist.errors import InputError
 from forseti_dist.provenance import BLUEPRINT, read_blueprint
+from forseti_dist.report.writing import write_report
 from forseti_dist.store import open_store
 from forseti_dist.study import Study
 
 
-def open_study(folder: str | Path) -> Study:
+def open_study(folder: str | Path, *, report: bool = True) -> Study:
     """The latest job's study, as far as its trials are stored. It needs neither the data nor the models' code."""
     folder = Path(folder).expanduser()
     if not (folder / BLUEPRINT).is_file():
         raise InputError(f"{folder} is not a study's folder")
     with open_store(folder, "study") as store:
-        return Aggregator(read_blueprint(store), store).finish()
+        study = Aggregator(read_blueprint(store), store).finish()
+        if report:
+            write_report(study, store)
+        return study

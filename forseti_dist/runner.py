@@ -28,6 +28,7 @@ def run(
     workers: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
+    report: bool = True,
 ) -> "Study":
     """Run a study, or the part of it that its folder does not hold yet.
 
@@ -38,6 +39,7 @@ def run(
             If this process has started Ray, that Ray is used and left running.
         overrides: Values by dotted path, such as `{"models.fair_forest.theta": 0.7}`.
         progress: Show progress on standard error.
+        report: Write `report.html`, with its figures and tables.
 
     Raises:
         InputError: The job, its data or the folder is at fault. Nothing has been started.
@@ -60,13 +62,15 @@ def run(
         pool = running.enter_context(open_pool(workers if pending.trials else 0))
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.aggregator import Aggregator
+        from forseti_dist.report.writing import write_report
 
         record_job(checked, blueprint, store)
         aggregator = Aggregator(blueprint, store)
         for outcome in _outcomes(pool, planned, pending):
             aggregator.add(outcome)
             advance(len(outcome.rows) + len(outcome.failures))
-        return aggregator.finish()
+        write_report(study := aggregator.finish(), store, report)
+        return study
 
 
 def _outcomes(pool: Pool, planned: list[PlannedData], pending: Pending) -> Iterator[Outcome]:

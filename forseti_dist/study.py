@@ -1,16 +1,20 @@
 """A finished study or comparison, and the files that it is saved as."""
 
+import io
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
 import pandas as pd
 
-from forseti_dist.analysis import cubes_of
+from forseti_dist.analysis import analyse, cubes_of
 from forseti_dist.analysis.fronts import front
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.metrics.definitions import direction_of
+from forseti_dist.notebook import notebook_html
 from forseti_dist.store import Store
+
+_COMPARISON = "comparison.json"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +35,7 @@ class Study:
         failures: The trials that gave no result, with their causes.
         blueprint: What was read, run and asked.
         path: The folder, if it was saved.
+        explanations: The tables that the job's `explain` asked for, by name.
     """
 
     results: pd.DataFrame
@@ -49,6 +54,7 @@ class Study:
         default_factory=lambda: pd.DataFrame(columns=["dataset", "repetition", "model", "setting", "error"])
     )
     path: Path | None = None
+    explanations: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def front(self, x: str, y: str) -> pd.DataFrame:
         """As `fronts`, for any two metrics."""
@@ -65,9 +71,40 @@ class Study:
             f"{f', in {self.path}' if self.path else ''}>"
         )
 
+    def _repr_html_(self) -> str:
+        """In a notebook: each model's main means, and its verdict."""
+        keys, questions = ["dataset", "model", "setting"], self.blueprint.questions
+        asked = [questions.fairness_among(dataset.metrics) for dataset in self.blueprint.datasets]
+        asked += [hypothesis.metric for hypothesis in questions.hypotheses]
+        main = self.summary[self.summary["metric"].isin(["accuracy", "balanced_accuracy", "auc", *asked])]
+        main = main if len(main) else self.summary
+        means = main.pivot(index=keys, columns="metric", values="mean").reset_index()
+        table = main[keys].drop_duplicates().merge(means)
+        if len(self.verdicts):
+            table = table.merge(self.verdicts[[*keys, "verdict"]], how="left")
+        return notebook_html(repr(self), table if table["setting"].any() else table.drop(columns="setting"))
+
 
 def save(study: Study, store: Store) -> None:
     store.write_parquet("results.parquet", study.results)
     for name in (each.name for each in fields(study)[1:]):
         if isinstance(table := getattr(study, name), pd.DataFrame):
             store.write_csv(f"{name}.csv", table)
+    store.remove("explanations")
+    for name, table in study.explanations.items():
+        store.write_csv(f"explanations/{name}.csv", table)
+
+
+def save_comparison(study: Study, store: Store) -> None:
+    """With what it takes to draw the report again."""
+    save(study, store)
+    store.write_text(_COMPARISON, study.blueprint.model_dump_json(indent=2, exclude_none=True) + "\n")
+
+
+def load_comparison(store: Store) -> Study:
+    blueprint, results, tests = map(store.read_bytes, (_COMPARISON, "results.parquet", "tests.csv"))
+    if blueprint is None or results is None or tests is None:
+        raise InputError(f"{store.folder} lacks some of its files. Run the comparison again.")
+    planned, table = Blueprint.model_validate_json(blueprint), pd.read_parquet(io.BytesIO(results))
+    tables = analyse(planned, table, tested=len(tests.splitlines()) > 1)
+    return Study(results=table, blueprint=planned, path=store.folder, explanations={}, **tables)

@@ -1,16 +1,56 @@
 """`forseti report`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from forseti_dist.cli.shared import exit_codes, show
+from forseti_dist.cli.shared import exit_codes, show, show_report_path
 
 
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's folder.")]) -> None:
-    """Analyse and draw a stored study again, refitting nothing."""
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a study, comparison or audit.")],
+) -> None:
+    """Analyse and draw stored results again, refitting nothing."""
     with exit_codes():
         from forseti_dist.reopening import open_study
 
-        show(open_study(folder))
+        folder = folder.expanduser()
+        match _kind_of(folder):
+            case "audit":
+                _redraw_audit(folder)
+            case "comparison":
+                _redraw_comparison(folder)
+            case _:
+                show(open_study(folder))
+
+
+def _kind_of(folder: Path) -> str | None:
+    try:
+        return json.loads((folder / "study.json").read_bytes())["forseti"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _redraw_audit(folder: Path) -> None:
+    from forseti_dist.audit_result import load
+    from forseti_dist.report.console import console
+    from forseti_dist.report.terminal_audit import print_audit
+    from forseti_dist.report.writing import write_report
+    from forseti_dist.store import open_store
+
+    with open_store(folder, "audit") as store:
+        write_report(audit := load(store), store)
+    print_audit(console(), audit)
+    show_report_path(folder)
+
+
+def _redraw_comparison(folder: Path) -> None:
+    from forseti_dist.report.writing import write_report
+    from forseti_dist.store import open_store
+    from forseti_dist.study import load_comparison
+
+    with open_store(folder, "comparison") as store:
+        write_report(study := load_comparison(store), store)
+    show(study)

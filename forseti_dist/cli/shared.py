@@ -36,6 +36,14 @@ def show(study: Any, preface: str = "") -> None:
     print_study(out, study)
     if study.path:
         out.print(f"{preface}Saved in {printable(study.path)}", soft_wrap=True)
+        show_report_path(study.path)
+
+
+def show_report_path(folder: Any) -> None:
+    from forseti_dist.report.console import console, printable
+    from forseti_dist.report.writing import REPORT
+
+    console().print(f"Report: {printable(f'{folder}/{REPORT}')}", soft_wrap=True)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from forseti_dist.cli.shared import exit_codes, overrides
+from forseti_dist.cli.shared import exit_codes, overrides, show_report_path
 
 DataSettings = Annotated[
     list[str] | None,
@@ -69,6 +69,7 @@ def audit(
         )
         print_audit(console(), found)
         console().print(f"Saved in {printable(found.path)}", soft_wrap=True)
+        show_report_path(found.path)
 
 
 def _data_keys(settings: list[str] | None, positive: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Numbers and findings in words, the same wherever they are shown."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -80,3 +80,24 @@ def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
         who = ", ".join(labels_of(rows)) if len(rows) <= 2 else f"{len(rows)} models"
         times, of = (rows["repetitions"] - rows["defined"]).max(), counted(rows["repetitions"].max(), "repetition")
         yield f"{metric} of {who} is undefined in {times:,} of {of}, which are left out."
+
+
+def hint(metric: str) -> str:
+    """For an axis."""
+    return f"{direction} is better" if (direction := direction_of(metric)) else ""
+
+
+def or_blank(value: float, decimals: int = 3, sign: str = "") -> str:
+    """For a number that need not apply, as opposed to one that is undefined."""
+    return "" if math.isnan(value) else number(value, decimals, sign)
+
+
+def span(low: float, high: float, sign: str = "") -> str:
+    return "" if math.isnan(low) else f"{number(low, sign=sign)} to {number(high, sign=sign)}"
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    """As in "a, b and c", or "a, b and 7 more"."""
+    names = list(names)
+    *first, last = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
+    return f"{', '.join(first)} and {last}" if first else last

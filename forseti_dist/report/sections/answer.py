@@ -1,0 +1,251 @@
+"""The first screen: which models are fairer, by how much, at what cost, how surely, and which are only blind."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.analysis.verdicts import VERDICT_ALPHA
+from forseti_dist.data.groups import SMALL_GROUP
+from forseti_dist.errors import counted
+from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
+from forseti_dist.report.document import Item, Note, tabulate
+from forseti_dist.report.sections.view import View
+from forseti_dist.report.wording import (
+    FEW_REPETITIONS,
+    TESTS,
+    VERDICTS,
+    arrow,
+    cautions,
+    chance,
+    hint,
+    labels_of,
+    listed,
+    number,
+    or_blank,
+)
+from forseti_dist.study import Study
+
+_DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
+_MOST_CAUTIONS = 4
+_OTHERS = {
+    "informed": "Also fairer, by more than guessing would give",
+    "diluted": "Fairer, but no more so than {reference} with some decisions left to chance",
+    "no fairer": "Not shown to be fairer than {reference}",
+}
+
+
+def findings(view: View) -> Iterator[Note]:
+    """One dataset's answer, of which the first note is the headline."""
+    yield Note(headline(view))
+    if others := " ".join([*_other_verdicts(view), *_blind_models(view)]):
+        yield Note(others)
+
+
+def headline(view: View) -> str:
+    if view.fairness is None:
+        return "No metric of fairness between groups is among the results, so no model is named the fairest."
+    if view.reference is None:
+        return _best_mean(view, view.fairness)
+    if not view.fairest:
+        return f"No model is shown to be fairer than {view.reference} on {view.fairness} for a better reason than guessing."
+    row = next(view.verdicts[view.verdicts["label"] == view.fairest[0]].itertuples())
+    floor = view.means(view.fairness, "floor")[row.label]
+    return (
+        f"{row.label} is the fairest model that does better than guessing. Its {view.fairness} ({hint(view.fairness)}) "
+        f"is {number(row.fairness)}, against {number(view.means(view.fairness)[view.reference])} for {view.reference} "
+        f"({_p(row.p_fairer)}). {_cost(row)}"
+        + ("" if math.isnan(floor) else f" The same decisions, dealt out blindly, would score {number(floor)}.")
+    )
+
+
+def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
+    if any(view.reference for view in views):
+        wins = Counter(label for view in views for label in view.fairest)
+        counts = [f"{label} on {times}" for label, times in wins.most_common()]
+        left = len(views) - wins.total()
+        won = (
+            f"Of {len(views)} datasets, the fairest model that does better than guessing is {listed(counts or [''])}. "
+        )
+        rest = f"On {counted(left, 'dataset')} no model is shown to be fairer than the reference by more than guessing."
+        yield Note(won * bool(wins) + rest * bool(left))
+    else:
+        yield Note(f"The results cover {len(views)} datasets, and each has its own part below.")
+    if ranked := [_best_rank(str(name), ranks, views) for name, ranks in study.ranks.groupby("metric", sort=False)]:
+        yield Note(" ".join(ranked[:2]))
+    blind = Counter(label for view in views for label in view.finished if view.blindness[label])
+    if blind:
+        where = listed(f"{label} on {counted(times, 'dataset')}" for label, times in blind.most_common())
+        yield Note(f"Only blind, that is constant or no better than a coin: {where}.")
+
+
+def test_outcomes(study: Study) -> Iterator[Note]:
+    tests = study.tests
+    if tests.empty:
+        yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
+        return
+    is_across = tests["dataset"] == ALL_DATASETS
+    tests = tests[is_across] if is_across.any() else tests
+    what = "hypotheses" if study.blueprint.questions.hypotheses else "comparisons of two models"
+    times = tests["outcome"].value_counts()
+    outcomes = [f"{times[name]:,} {said}" for name, said in _OUTCOMES.items() if name in times]
+    names = listed(TESTS[name][0] for name in tests["test"].unique())
+    yield Note(
+        f"Tests of {what}{' across datasets' * bool(is_across.any())} ({names}, Holm-adjusted): {listed(outcomes)}."
+    )
+
+
+_OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
+
+
+def limits(study: Study, views: Sequence[View]) -> Iterator[Note]:
+    """Failed trials, dropped rows and small groups. With several datasets, each part has its own in full."""
+    if failed := len(study.failures):
+        models, finished = listed(study.failures["model"].unique()), len(study.results)
+        yield Note(f"{failed:,} of {finished + failed:,} trials failed, of {models}, and are left out.", True)
+    if len(views) == 1:
+        yield from dataset_limits(views[0])
+        return
+    for problem, finder in (("Rows were left out", _dropped), ("Some groups are too small to judge", _small_groups)):
+        if names := [view.name for view in views if finder(view)]:
+            yield Note(f"{problem} in {listed(names)}. Each dataset's part says which.", True)
+    if names := [view.name for view in views if view.dataset.warnings]:
+        yield Note(f"There are warnings about the data of {listed(names)}, in the parts below.", True)
+    yield from (Note(text, True) for text in dict.fromkeys(text for view in views for text in _few_repetitions(view)))
+
+
+def dataset_limits(view: View) -> Iterator[Note]:
+    results = view.study.results
+    results = results[[name for name in ("model", "setting", "positive_rate", "feasible", "chosen") if name in results]]
+    main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
+    about_models = list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main))
+    about_data = [*_dropped(view), *view.dataset.warnings, *_small_groups(view), *_few_repetitions(view)]
+    yield from (Note(" ".join(texts), True) for texts in (about_data, about_models[:_MOST_CAUTIONS]) if texts)
+
+
+def verdict_table(view: View) -> Iterator[Item]:
+    if view.reference is None or view.fairness is None:
+        return
+    verdicts, floors = view.shown_part(view.study.verdicts), view.means(view.fairness, "floor")
+    meanings = " ".join(
+        f"{name.capitalize()}: {text}." for name, text in VERDICTS.items() if name in set(verdicts["verdict"])
+    )
+    columns = {
+        "model": lambda row: row.label,
+        "verdict": lambda row: "reference" if row.label == view.reference else row.verdict,
+        view.fairness + arrow(view.fairness): lambda row: number(row.fairness),
+        "noise floor": lambda row: or_blank(floors[row.label]),
+        "gain": lambda row: number(row.fairness_gain, sign="+"),
+        "p": lambda row: "" if row.label == view.reference else chance(row.p_fairer),
+        "accuracy ↑": lambda row: number(row.accuracy),
+        "change": lambda row: number(row.accuracy_change, sign="+"),
+        "sensitive shift ↓": lambda row: or_blank(getattr(row, SENSITIVE_SHIFT)),
+    }
+    caption = (
+        f"Fair, or only blind? Each model against {view.reference} on {view.name}, by one-sided tests at "
+        f"α = {VERDICT_ALPHA:g} without adjustment. {meanings}"
+    )
+    table = tabulate(f"{view.name}-verdicts", caption, verdicts, columns)
+    table.marked = {(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest}
+    table.data = view.verdicts
+    yield table
+
+
+def dropped_rows(notes: Sequence[str]) -> list[str]:
+    return list(filter(_DROPPED_ROWS.match, notes))
+
+
+def small_groups(groups: pd.DataFrame, rows: str) -> list[str]:
+    """A sentence, if any group has too few `rows`."""
+    groups = groups.drop_duplicates(["attribute", "group"])
+    small = groups[groups["rows"] < SMALL_GROUP]
+    if small.empty:
+        return []
+    names = listed((f"{row.attribute} {row.group}" for row in small.itertuples()), 4)
+    return [f"Too small to judge, with fewer than {SMALL_GROUP} {rows}: {names}."]
+
+
+def _p(value: float) -> str:
+    return f"p {chance(value)}" if value == 0 else f"p = {chance(value)}"
+
+
+def _cost(row: Any) -> str:
+    before, after = number(row.accuracy - row.accuracy_change), number(row.accuracy)
+    if row.accuracy_change >= 0:
+        return f"That costs no accuracy ({after} against {before})."
+    return f"That costs {-100 * row.accuracy_change:.1f} points of accuracy ({after} against {before})."
+
+
+def _best_mean(view: View, metric: str) -> str:
+    """Without a reference there are no verdicts, so this says only what the means and the tests show."""
+    means = view.means(metric).dropna().sort_values(ascending=direction_of(metric) == "lower", kind="stable")
+    ranked = list(filter(view.competes, means.index))
+    if not ranked:
+        return f"No model can be named the fairest: each is constant, chance or a reference, or has no {metric}."
+    accuracy = view.means("accuracy")
+    best, *second = (
+        f"{label}, with {number(means[label])}"
+        + (f" at an accuracy of {number(accuracy[label])}" if label in accuracy else "")
+        for label in ranked[:2]
+    )
+    text = f"The best mean {metric} ({hint(metric)}) is that of {best}."
+    if second:
+        text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
+    if not {"positive_rate", "balanced_accuracy"} <= set(view.cube.metrics):
+        text += " Without both positive_rate and balanced_accuracy, a constant or a coin may pass for fair here."
+    return text
+
+
+def _sureness(view: View, metric: str, better: str, than: str) -> str:
+    tests = view.part(view.study.tests)
+    tests = tests[(tests["metric"] == metric) & (tests["better"] == better) & (tests["than"] == than)]
+    for row in tests.dropna(subset="p_adjusted").itertuples():
+        return f"The difference is {_OUTCOMES[row.outcome]} (adjusted {_p(row.p_adjusted)})."
+    return "The difference was not tested."
+
+
+def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[View]) -> str:
+    ranks = ranks.assign(label=labels_of(ranks))
+    for row in ranks.itertuples():
+        if any(view.competes(row.label) for view in views):
+            test = "" if math.isnan(row.p_value) else f"; Friedman's test: {_p(row.p_value)}"
+            return f"On {metric}, {row.label} has the best mean rank ({row.mean_rank:.1f} of {len(ranks)}{test})."
+    return ""
+
+
+def _other_verdicts(view: View) -> Iterator[str]:
+    rows = (
+        view.verdicts[[view.competes(label) and label != view.reference for label in view.verdicts["label"]]]
+        if view.reference
+        else view.verdicts[:0]
+    )
+    rows = rows[~rows["label"].isin(view.fairest)].sort_values("fairness_gain", ascending=False)
+    for verdict, opening in _OTHERS.items():
+        if len(labels := rows.loc[rows["verdict"] == verdict, "label"]):
+            yield f"{opening.format(reference=view.reference)}: {listed(labels, 4)}."
+
+
+def _blind_models(view: View) -> Iterator[str]:
+    for kind in ("constant", "chance"):
+        if labels := [label for label in view.finished if view.blindness[label] == kind]:
+            yield f"Only blind ({VERDICTS[kind]}): {listed(labels, 4)}."
+
+
+def _dropped(view: View) -> list[str]:
+    return dropped_rows(view.dataset.notes)
+
+
+def _small_groups(view: View) -> list[str]:
+    groups = view.study.groups
+    return small_groups(groups[groups["dataset"] == view.name], "rows in a test set")
+
+
+def _few_repetitions(view: View) -> list[str]:
+    repetitions = len(view.cube.repetitions)
+    return [f"With {counted(repetitions, 'repetition')}, a real difference may not show."] * (
+        repetitions < FEW_REPETITIONS
+    )

@@ -1,0 +1,86 @@
+"""A paragraph for a paper: the design, the tests, the seed, the versions and the data's hashes."""
+
+from collections.abc import Iterator, Mapping
+
+from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.analysis.verdicts import VERDICT_ALPHA
+from forseti_dist.blueprint import Blueprint, DatasetRecord
+from forseti_dist.errors import counted
+from forseti_dist.report.wording import listed
+from forseti_dist.study import Study
+
+_TESTS = {
+    "wilcoxon": "the Wilcoxon signed-rank test, with the Hodges-Lehmann estimate of the effect",
+    "corrected_t": "the corrected resampled t-test of Nadeau and Bengio (2003)",
+    "bootstrap": "a paired bootstrap of the fixed test set",
+}
+_ALL = 1000
+
+
+def methods(study: Study) -> str:
+    return " ".join([*_design(study), *_tests(study), *_verdicts(study), *_provenance(study.blueprint)])
+
+
+def software(versions: Mapping[str, str]) -> str:
+    return f"The software was {listed((f'{name} {version}' for name, version in versions.items()), _ALL)}."
+
+
+def _design(study: Study) -> Iterator[str]:
+    blueprint = study.blueprint
+    models = [
+        f"{model} ({len(labels):,} settings)" if len(labels) > 1 else model
+        for model, labels in blueprint.labels.items()
+    ]
+    yield f"We compared {listed(models, _ALL)} over {counted(blueprint.repetitions, 'repetition')}."
+    alike: dict[str, list[str]] = {}
+    # A comparison without a job has no known design.
+    for dataset in (each for each in blueprint.datasets if each.keys or len(study.tests)):
+        alike.setdefault(_repetition(dataset), []).append(dataset.name)
+    for design, names in alike.items():
+        yield f"On {listed(names, _ALL)}, {design}, the same for all models."
+    if len(study.failures):
+        yield f"{counted(len(study.failures), 'trial')} failed and gave no result."
+
+
+def _repetition(dataset: DatasetRecord) -> str:
+    share = f"{100 * dataset.test_share:.3g}%"
+    return {
+        "independent": "each repetition used an independent sample"
+        + f" with {share} of its rows for testing" * bool(dataset.keys),
+        "resplits": f"each repetition used another split with {share} of the rows for testing",
+        "fixed": "the first repetition used the fixed test set and each other a bootstrap resample of it",
+    }[dataset.design]
+
+
+def _tests(study: Study) -> Iterator[str]:
+    tests = study.tests
+    within = tests[tests["dataset"] != ALL_DATASETS]
+    if len(within):
+        names = listed(_TESTS[name] for name in within["test"].unique())
+        sides = "one-sided" if (within["sides"] == 1).all() else "two-sided"
+        yield f"Paired differences were tested, {sides}, by {names}; pairs with an undefined value were left out."
+    if len(study.ranks):
+        yield "Across datasets, with one mean for each, we used Friedman's test of ranks and the Wilcoxon signed-rank test."
+    if len(tests):
+        alphas = listed(f"{alpha:g}" for alpha in sorted(tests["alpha"].unique()))
+        yield f"The p-values were adjusted by Holm's method, and judged at α = {alphas}."
+
+
+def _verdicts(study: Study) -> Iterator[str]:
+    if study.summary["floor"].notna().any():
+        yield "A fairness metric's noise floor is its value when the same decisions are dealt out without regard to the rows."
+    if study.verdicts["reference"].notna().any():
+        yield (
+            "A model was called informed if it was fairer than the reference model, and either as accurate on balance or "
+            "fairer than that reference with decisions replaced at random down to the same balanced accuracy "
+            f"(after Hort et al., 2021), by one-sided paired t-tests that allow for the design, at α = {VERDICT_ALPHA:g} without adjustment."
+        )
+
+
+def _provenance(blueprint: Blueprint) -> Iterator[str]:
+    if blueprint.seed is not None:
+        yield f"All random numbers derive from the seed {blueprint.seed}."
+    if blueprint.versions:
+        yield software(blueprint.versions)
+    if hashes := [f"{dataset.sha256} ({dataset.name})" for dataset in blueprint.datasets if dataset.sha256]:
+        yield f"The SHA-256 of the data as used was {listed(hashes, _ALL)}."

@@ -1,0 +1,88 @@
+"""What would have to change for a different decision, row by row and by group."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import pandas as pd
+
+from forseti_dist.report.document import Item, Table, figures, first_of, tabulate
+from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
+from forseti_dist.report.drawing.scales import Axis
+from forseti_dist.report.sections.explanations import by_model, explanation
+from forseti_dist.report.sections.groups import largest_groups
+from forseti_dist.report.sections.view import View
+from forseti_dist.report.wording import chance, number, or_blank
+
+_MOST_ROWS, _MOST_CANDIDATES, _MOST_GROUPS = 6, 4, 24
+_OBJECTIVES = {"score": 3, "o1": 3, "o2": 3, "o3": 0, "o4": 3}  # with their decimals
+_MEASURES = {
+    "share_with_counterfactual": Axis("has a counterfactual", "share; higher is better", including=(0, 1)),
+    "mean_changes": Axis("columns to change", "lower is better", including=(0,)),
+    "mean_distance": Axis("distance", "lower is better", including=(0,)),
+    "flip_rate": Axis("flip rate", "lower is better", including=(0,)),
+}
+
+
+def counterfactuals(view: View) -> Iterator[Item]:
+    for index, (label, cells) in enumerate(by_model(explanation(view, "counterfactuals"))):
+        table = _counterfactual_table(view, label, cells)
+        table.folded = index > 0
+        yield table
+
+
+def recourse(view: View) -> Iterator[Item]:
+    table = explanation(view, "recourse")
+    if table.empty:
+        return
+    names, labels = largest_groups(table, _MOST_GROUPS), [label for label, _ in by_model(table)]
+    kept = table[table["label"].isin(labels)].merge(names[["attribute", "group", "place"]])
+    panels = [
+        Panel(
+            axis,
+            [
+                Mark(place, value, view.style(label), lane=labels.index(label), tip=f"{label}: {number(value)}")
+                for label, place, value in kept[["label", "place", measure]].itertuples(index=False)
+            ],
+        )
+        for measure, axis in _MEASURES.items()
+    ]
+    caption = f"Recourse by group on {view.name}. The flip rate is the share of decisions that change with the sensitive value alone, and * marks a small group."
+    legend = {view.titled(label): view.style(label) for label in labels}
+    yield from figures(f"{view.name}-recourse", caption, row_charts(names["title"].tolist(), panels, legend))
+    columns = {
+        "model": lambda row: row.label,
+        "group": lambda row: f"{row.attribute}: {row.group}",
+        "rows": lambda row: f"{row.rows:,.0f}",
+        **{axis.title: lambda row, name=name: or_blank(getattr(row, name)) for name, axis in _MEASURES.items()},
+        "p of share": lambda row: "" if pd.isna(row.p_share) else chance(row.p_share),
+        "p of changes": lambda row: "" if pd.isna(row.p_changes) else chance(row.p_changes),
+    }
+    yield tabulate(f"{view.name}-recourse", f"Recourse by group on {view.name}.", table, columns)
+
+
+def _counterfactual_table(view: View, label: str, cells: pd.DataFrame) -> Table:
+    """Each row as it is, then its candidates, in the columns that any of them changes."""
+    candidates = [
+        (row, [each.set_index("column") for _, each in islice(own.groupby("candidate", sort=False), _MOST_CANDIDATES)])
+        for row, own in islice(cells.groupby("row", sort=False), _MOST_ROWS)
+    ]
+    changed = {name for _, own in candidates for each in own for name in each.index[each["changed"].astype(bool)]}
+    columns = [name for name in cells["column"].unique() if name in changed]
+    rows: list[list[str]] = []
+    marked: set[tuple[int, int]] = set()
+    for row, own in candidates:
+        rows.append([f"row {row}", *_texts(own[0]["original"], columns), *[""] * len(_OBJECTIVES)])
+        for each in own:
+            marked |= {(len(rows), 1 + at) for at, name in enumerate(columns) if each["changed"].get(name)}
+            objectives = [or_blank(each[name].iloc[0], decimals) for name, decimals in _OBJECTIVES.items()]
+            rows.append(["could be", *_texts(each["value"], columns), *objectives])
+    caption = (
+        f"Counterfactuals for {label} on {view.name}. Changed cells are in bold, and columns that none changes are left "
+        "out. Lower is better for o1 (distance from the wanted score), o2 (distance from the row), o3 (columns changed) "
+        f"and o4 (distance from the nearest training row).{first_of(len(candidates), cells['row'].nunique(), 'rows')}"
+    )
+    return Table(f"{view.name}-counterfactuals-{label}", caption, cells, ["", *columns, *_OBJECTIVES], rows, marked)
+
+
+def _texts(cells: pd.Series, columns: list[str]) -> list[str]:
+    return ["" if pd.isna(cell) else str(cell) for cell in cells.reindex(columns)]
