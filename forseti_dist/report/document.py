@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.report.drawing.scene import Scene
+from forseti_dist.report.wording import number
 
 MOST_ROWS_SHOWN = 120
 _NUMERIC = re.compile(r"[-+<]?\d[-+\d.,e]*( ?(%|ms|s|±.*|\(.*\)|to .*))?|-inf to inf|undefined|too few|")
@@ -110,7 +111,7 @@ def section(title: str, items: Iterator[Item]) -> Section:
 
 def figures(name: str, caption: str, scenes: Sequence[Scene], folded: bool = False) -> Iterator[Figure]:
     for index, scene in enumerate(scenes):
-        yield Figure(name, f"Continued. {caption}" if index else caption, scene, folded)
+        yield Figure(name, f"Continued: {caption}" if index else caption, scene, folded or index > 0)
 
 
 def tabulate(
@@ -121,6 +122,10 @@ def tabulate(
     texts = {title: cells for title, text in columns.items() if any(cells := [text(row) for row in shown])}
     rows = [list(row) for row in zip(*texts.values(), strict=True)]
     return Table(name, caption + first_of(len(shown), len(data), "rows"), data, list(texts), rows, folded=folded)
+
+
+def decimal(column: str) -> Callable[[Any], str]:
+    return lambda row: number(getattr(row, column))
 
 
 def first_of(shown: int, of: int, things: str) -> str:

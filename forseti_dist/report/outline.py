@@ -1,6 +1,6 @@
 """Which sections a study's report has, and in what order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from forseti_dist.analysis.across import ALL_DATASETS
@@ -40,18 +40,28 @@ def study_document(study: Study) -> Document:
 
 def _answer(study: Study, views: Sequence[View]) -> Iterator[Item]:
     if not views:
-        yield Note("No trial has finished, so there is nothing to compare.")
-    elif len(views) == 1:
-        yield from answer.findings(views[0])
-    elif len(views) <= _MOST_DATASETS_IN_FULL:
-        yield from answer.across_datasets(study, views)
-        yield from (Note(f"On {view.name}: {answer.headline(view)}") for view in views)
-    else:
-        yield from answer.across_datasets(study, views)
-    yield from answer.test_outcomes(study) if views else ()
-    yield from answer.limits(study, views)
+        return chain([Note("No trial has finished, so there is nothing to compare.")], answer.failed_trials(study))
+    overall = chain(answer.outcomes_of_tests(study), answer.failed_trials(study))
     if len(views) == 1:
-        yield from answer.verdict_table(views[0])
+        return _findings(views[0], overall)
+    return _few_datasets(views, overall) if len(views) <= _MOST_DATASETS_IN_FULL else _many_datasets(views, overall)
+
+
+def _findings(view: View, overall: Iterable[Note] = ()) -> Iterator[Item]:
+    limits = chain(answer.data_limits(view), answer.model_limits(view))
+    return chain(answer.findings(view), overall, limits, answer.verdict_table(view))
+
+
+def _few_datasets(views: Sequence[View], overall: Iterable[Note]) -> Iterator[Item]:
+    yield from answer.across_datasets(views[0].study, views)
+    yield from (Note(f"On {view.name}: {answer.headline(view)}") for view in views)
+    yield from overall
+    for view in views:
+        yield from answer.data_limits(view, f"On {view.name}: ")
+
+
+def _many_datasets(views: Sequence[View], overall: Iterable[Note]) -> Iterator[Item]:
+    yield from chain(answer.across_datasets(views[0].study, views), overall, answer.limits_in_brief(views))
     if len(views) > _MOST_DATASETS_WITH_A_PART:
         yield Note(f"The first {_MOST_DATASETS_WITH_A_PART} datasets have a part below. The CSV files have all.", True)
 
@@ -63,9 +73,7 @@ def _chapters(views: Sequence[View]) -> Iterator[Chapter]:
     elif views:
         yield Chapter("", _across(views))
         for view in views[:_MOST_DATASETS_WITH_A_PART]:
-            found = section(
-                "Findings", chain(answer.findings(view), answer.dataset_limits(view), answer.verdict_table(view))
-            )
+            found = section("Findings", _findings(view))
             yield Chapter(view.name, [found, *_sections(view, in_full)], folded=not in_full)
 
 

@@ -21,8 +21,9 @@ _SYSTEM_FONTS = (
 _BREAK = re.compile(r".*[ _,&/-]|.+(?=\[)")
 
 
+@cache
 def own_font(bold: bool = False) -> TTFont:
-    return _font("VeraBd.ttf" if bold else "Vera.ttf")
+    return _registered("VeraBd.ttf" if bold else "Vera.ttf")
 
 
 def font_with(char: str, bold: bool = False) -> TTFont | None:
@@ -72,10 +73,13 @@ def stacked(x: float, y: float, lines: list[str], anchor: Anchor = "start", bold
 @cache
 def _font(file: str) -> TTFont | None:
     try:
-        font = TTFont(f"forseti-{file}", file)
+        return _registered(file)
     except (TTFError, OSError):
         return None
-    pdfmetrics.registerFont(font)
+
+
+def _registered(file: str) -> TTFont:
+    pdfmetrics.registerFont(font := TTFont(f"forseti-{file}", file))
     return font
 
 

@@ -27,24 +27,24 @@ def graph_chart(nodes: dict[str, Style], edges: Sequence[Edge], legend: Legend) 
     places = dict(zip(nodes, _places(len(nodes), middle, half_height), strict=True))
     for edge in edges:
         shapes += _arrow(edge, places[edge.parent], places[edge.child], middle)
-    for index, (name, (x, y)) in enumerate(places.items()):
+    for name, (x, y) in places.items():
         shapes.append(marker(x, y, nodes[name], _NODE, name))
         lines = wrapped(name, WIDTH / 2 - _HALF_WIDTH - 12)
-        if index == 0:
-            shapes += stacked(x, y - 11, lines, "middle", bold=True)
+        if x == middle[0]:
+            shapes += stacked(x, y + math.copysign(7 + 4 * len(lines), y - middle[1]), lines, "middle")
         else:
             shapes += stacked(x + 8, y, lines) if x > middle[0] else stacked(x - 8, y, lines, "end")
-    return Scene(shapes, max(y for _, y in places.values()) + 14)
+    return Scene(shapes, max(y for _, y in places.values()) + 26)
 
 
-def _places(count: int, middle: Point, half_height: float) -> Iterator[Point]:
+def _places(count: int, middle: Point, half_height: float) -> list[Point]:
     """Evenly spaced in height, so that names never collide."""
-    yield middle[0], middle[1] - half_height
-    right = count // 2
-    for side, steps in ((1, range(right)), (-1, reversed(range(count - 1 - right)))):
-        for step in steps:
-            height = 2 * (step + 1) / (right + 0.4) - 1
-            yield middle[0] + side * _HALF_WIDTH * math.sqrt(1 - height**2), middle[1] + half_height * height
+    each_side = (count - 1) // 2
+    heights = [2 * (step + 1) / (each_side + 1) - 1 for step in range(each_side)]
+    right = [(_HALF_WIDTH * math.sqrt(1 - height**2), half_height * height) for height in heights]
+    bottom = [(0.0, half_height)] * (count % 2 == 0)
+    around = [(0.0, -half_height), *right, *bottom, *((-x, y) for x, y in reversed(right))]
+    return [(middle[0] + x, middle[1] + y) for x, y in around]
 
 
 def _arrow(edge: Edge, start: Point, end: Point, middle: Point) -> Iterator[Shape]:

@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from forseti_dist.report.drawing.fonts import shortened, width_of
 from forseti_dist.report.drawing.scales import Axis, Scale
@@ -105,15 +108,36 @@ def _series(series: Series, points: dict[int, Point]) -> Iterator[Shape]:
 
 
 def _names(placed: list[tuple[Series, dict[int, Point]]], box: _Box) -> Iterator[Shape]:
-    """Each name goes to the first free side of its point, or is left to the legend."""
+    """Each name goes to a free side of its point, clear of lines if it can be, or is left to the legend."""
     named = [(each.names[i], point) for each, points in placed if each.names for i, point in points.items()]
-    taken = [_Box(x - 3, y - 3, x + 3, y + 3) for _, (x, y) in named]
-    for name, (x, y) in named:
+    if not named:
+        return
+    taken = [
+        _Box(x - 3, y - 3, x + 3, y + 3)
+        for each, points in placed
+        if each.style.marker is not None
+        for x, y in points.values()
+    ]
+    lines = [spot for each, points in placed if each.style.dash is not None for spot in _along(list(points.values()))]
+    for name, point in named:
         text = shortened(name, 130)
-        width = width_of(text, _NAME_SIZE)
-        sides = ((5, 0), (-5 - width, 0), (-width / 2, -8), (-width / 2, 8), (3, -7.5), (3, 7.5), (-3 - width, 7.5))
-        spots = (_Box(x + dx, y + dy - 3.8, x + dx + width, y + dy + 3.8) for dx, dy in sides)
-        inside = (spot for spot in spots if box.left < spot.left and spot.right < box.right + _RIGHT)
-        if text and (free := next((spot for spot in inside if not any(map(spot.meets, taken))), None)):
-            taken.append(free)
-            yield Text(free.left, (free.top + free.bottom) / 2, text, size=_NAME_SIZE)
+        inside = (
+            spot
+            for spot in _sides(point, width_of(text, _NAME_SIZE))
+            if box.left < spot.left and spot.right < box.right + _RIGHT
+        )
+        if free := [spot for spot in inside if not any(map(spot.meets, taken))]:
+            taken.append(best := min(free, key=lambda spot: sum(map(spot.meets, lines))))
+            yield Text(best.left, (best.top + best.bottom) / 2, text, size=_NAME_SIZE)
+
+
+def _sides(point: Point, width: float) -> Iterator[_Box]:
+    x, y = point
+    offsets = [(5.0, 0), (-5 - width, 0), *((dx, dy) for dx in (2, -2 - width, -width / 2) for dy in (-8, 8))]
+    return (_Box(x + dx, y + dy - 3.8, x + dx + width, y + dy + 3.8) for dx, dy in offsets)
+
+
+def _along(line: list[Point]) -> Iterator[_Box]:
+    for start, end in pairwise(line):
+        for x, y in np.linspace(start, end, 2 + int(math.dist(start, end) / 3)).tolist():
+            yield _Box(x, y, x, y)

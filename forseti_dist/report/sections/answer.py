@@ -14,6 +14,7 @@ from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.report.document import Item, Note, tabulate
+from forseti_dist.report.sections.groups import group_titles
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
     FEW_REPETITIONS,
@@ -32,9 +33,10 @@ from forseti_dist.study import Study
 
 _DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
 _MOST_CAUTIONS = 4
+_OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
 _OTHERS = {
     "informed": "Also fairer, by more than guessing would give",
-    "diluted": "Fairer, but no more so than {reference} with some decisions left to chance",
+    "diluted": "Fairer, but not shown to beat {reference} with some decisions left to chance",
     "no fairer": "Not shown to be fairer than {reference}",
 }
 
@@ -51,80 +53,79 @@ def headline(view: View) -> str:
         return "No metric of fairness between groups is among the results, so no model is named the fairest."
     if view.reference is None:
         return _best_mean(view, view.fairness)
-    if not view.fairest:
-        return f"No model is shown to be fairer than {view.reference} on {view.fairness} for a better reason than guessing."
-    row = next(view.verdicts[view.verdicts["label"] == view.fairest[0]].itertuples())
-    floor = view.means(view.fairness, "floor")[row.label]
-    return (
-        f"{row.label} is the fairest model that does better than guessing. Its {view.fairness} ({hint(view.fairness)}) "
-        f"is {number(row.fairness)}, against {number(view.means(view.fairness)[view.reference])} for {view.reference} "
-        f"({_p(row.p_fairer)}). {_cost(row)}"
-        + ("" if math.isnan(floor) else f" The same decisions, dealt out blindly, would score {number(floor)}.")
-    )
+    if view.fairest:
+        label = view.fairest[0]
+        return f"{label} is the fairest model that does better than guessing. {_gain(view, view.fairness, label)}"
+    none = f"No model is shown to be fairer than {view.reference} for a better reason than guessing."
+    for label in _labels_judged(view, "diluted"):
+        return f"{none} {label} is fairer, but guessing could explain that. {_gain(view, view.fairness, label)}"
+    return f"{none} The metric is {view.fairness} ({hint(view.fairness)})."
 
 
 def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
-    if any(view.reference for view in views):
-        wins = Counter(label for view in views for label in view.fairest)
-        counts = [f"{label} on {times}" for label, times in wins.most_common()]
-        left = len(views) - wins.total()
-        won = (
-            f"Of {len(views)} datasets, the fairest model that does better than guessing is {listed(counts or [''])}. "
-        )
-        rest = f"On {counted(left, 'dataset')} no model is shown to be fairer than the reference by more than guessing."
-        yield Note(won * bool(wins) + rest * bool(left))
-    else:
-        yield Note(f"The results cover {len(views)} datasets, and each has its own part below.")
+    yield Note(_wins(views))
     if ranked := [_best_rank(str(name), ranks, views) for name, ranks in study.ranks.groupby("metric", sort=False)]:
         yield Note(" ".join(ranked[:2]))
-    blind = Counter(label for view in views for label in view.finished if view.blindness[label])
-    if blind:
+    if blind := Counter(label for view in views for label in view.finished if view.blindness[label]):
         where = listed(f"{label} on {counted(times, 'dataset')}" for label, times in blind.most_common())
         yield Note(f"Only blind, that is constant or no better than a coin: {where}.")
 
 
-def test_outcomes(study: Study) -> Iterator[Note]:
+def _wins(views: Sequence[View]) -> str:
+    if not any(view.reference for view in views):
+        return f"The results cover {len(views)} datasets, and each has its own part below."
+    wins, sentences = Counter(label for view in views for label in view.fairest), []
+    if wins:
+        counts = listed(f"{label} on {times}" for label, times in wins.most_common())
+        sentences.append(f"The fairest model that does better than guessing is {counts} of the {len(views)} datasets.")
+    if left := len(views) - wins.total():
+        sentences.append(f"On {counted(left, 'dataset')}, no model is shown to be fairer by more than guessing.")
+    return " ".join(sentences)
+
+
+def outcomes_of_tests(study: Study) -> Iterator[Note]:
     tests = study.tests
     if tests.empty:
         yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
         return
     is_across = tests["dataset"] == ALL_DATASETS
     tests = tests[is_across] if is_across.any() else tests
-    what = "hypotheses" if study.blueprint.questions.hypotheses else "comparisons of two models"
+    what = "Hypotheses" if study.blueprint.questions.hypotheses else "Differences between pairs of models"
     times = tests["outcome"].value_counts()
     outcomes = [f"{times[name]:,} {said}" for name, said in _OUTCOMES.items() if name in times]
     names = listed(TESTS[name][0] for name in tests["test"].unique())
-    yield Note(
-        f"Tests of {what}{' across datasets' * bool(is_across.any())} ({names}, Holm-adjusted): {listed(outcomes)}."
-    )
+    yield Note(f"{what}{' across datasets' * bool(is_across.any())} ({names}, Holm-adjusted): {listed(outcomes)}.")
 
 
-_OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
-
-
-def limits(study: Study, views: Sequence[View]) -> Iterator[Note]:
-    """Failed trials, dropped rows and small groups. With several datasets, each part has its own in full."""
+def failed_trials(study: Study) -> Iterator[Note]:
     if failed := len(study.failures):
         models, finished = listed(study.failures["model"].unique()), len(study.results)
-        yield Note(f"{failed:,} of {finished + failed:,} trials failed, of {models}, and are left out.", True)
-    if len(views) == 1:
-        yield from dataset_limits(views[0])
-        return
-    for problem, finder in (("Rows were left out", _dropped), ("Some groups are too small to judge", _small_groups)):
+        yield Note(f"{failed:,} of {finished + failed:,} trials failed and are left out. They are of {models}.", True)
+
+
+def limits_in_brief(views: Sequence[View]) -> Iterator[Note]:
+    """Where each dataset's part has its own in full."""
+    for problem, finder in (
+        ("Rows were left out", _dropped),
+        ("Some groups are too small to judge", _small_groups),
+        ("There are warnings about the data", lambda view: view.dataset.warnings),
+    ):
         if names := [view.name for view in views if finder(view)]:
-            yield Note(f"{problem} in {listed(names)}. Each dataset's part says which.", True)
-    if names := [view.name for view in views if view.dataset.warnings]:
-        yield Note(f"There are warnings about the data of {listed(names)}, in the parts below.", True)
+            yield Note(f"{problem} in {listed(names)}.", True)
     yield from (Note(text, True) for text in dict.fromkeys(text for view in views for text in _few_repetitions(view)))
 
 
-def dataset_limits(view: View) -> Iterator[Note]:
-    results = view.study.results
-    results = results[[name for name in ("model", "setting", "positive_rate", "feasible", "chosen") if name in results]]
+def data_limits(view: View, opening: str = "") -> Iterator[Note]:
+    if texts := [*_dropped(view), *view.dataset.warnings, *_small_groups(view), *_few_repetitions(view)]:
+        yield Note(opening + " ".join(texts), True)
+
+
+def model_limits(view: View) -> Iterator[Note]:
+    results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
     main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
-    about_models = list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main))
-    about_data = [*_dropped(view), *view.dataset.warnings, *_small_groups(view), *_few_repetitions(view)]
-    yield from (Note(" ".join(texts), True) for texts in (about_data, about_models[:_MOST_CAUTIONS]) if texts)
+    if texts := list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main)):
+        more = [f"({len(texts) - _MOST_CAUTIONS} more such notes are printed in the terminal.)"]
+        yield Note(" ".join(texts[:_MOST_CAUTIONS] + more * (len(texts) > _MOST_CAUTIONS)), True)
 
 
 def verdict_table(view: View) -> Iterator[Item]:
@@ -139,10 +140,10 @@ def verdict_table(view: View) -> Iterator[Item]:
         "verdict": lambda row: "reference" if row.label == view.reference else row.verdict,
         view.fairness + arrow(view.fairness): lambda row: number(row.fairness),
         "noise floor": lambda row: or_blank(floors[row.label]),
-        "gain": lambda row: number(row.fairness_gain, sign="+"),
+        "gain": lambda row: "" if row.label == view.reference else number(row.fairness_gain, sign="+"),
         "p": lambda row: "" if row.label == view.reference else chance(row.p_fairer),
         "accuracy ↑": lambda row: number(row.accuracy),
-        "change": lambda row: number(row.accuracy_change, sign="+"),
+        "change": lambda row: "" if row.label == view.reference else number(row.accuracy_change, sign="+"),
         "sensitive shift ↓": lambda row: or_blank(getattr(row, SENSITIVE_SHIFT)),
     }
     caption = (
@@ -162,10 +163,10 @@ def dropped_rows(notes: Sequence[str]) -> list[str]:
 def small_groups(groups: pd.DataFrame, rows: str) -> list[str]:
     """A sentence, if any group has too few `rows`."""
     groups = groups.drop_duplicates(["attribute", "group"])
-    small = groups[groups["rows"] < SMALL_GROUP]
-    if small.empty:
+    small = [title for title, size in zip(group_titles(groups), groups["rows"], strict=True) if size < SMALL_GROUP]
+    if not small:
         return []
-    names = listed((f"{row.attribute} {row.group}" for row in small.itertuples()), 4)
+    names = listed((f"“{title}”" for title in small), 4)
     return [f"Too small to judge, with fewer than {SMALL_GROUP} {rows}: {names}."]
 
 
@@ -173,11 +174,17 @@ def _p(value: float) -> str:
     return f"p {chance(value)}" if value == 0 else f"p = {chance(value)}"
 
 
+def _gain(view: View, metric: str, label: str) -> str:
+    row, floor = view.verdicts.set_index("label").loc[label], view.means(metric, "floor")[label]
+    before = number(view.means(metric)[view.reference])
+    gain = f"is {number(row.fairness)}, against {before} for {view.reference} ({_p(row.p_fairer)})"
+    noise = "" if math.isnan(floor) else f" The same decisions, dealt out blindly, would score {number(floor)}."
+    return f"Its {metric} ({hint(metric)}) {gain}. {_cost(row)}{noise}"
+
+
 def _cost(row: Any) -> str:
-    before, after = number(row.accuracy - row.accuracy_change), number(row.accuracy)
-    if row.accuracy_change >= 0:
-        return f"That costs no accuracy ({after} against {before})."
-    return f"That costs {-100 * row.accuracy_change:.1f} points of accuracy ({after} against {before})."
+    loss = "no" if row.accuracy_change >= 0 else f"{-100 * row.accuracy_change:.1f} points of"
+    return f"That costs {loss} accuracy ({number(row.accuracy)} against {number(row.accuracy - row.accuracy_change)})."
 
 
 def _best_mean(view: View, metric: str) -> str:
@@ -217,15 +224,15 @@ def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[View]) -> str:
     return ""
 
 
+def _labels_judged(view: View, verdict: str) -> list[str]:
+    """The fairest first, without the reference and the winner."""
+    rows = view.verdicts[view.verdicts["verdict"] == verdict].sort_values("fairness_gain", ascending=False)
+    return [label for label in rows["label"] if view.competes(label) and label not in view.leads]
+
+
 def _other_verdicts(view: View) -> Iterator[str]:
-    rows = (
-        view.verdicts[[view.competes(label) and label != view.reference for label in view.verdicts["label"]]]
-        if view.reference
-        else view.verdicts[:0]
-    )
-    rows = rows[~rows["label"].isin(view.fairest)].sort_values("fairness_gain", ascending=False)
     for verdict, opening in _OTHERS.items():
-        if len(labels := rows.loc[rows["verdict"] == verdict, "label"]):
+        if labels := _labels_judged(view, verdict):
             yield f"{opening.format(reference=view.reference)}: {listed(labels, 4)}."
 
 

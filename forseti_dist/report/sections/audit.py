@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -39,9 +40,9 @@ def _answer(audit: Audit) -> Iterator[Note]:
     widest_first = [text for _, text in sorted(filter(None, gaps), reverse=True)]
     yield from map(Note, widest_first or [f"No two groups have {SMALL_GROUP} rows each, so no gap can be judged."])
     metrics = {row.metric: row for row in audit.metrics.itertuples()}
-    yield Note(
-        f"Accuracy is {_estimate(metrics['accuracy'])}, and balanced accuracy {_estimate(metrics['balanced_accuracy'])}. {_against_noise(metrics['intersectional_parity'])}"
-    )
+    accuracy, balanced = (_estimate(metrics[name]) for name in ("accuracy", "balanced_accuracy"))
+    parity = _against_noise(metrics["intersectional_parity"])
+    yield Note(f"Accuracy is {accuracy}, and balanced accuracy {balanced}. {parity}")
     if metrics["positive_rate"].value in (0, 1):
         yield Note("Everyone gets the same decision, which scores as perfectly fair and is only blind.", True)
     elif metrics["balanced_accuracy"].low <= 0.5:
@@ -83,7 +84,10 @@ def _estimate(row: Any) -> str:
 def _against_noise(parity: Any) -> str:
     if math.isnan(parity.value):
         return ""
-    return f"Intersectional parity is {_estimate(parity)}, where 1 is even and the same decisions, dealt out blindly, would score {number(parity.floor)}."
+    return (
+        f"Intersectional parity is {_estimate(parity)}, where 1 is even and the same decisions, dealt out blindly, "
+        f"would score {number(parity.floor)}."
+    )
 
 
 def _groups(groups: pd.DataFrame) -> Iterator[Item]:
@@ -100,7 +104,7 @@ def _groups(groups: pd.DataFrame) -> Iterator[Item]:
         "attribute": lambda row: row.attribute,
         "group": lambda row: row.group,
         "rows": lambda row: f"{row.rows:,}",
-        **{title: lambda row, rate=rate: _rate_cell(row, rate) for rate, title in RATES.items()},
+        **{title: partial(_rate_cell, rate=rate) for rate, title in RATES.items()},
     }
     yield tabulate("groups", "Rates by group and intersection, with 95% intervals.", groups, columns)
 
@@ -122,7 +126,10 @@ def _metrics(metrics: pd.DataFrame) -> Iterator[Item]:
             Mark(at, row.value, interval=(row.low, row.high), floor=row.floor, tip=f"{row.metric}: {number(row.value)}")
             for at, row in enumerate(rows.itertuples())
         ]
-        caption = f"Fairness metrics where {direction} is better, with 95% intervals. A black bar is the noise floor: what the same decisions score when dealt out blindly."
+        caption = (
+            f"Fairness metrics where {direction} is better, with 95% intervals. A black bar is the noise floor: "
+            "what the same decisions score when dealt out blindly."
+        )
         scenes = row_charts(rows["metric"].tolist(), [Panel(Axis("value", f"{direction} is better"), marks)])
         yield from figures(f"fairness-{direction}-is-better", caption, scenes)
     columns = {

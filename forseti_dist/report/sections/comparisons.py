@@ -1,13 +1,14 @@
 """The tests between models, and the view across datasets."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
-from forseti_dist.report.document import Figure, Item, Table, figures, first_of, tabulate
+from forseti_dist.report.document import Figure, Item, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
@@ -25,8 +26,8 @@ from forseti_dist.report.wording import (
     what_would_settle,
 )
 
-_MOST_EFFECTS, _MOST_UNFOLDED = 30, 20
-_MOST_OVERVIEW_MODELS, _MOST_OVERVIEW_DATASETS = 16, 40
+_MOST_EFFECTS, _MOST_UNFOLDED, _MOST_REMARKS = 30, 20, 4
+_MOST_ACROSS = 16
 
 
 def tests(view: View, dataset: str) -> Iterator[Item]:
@@ -41,6 +42,7 @@ def tests(view: View, dataset: str) -> Iterator[Item]:
         "metric": lambda row: row.metric + arrow(row.metric),
         "better": lambda row: row.better,
         "than": lambda row: row.than,
+        "outcome": lambda row: row.outcome,
         "effect": lambda row: number(row.effect, sign="+"),
         "95% interval": lambda row: span(row.effect_low, row.effect_high, "+"),
         "pairs": lambda row: f"{row.pairs:,}" + (f" ({row.pairs_left_out:,} left out)" if row.pairs_left_out else ""),
@@ -48,52 +50,67 @@ def tests(view: View, dataset: str) -> Iterator[Item]:
         "p": lambda row: chance(row.p_value),
         "adjusted": lambda row: chance(row.p_adjusted),
         "α": lambda row: f"{row.alpha:g}",
-        "outcome": _outcome,
+        "margin": lambda row: "" if math.isnan(row.margin) else f"{row.margin:g}",
     }
-    caption = f"{what} {where}. {TESTS[first['test']][0].capitalize()}, {sides}, with Holm's adjustment; the effect is the first model's value less the second's."
+    caption = (
+        f"{what} {where}. {TESTS[first['test']][0].capitalize()}, {sides}, with Holm's adjustment; the effect is "
+        "the first model's value less the second's."
+    )
     yield tabulate(f"{name}-tests", caption, rows, columns, folded=len(rows) > _MOST_UNFOLDED)
+    if remarks := list(filter(None, map(_remark, rows.itertuples())))[:_MOST_REMARKS]:
+        yield Note(" ".join(remarks))
     yield from _effects(view, rows, name, where)
 
 
 def overview(views: Sequence[View]) -> Iterator[Item]:
     """Datasets by models, as in the 3D-BN paper's tables."""
-    shown = views[:_MOST_OVERVIEW_DATASETS]
-    labels = list(dict.fromkeys(label for view in views for label in view.shown))
-    kept = labels[:_MOST_OVERVIEW_MODELS]
-    remark = first_of(len(shown), len(views), "datasets") + first_of(len(kept), len(labels), "models and settings")
-    if any(view.reference for view in views):
-        yield _verdicts(views, shown, kept, remark)
-    blind = pd.DataFrame([[bool(view.blindness[label]) for label in kept] for view in shown])
-    asked = [each.metric for each in views[0].study.blueprint.questions.hypotheses]
+    grid, study = _Grid(views), views[0].study
     leading = [*filter(None, (view.fairness for view in views)), "accuracy"]
-    for metric in dict.fromkeys([*leading, *asked]):
-        means = pd.DataFrame({view.name: view.means(metric).reindex(kept) for view in shown}).T
-        if means.notna().any(axis=None):
-            caption = f"Mean {metric} by dataset. Brackets mark a model that is constant or chance there.{remark}"
-            meaning = ", ".join(filter(None, (metric, hint(metric))))
-            yield Figure(f"overview-{metric}", caption, heatmap(means, meaning, flagged=blind), metric not in leading)
-            rows = [
-                [
-                    name,
-                    *(
-                        f"{or_blank(mean)} ({view.blindness[label]})"
-                        if view.blindness[label] and not math.isnan(mean)
-                        else or_blank(mean)
-                        for label, mean in zip(kept, row, strict=True)
-                    ),
-                ]
-                for view, (name, *row) in zip(shown, means.itertuples(), strict=True)
-            ]
-            summary = views[0].study.summary
-            data = summary[summary["metric"] == metric]
-            yield Table(
-                f"overview-{metric}",
-                f"Mean {metric}{arrow(metric)} by dataset.{remark}",
-                data,
-                ["dataset", *kept],
-                rows,
-                folded=True,
-            )
+    if any(view.reference for view in views):
+        metrics = listed(dict.fromkeys(leading[:-1]))
+        caption = f"Fair, or only blind? Verdicts on {metrics}, with the fairest informed model in bold."
+        fairest = grid.cells(lambda view: dict.fromkeys(view.fairest, True)).notna().to_numpy()
+        table = grid.table("overview-verdicts", caption, study.verdicts, grid.cells(_verdicts))
+        yield replace(
+            table, marked={(int(row), int(column) + 1) for row, column in zip(*fairest.nonzero(), strict=True)}
+        )
+    for metric in dict.fromkeys([*leading, *(each.metric for each in study.blueprint.questions.hypotheses)]):
+        yield from _means(grid, study.summary, metric, folded=metric not in leading)
+
+
+class _Grid:
+    """With whichever there are more of, datasets or models, down the page."""
+
+    def __init__(self, views: Sequence[View]) -> None:
+        labels = list(dict.fromkeys(label for view in views for label in view.shown))
+        self._is_turned = len(labels) > max(len(views), _MOST_ACROSS // 2)
+        most_views, most_labels = (_MOST_ACROSS, MOST_ARMS_SHOWN)[:: 1 if self._is_turned else -1]
+        self._views, self._labels = views[:most_views], labels[:most_labels]
+        self.remark = first_of(len(self._views), len(views), "datasets")
+        self.remark += first_of(len(self._labels), len(views[0].arms), "models and settings")
+
+    def cells(self, by_label: Callable[[View], Mapping[str, Any]]) -> pd.DataFrame:
+        cells = pd.DataFrame({view.name: by_label(view) for view in self._views}, index=self._labels)
+        return cells if self._is_turned else cells.T
+
+    def table(self, name: str, caption: str, data: pd.DataFrame, texts: pd.DataFrame) -> Table:
+        header = ["model" if self._is_turned else "dataset", *texts.columns]
+        rows = [[cell if isinstance(cell, str) else "" for cell in row] for row in texts.itertuples()]
+        return Table(name, caption + self.remark, data, header, rows)
+
+
+def _means(grid: _Grid, summary: pd.DataFrame, metric: str, folded: bool) -> Iterator[Item]:
+    def texts(view: View) -> dict[str, str]:
+        return {label: view.titled(label, number(mean)) for label, mean in view.means(metric).items()}
+
+    means = grid.cells(lambda view: view.means(metric).to_dict())
+    if means.notna().any(axis=None):
+        caption = f"Mean {metric} by dataset. Brackets mark a model that is constant or chance there."
+        meaning = ", ".join(filter(None, (metric, hint(metric))))
+        scene = heatmap(means, meaning, flagged=grid.cells(lambda view: view.blindness) != "")
+        yield Figure(f"overview-{metric}", caption + grid.remark, scene, folded)
+        table = grid.table(f"overview-{metric}", caption, summary[summary["metric"] == metric], grid.cells(texts))
+        yield replace(table, folded=True)
 
 
 def ranks(view: View) -> Iterator[Item]:
@@ -117,7 +134,10 @@ def ranks(view: View) -> Iterator[Item]:
         )
         for metric, rows in table.groupby("metric", sort=False)
     ]
-    caption = f"Mean ranks over {table['datasets'].iloc[0]} datasets. Where a model is constant or chance, it ranks last in fairness."
+    caption = (
+        f"Mean ranks over {table['datasets'].iloc[0]} datasets. Where a model is constant or chance, it ranks last "
+        "in fairness."
+    )
     yield from figures("ranks", caption, row_charts(labels, panels))
     columns = {
         "metric": lambda row: row.metric + arrow(row.metric),
@@ -134,14 +154,18 @@ def failures(table: pd.DataFrame) -> Iterator[Item]:
     if len(table):
         causes = table.assign(error=table["error"].str.partition("\n")[0].str[:200])
         counts = causes.groupby(["dataset", "model", "error"], sort=False).size().reset_index(name="trials")
-        columns = {name: lambda row, name=name: str(getattr(row, name)) for name in counts}
+        columns = {
+            "dataset": lambda row: row.dataset,
+            "model": lambda row: row.model,
+            "error": lambda row: row.error,
+            "trials": lambda row: f"{row.trials:,}",
+        }
         yield tabulate("failures", "Trials that gave no result. Running the job again retries them.", counts, columns)
 
 
-def _outcome(row: Any) -> str:
-    if row.outcome == "equivalent":
-        return f"equivalent within ±{row.margin:g}"
-    return ": ".join(filter(None, (row.outcome, what_would_settle(row))))
+def _remark(row: Any) -> str:
+    remark = what_would_settle(row) if row.outcome == "not shown" else ""
+    return remark and f"{row.better} against {row.than} on {row.metric}: {remark}."
 
 
 def _effects(view: View, tested: pd.DataFrame, name: str, where: str) -> Iterator[Figure]:
@@ -174,18 +198,6 @@ def _effect(view: View, row: Any, pairs: list[tuple[str, str]]) -> Iterator[Mark
             yield Mark(pairs.index(pair), sign * row.effect, style, interval, tip=number(sign * row.effect, sign="+"))
 
 
-def _verdicts(views: Sequence[View], shown: Sequence[View], labels: list[str], remark: str) -> Table:
-    by_view = [
-        dict(zip(view.verdicts["label"], view.verdicts["verdict"], strict=True)) | {view.reference: "reference"}
-        for view in shown
-    ]
-    rows = [
-        [view.name, *(verdicts.get(label, "") for label in labels)]
-        for view, verdicts in zip(shown, by_view, strict=True)
-    ]
-    marked = {
-        (row, 1 + labels.index(label)) for row, view in enumerate(shown) for label in view.fairest if label in labels
-    }
-    metrics = listed(dict.fromkeys(filter(None, (view.fairness for view in views))))
-    caption = f"Fair, or only blind? Verdicts on {metrics}, with the fairest informed model in bold.{remark}"
-    return Table("overview-verdicts", caption, views[0].study.verdicts, ["dataset", *labels], rows, marked)
+def _verdicts(view: View) -> dict[str, str]:
+    verdicts = zip(view.verdicts["label"], view.verdicts["verdict"], strict=True)
+    return {label: "reference" if label == view.reference else verdict for label, verdict in verdicts}

@@ -41,7 +41,10 @@ def importances(view: View) -> Iterator[Item]:
         order = found["mean"].abs().groupby(found["column"]).max().sort_values(ascending=False, kind="stable")
         columns = order.index[:_MOST_COLUMNS].tolist()
         panels = [Panel(Axis(view.titled(label)), _bars(view, own, columns), 0) for label, own in by_model(found)]
-        caption = f"{title}. Bars are means, and lines the range of any repeats.{first_of(len(columns), len(order), 'columns')}"
+        caption = (
+            f"{title}. Bars are means, and lines the range of any "
+            f"repeats.{first_of(len(columns), len(order), 'columns')}"
+        )
         yield from figures(name, caption, row_charts(columns, panels))
         texts = {
             "model": lambda row: row.label,
@@ -153,5 +156,8 @@ def _ice_boxes(view: View, column: str, models: list[tuple[str, pd.DataFrame]]) 
                 )
             )
         panels.append(Panel(Axis(view.titled(label), "score", including=(0, 1)), marks))
-    caption = f"Scores on {view.name} when every row is given each value of {column}. Markers are means; boxes hold 50% of the rows, and lines 95%."
+    caption = (
+        f"Scores on {view.name} when every row is given each value of {column}. Markers are means; boxes hold 50% "
+        "of the rows, and lines 95%."
+    )
     yield from figures(f"{view.name}-ice-distribution-{column}", caption, row_charts(values, panels))

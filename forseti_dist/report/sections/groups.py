@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.report.document import Figure, Item, Note, figures, first_of, tabulate
+from forseti_dist.report.document import Figure, Item, Note, Table, decimal, figures, first_of, tabulate
 from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
@@ -20,51 +20,67 @@ def group_rates(view: View) -> Iterator[Item]:
     groups = view.shown_part(view.study.groups)
     if groups.empty:
         return
-    yield from _moves(view)
     names = largest_groups(groups, _MOST_GROUPS)
     kept = groups.merge(names[["attribute", "group", "title", "place"]])
     remark = f"* marks fewer than {SMALL_GROUP} rows in a test set."
     remark += first_of(len(names), len(groups.drop_duplicates(["attribute", "group"])), "groups")
+    yield from _moves(view)
+    yield from _rates(view, kept, names["title"], remark)
+    yield from _changes(view, kept, names["title"], remark)
+    yield _table(view, groups)
+
+
+def _rates(view: View, groups: pd.DataFrame, titles: pd.Series, remark: str) -> Iterator[Figure]:
     labels = view.key_labels(_MOST_MODELS)
     panels = [
-        Panel(Axis(title, "closer together is fairer"), _marks(view, kept, labels, rate))
+        Panel(Axis(title, "fairer if even over groups"), _marks(view, groups, labels, rate))
         for rate, title in RATES.items()
     ]
     legend = {view.titled(label): view.style(label) for label in labels}
     caption = f"Rates by group and intersection on {view.name}, pooled over the repetitions. {remark}"
-    yield from figures(f"{view.name}-groups", caption, row_charts(names["title"].tolist(), panels, legend))
-    if len(others := kept[kept["label"] != view.reference]) and view.reference:
+    caption += first_of(len(labels), len(view.finished), "models and settings")
+    return figures(f"{view.name}-groups", caption, row_charts(titles.tolist(), panels, legend))
+
+
+def _changes(view: View, groups: pd.DataFrame, titles: pd.Series, remark: str) -> Iterator[Figure]:
+    if len(others := groups[groups["label"] != view.reference]) and view.reference:
         changes = others.pivot(index="label", columns="place", values="change").loc[others["label"].unique()]
-        changes = changes.rename(index=view.titled, columns=names["title"])
-        caption = f"Lifting a group, or levelling down? Each group's positive rate less that under {view.reference}, on {view.name}. {remark}"
-        yield Figure(f"{view.name}-group-changes", caption, heatmap(changes, "change in positive rate", diverging=True))
+        scene = heatmap(changes.rename(index=view.titled, columns=titles), "change in positive rate", diverging=True)
+        caption = (
+            f"Lifting a group, or levelling down? Each group's positive rate less that under {view.reference}, on "
+            f"{view.name}. {remark}"
+        )
+        yield Figure(f"{view.name}-group-changes", caption, scene)
+
+
+def _table(view: View, groups: pd.DataFrame) -> Table:
     columns = {
         "model": lambda row: row.label,
         "attribute": lambda row: row.attribute,
         "group": lambda row: row.group,
         "rows": lambda row: f"{row.rows:,.0f}",
-        **{title: lambda row, rate=rate: number(getattr(row, rate)) for rate, title in RATES.items()},
+        **{title: decimal(rate) for rate, title in RATES.items()},
         "change": lambda row: or_blank(row.change, sign="+"),
     }
     caption = f"Rates by group on {view.name}. Rows are those of one test set, and the change is in positive rate."
-    yield tabulate(f"{view.name}-groups", caption, groups, columns, folded=True)
+    return tabulate(f"{view.name}-groups", caption, groups, columns, folded=True)
 
 
 def largest_groups(groups: pd.DataFrame, most: int) -> pd.DataFrame:
     """In their own order, each with its `place` and a `title`."""
     distinct = groups.drop_duplicates(["attribute", "group"]).reset_index(drop=True)
-    kept = distinct.nlargest(most, "rows").sort_index().reset_index(drop=True)
-    attributes = set(distinct["attribute"])
-    titles = [
-        (
-            row.group
-            if row.attribute.partition(" & ")[0] in attributes - {row.attribute}
-            else f"{row.attribute}: {row.group}"
-        )
-        + " *" * (row.rows < SMALL_GROUP)
-        for row in kept.itertuples()
+    stars = distinct["rows"].map(lambda rows: " *" * (rows < SMALL_GROUP))
+    kept = distinct.assign(title=group_titles(distinct) + stars).nlargest(most, "rows").sort_index()
+    return kept.assign(place=range(len(kept))).reset_index(drop=True)
+
+
+def group_titles(groups: pd.DataFrame) -> list[str]:
+    """An intersection is named by its values alone."""
+    attributes = set(groups["attribute"])
+    return [
+        group if attribute.partition(" & ")[0] in attributes - {attribute} else f"{attribute}: {group}"
+        for attribute, group in zip(groups["attribute"], groups["group"], strict=True)
     ]
-    return kept.assign(title=titles, place=kept.index)
 
 
 def _marks(view: View, groups: pd.DataFrame, labels: list[str], rate: str) -> list[Mark]:

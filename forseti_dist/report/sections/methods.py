@@ -60,7 +60,10 @@ def _tests(study: Study) -> Iterator[str]:
         sides = "one-sided" if (within["sides"] == 1).all() else "two-sided"
         yield f"Paired differences were tested, {sides}, by {names}; pairs with an undefined value were left out."
     if len(study.ranks):
-        yield "Across datasets, with one mean for each, we used Friedman's test of ranks and the Wilcoxon signed-rank test."
+        yield (
+            "Across datasets, with one mean for each, we used Friedman's test of ranks and the Wilcoxon "
+            "signed-rank test."
+        )
     if len(tests):
         alphas = listed(f"{alpha:g}" for alpha in sorted(tests["alpha"].unique()))
         yield f"The p-values were adjusted by Holm's method, and judged at α = {alphas}."
@@ -68,12 +71,17 @@ def _tests(study: Study) -> Iterator[str]:
 
 def _verdicts(study: Study) -> Iterator[str]:
     if study.summary["floor"].notna().any():
-        yield "A fairness metric's noise floor is its value when the same decisions are dealt out without regard to the rows."
+        yield (
+            "A fairness metric's noise floor is its value when the same decisions are dealt out without regard to "
+            "the rows."
+        )
     if study.verdicts["reference"].notna().any():
         yield (
-            "A model was called informed if it was fairer than the reference model, and either as accurate on balance or "
+            "A model was called informed if it was fairer than the reference model, and either as accurate on "
+            "balance or "
             "fairer than that reference with decisions replaced at random down to the same balanced accuracy "
-            f"(after Hort et al., 2021), by one-sided paired t-tests that allow for the design, at α = {VERDICT_ALPHA:g} without adjustment."
+            "(after Hort et al., 2021), by one-sided paired t-tests that allow for the design, at α = "
+            f"{VERDICT_ALPHA:g} without adjustment."
         )
 
 

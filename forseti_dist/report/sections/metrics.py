@@ -56,9 +56,8 @@ def correlations(view: View, with_points: bool) -> Iterator[Item]:
         return
     names = [name for name in main if name in {*pairs["metric"], *pairs["other"]}]
     matrix = pairs.pivot(index="metric", columns="other", values="spearman").reindex(index=names, columns=names)
-    below = matrix.fillna(matrix.T).where(np.tri(len(names), k=-1, dtype=bool)).iloc[1:, :-1]
     caption = f"Rank correlations between metrics on {view.name}, over repetitions and models other than references."
-    yield Figure(f"{view.name}-correlations", caption, heatmap(below, "Spearman's correlation", True))
+    yield Figure(f"{view.name}-correlations", caption, heatmap(matrix.fillna(matrix.T), "Spearman's correlation", True))
     if with_points:
         yield from _clouds(view)
 
@@ -115,7 +114,10 @@ def _clouds(view: View) -> Iterator[Figure]:
     labels = [label for label in view.key_labels(_MOST_CLOUDS) if not view.arms[label].is_reference]
     planes = [_cloud(view, labels, *pair) for pair in pairs if labels and set(pair) <= set(view.cube.metrics)]
     if planes:
-        caption = f"Metrics against each other on {view.name}. Each point is a repetition, up to {_MOST_POINTS // len(labels)} for each model."
+        caption = (
+            f"Metrics against each other on {view.name}. Each point is a repetition, up to "
+            f"{_MOST_POINTS // len(labels)} for each model."
+        )
         legend = {view.titled(label): view.style(label) for label in labels}
         yield Figure(f"{view.name}-metric-pairs", caption, plane_chart(planes, legend), folded=True)
 

@@ -44,8 +44,10 @@ def _figure(view: View, edges: pd.DataFrame, folded: bool) -> Figure:
         if row.parent in nodes and row.child in nodes
     ]
     caption = (
-        f"The network of {label} on {view.name}, in the first repetition. Grey edges come from the label or the fair label; "
-        f"of the others, a thicker one was there in more of the first repetitions.{first_of(len(kept), len(order), 'nodes')}"
+        f"The network of {label} on {view.name}, in the first repetition. Grey edges come from the label or the "
+        "fair label; "
+        "of the others, a thicker one was there in more of the first "
+        f"repetitions.{first_of(len(kept), len(order), 'nodes')}"
     )
     legend = {name: style for name, style in kinds.items() if style in nodes.values()}
     return Figure(f"{view.name}-network-{label}", caption, graph_chart(nodes, arrows, legend), folded)

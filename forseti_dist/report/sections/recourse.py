@@ -5,7 +5,7 @@ from itertools import islice
 
 import pandas as pd
 
-from forseti_dist.report.document import Item, Table, figures, first_of, tabulate
+from forseti_dist.report.document import Item, Table, decimal, figures, first_of, tabulate
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.sections.explanations import by_model, explanation
@@ -46,14 +46,17 @@ def recourse(view: View) -> Iterator[Item]:
         )
         for measure, axis in _MEASURES.items()
     ]
-    caption = f"Recourse by group on {view.name}. The flip rate is the share of decisions that change with the sensitive value alone, and * marks a small group."
+    caption = (
+        f"Recourse by group on {view.name}. The flip rate is the share of decisions that change with the sensitive "
+        "value alone, and * marks a small group."
+    )
     legend = {view.titled(label): view.style(label) for label in labels}
     yield from figures(f"{view.name}-recourse", caption, row_charts(names["title"].tolist(), panels, legend))
     columns = {
         "model": lambda row: row.label,
         "group": lambda row: f"{row.attribute}: {row.group}",
         "rows": lambda row: f"{row.rows:,.0f}",
-        **{axis.title: lambda row, name=name: or_blank(getattr(row, name)) for name, axis in _MEASURES.items()},
+        **{axis.title: decimal(name) for name, axis in _MEASURES.items()},
         "p of share": lambda row: "" if pd.isna(row.p_share) else chance(row.p_share),
         "p of changes": lambda row: "" if pd.isna(row.p_changes) else chance(row.p_changes),
     }
@@ -77,8 +80,10 @@ def _counterfactual_table(view: View, label: str, cells: pd.DataFrame) -> Table:
             objectives = [or_blank(each[name].iloc[0], decimals) for name, decimals in _OBJECTIVES.items()]
             rows.append(["could be", *_texts(each["value"], columns), *objectives])
     caption = (
-        f"Counterfactuals for {label} on {view.name}. Changed cells are in bold, and columns that none changes are left "
-        "out. Lower is better for o1 (distance from the wanted score), o2 (distance from the row), o3 (columns changed) "
+        f"Counterfactuals for {label} on {view.name}. Changed cells are in bold, and columns that none changes "
+        "are left "
+        "out. Lower is better for o1 (distance from the wanted score), o2 (distance from the row), o3 (columns "
+        "changed) "
         f"and o4 (distance from the nearest training row).{first_of(len(candidates), cells['row'].nunique(), 'rows')}"
     )
     return Table(f"{view.name}-counterfactuals-{label}", caption, cells, ["", *columns, *_OBJECTIVES], rows, marked)

@@ -48,7 +48,10 @@ def roc_curves(view: View) -> Iterator[Item]:
         scene = plane_chart(
             [Plane(*axes, [coin, *curves.values()])], {name: each.style for name, each in curves.items()}, 330
         )
-        caption = f"Mean ROC curves on {view.name}, over the first repetitions. The AUC is the mean of all, and the diagonal is a coin."
+        caption = (
+            f"Mean ROC curves on {view.name}, over the first repetitions. The AUC is the mean of all, and the "
+            "diagonal is a coin."
+        )
         yield Figure(f"{view.name}-roc", caption, scene)
 
 

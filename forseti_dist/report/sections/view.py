@@ -44,8 +44,9 @@ class View:
         """Hollow where the model is constant or chance."""
         return self.styles[self.arms[label].model]._replace(hollow=bool(self.blindness[label]))
 
-    def titled(self, label: str) -> str:
-        return f"{label} ({self.blindness[label]})" if self.blindness[label] else label
+    def titled(self, label: str, text: str = "") -> str:
+        """The label, or a text about it, followed by "(constant)" or "(chance)" where that holds."""
+        return (text or label) + f" ({self.blindness[label]})" * bool(self.blindness[label])
 
     def competes(self, label: str) -> bool:
         return not (self.blindness[label] or self.arms[label].is_reference)
@@ -72,7 +73,7 @@ class View:
     def key_labels(self, most: int) -> list[str]:
         """For a chart with room for few: the reference, the fairest, and then one of each model that competes."""
         first_of_model = {self.arms[label].model: label for label in reversed(self.shown) if self.competes(label)}
-        leading = {self.arms[label].model for label in self._leads}
+        leading = {self.arms[label].model for label in self.leads}
         others = [label for model, label in reversed(first_of_model.items()) if model not in leading]
         return self._with_leads([*others, *(label for label in self.shown if not self.arms[label].setting)], most)
 
@@ -97,11 +98,11 @@ class View:
         return np.array([self.cube.design.t_test(values, "greater")[-2:] for values in self.cube.values(metric)])
 
     @property
-    def _leads(self) -> list[str]:
+    def leads(self) -> list[str]:
         return [label for label in (self.reference, *self.fairest) if label]
 
     def _with_leads(self, labels: list[str], most: int) -> list[str]:
-        return sorted(list(dict.fromkeys([*self._leads, *labels]))[:most], key=self.position.__getitem__)
+        return sorted(list(dict.fromkeys([*self.leads, *labels]))[:most], key=self.position.__getitem__)
 
 
 def views_of(study: Study) -> list[View]:
