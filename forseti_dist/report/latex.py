@@ -79,8 +79,8 @@ def _cell(text: str, is_number: bool, is_marked: bool) -> str:
 
 def _letter(char: str) -> str:
     """pdfLaTeX stops at a letter that it has no font for, so there it is spelled as its code point."""
-    base, *accents = unicodedata.normalize("NFD", char)
-    is_accented = char < "\u0180" and base.isascii() and "\u0328" not in accents  # the ogonek needs another encoding
+    parts = unicodedata.normalize("NFD", char)
+    is_accented = char < "\u0180" and parts[0].isascii() and "\u0328" not in parts  # the ogonek needs another encoding
     if char.isascii() or is_accented or char in _KNOWN_LETTERS:
         return char
     return rf"\ifdefined\Umathcode {char}\else\textless{{}}{ord(char):04X}\textgreater{{}}\fi{{}}"

@@ -30,7 +30,9 @@ def study_document(study: Study) -> Document:
     failures = Chapter("", [section("Failed trials", comparisons.failures(study.failures))])
     size = [counted(len(blueprint.labels), "model"), counted(blueprint.repetitions, "repetition")]
     return Document(
-        f"Which model is fairer on {views[0].name}?" if len(views) == 1 else "Which model is fairer?",
+        f"Which model is fairer on {views[0].name}?"
+        if len(views) == 1 and views[0].dataset.keys
+        else "Which model is fairer?",
         f"{blueprint.questions.description} {listed([*size, counted(len(blueprint.datasets), 'dataset')])}.".strip(),
         section("The answer", _answer(study, views)).items,
         [*_chapters(views), failures],

@@ -47,7 +47,7 @@ def _write(found: Study | Audit, store: Store) -> None:
 
     document = study_document(found) if isinstance(found, Study) else audit_document(found, read_settings(store))
     if letters := sorted({letter for figure in document.figures for letter in unwritable(figure.scene)}):
-        advice = f"Use the SVG files, or name a TrueType font that has them in {FONT_VARIABLE}."
+        advice = f"The SVG files have them. If only a font is lacking, name a TrueType file in {FONT_VARIABLE}."
         message = f"The PDF figures spell the letters {some_of(letters)} as code points. {advice}"
         warnings.warn(message, stacklevel=3)
         document.answer.append(Note(message, is_warning=True))

@@ -64,6 +64,17 @@ def wrapped(text: str, width: float, bold: bool = False) -> list[str]:
     return [text[:end].rstrip(), shortened(text[end:], width, bold)]
 
 
+def label_lines(label: str | tuple[str, str], width: float) -> list[str]:
+    """A pair that is too long for one line gets a line for each part."""
+    if isinstance(label, str):
+        return wrapped(label, width)
+    return (
+        [printable(" ".join(label))]
+        if width_of(" ".join(label)) <= width
+        else [shortened(part, width) for part in label]
+    )
+
+
 def stacked(x: float, y: float, lines: list[str], anchor: Anchor = "start", bold: bool = False) -> list[Text]:
     """Lines of text, centred on the height `y`."""
     top = y - LINE_HEIGHT * (len(lines) - 1) / 2

@@ -34,16 +34,18 @@ class Plane(NamedTuple):
     x: Axis
     y: Axis
     series: Sequence[Series]
+    title: str = ""
 
 
 def plane_chart(planes: Sequence[Plane], legend: Legend | None = None, width: float = WIDTH) -> Scene:
-    columns = len(planes) if len(planes) < 3 else 2 if len(planes) < 7 else 3
+    columns = 2 if len(planes) == 4 else min(len(planes), 3)
+    above = _ABOVE + 10 * any(plane.title for plane in planes)
     cell, height = width / columns, _HEIGHT_BY_COLUMNS[columns]
     shapes, top = draw_legend(legend or {}, 0)
     for index, plane in enumerate(planes):
-        left, upper = index % columns * cell, top + _ABOVE + index // columns * (_ABOVE + height + _BELOW)
+        left, upper = index % columns * cell, top + above + index // columns * (above + height + _BELOW)
         shapes += _plane(plane, _Box(left + _LEFT, upper, left + cell - _RIGHT, upper + height))
-    return Scene(shapes, top + math.ceil(len(planes) / columns) * (_ABOVE + height + _BELOW))
+    return Scene(shapes, top + math.ceil(len(planes) / columns) * (above + height + _BELOW))
 
 
 class _Box(NamedTuple):
@@ -63,6 +65,8 @@ def _plane(plane: Plane, box: _Box) -> Iterator[Shape]:
     x = Scale(plane.x, [value for each in plane.series for value in each.x], box.left, box.right)
     y = Scale(plane.y, heights, box.bottom, box.top)
     yield from _axes(plane, box, x, y)
+    if plane.title:
+        yield Text(box.left, box.top - 7, shortened(plane.title, box.right - box.left, True), bold=True)
     placed = [(each, _positions(each, x, y)) for each in plane.series]
     for each, points in placed:
         yield from _band(each, points, y)

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from forseti_dist.report.drawing.fonts import stacked, width_of, wrapped
+import numpy as np
+
+from forseti_dist.report.drawing.fonts import label_lines, stacked, width_of, wrapped
 from forseti_dist.report.drawing.scales import Axis, Scale
 from forseti_dist.report.drawing.scene import (
     FAINT,
@@ -20,11 +22,14 @@ from forseti_dist.report.drawing.scene import (
     rectangle,
 )
 from forseti_dist.report.drawing.styles import Legend, Style, blend, draw_legend, marker
+from forseti_dist.report.wording import number
 
 _WIDEST_LABEL, _NARROWEST_PANEL, _GAP = 170.0, 92.0, 14.0
 _TALLEST = 600.0  # leaves a page room for the caption
 _FOOT = 22.0
 _NONE = (math.nan, math.nan)
+
+Labels = Sequence[str | tuple[str, str]]
 
 
 class Mark(NamedTuple):
@@ -45,7 +50,13 @@ class Panel(NamedTuple):
     rule: float = math.nan  # a value to draw a line at, such as no difference
 
 
-def row_charts(labels: Sequence[str], panels: Sequence[Panel], legend: Legend | None = None) -> list[Scene]:
+def box_mark(row: int, values: np.ndarray, mean: float, style: Style, name: str) -> Mark:
+    """The box holds the middle 50% of the values, and the line 95%."""
+    low, lower, upper, high = np.quantile(values, (0.025, 0.25, 0.75, 0.975)).tolist()
+    return Mark(row, mean, style, (low, high), (lower, upper), tip=f"{name}: {number(mean)}")
+
+
+def row_charts(labels: Labels, panels: Sequence[Panel], legend: Legend | None = None) -> list[Scene]:
     """As many figures as the panels need, to keep each within a page."""
     panels = [panel for panel in panels if any(math.isfinite(mark.value) for mark in panel.marks)]
     if not panels:
@@ -57,8 +68,8 @@ def row_charts(labels: Sequence[str], panels: Sequence[Panel], legend: Legend | 
 
 
 class _Layout:
-    def __init__(self, labels: Sequence[str], panels: Sequence[Panel]) -> None:
-        self._labels = [wrapped(label, _WIDEST_LABEL) for label in labels]
+    def __init__(self, labels: Labels, panels: Sequence[Panel]) -> None:
+        self._labels = [label_lines(label, _WIDEST_LABEL) for label in labels]
         self._left = 8 + max(width_of(line) for lines in self._labels for line in lines)
         most = int((WIDTH - self._left) // (_NARROWEST_PANEL + _GAP))
         self.columns = math.ceil(len(panels) / math.ceil(len(panels) / most))

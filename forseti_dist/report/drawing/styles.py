@@ -49,8 +49,9 @@ def draw_legend(legend: Legend, top: float) -> tuple[list[Shape], float]:
     """The entries in as many lines as they need, and where those end."""
     shapes: list[Shape] = []
     x, y = 2.0, top + _LEGEND_ROW / 2
+    room = WIDTH / (1 if len(legend) < 6 else 2 if len(legend) < 16 else 3) - 30
     for name, style in legend.items():
-        text = shortened(name, WIDTH - 30)
+        text = shortened(name, room)
         key = 8 if style.dash is None else 16
         if x + key + 3 + width_of(text) > WIDTH:
             x, y = 2.0, y + _LEGEND_ROW

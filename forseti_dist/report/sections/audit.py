@@ -1,7 +1,7 @@
 """An audit's report."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -39,6 +39,10 @@ def _answer(audit: Audit) -> Iterator[Note]:
     gaps = [_gaps(str(name), groups) for name, groups in audit.groups.groupby("attribute", sort=False)]
     widest_first = [text for _, text in sorted(filter(None, gaps), reverse=True)]
     yield from map(Note, widest_first or [f"No two groups have {SMALL_GROUP} rows each, so no gap can be judged."])
+    if widest_first:
+        yield Note(
+            f"Positive means favourable. Those ranges leave out rates with fewer than {SMALL_GROUP} rows behind them."
+        )
     metrics = {row.metric: row for row in audit.metrics.itertuples()}
     accuracy, balanced = (_estimate(metrics[name]) for name in ("accuracy", "balanced_accuracy"))
     parity = _against_noise(metrics["intersectional_parity"])
@@ -53,21 +57,23 @@ def _answer(audit: Audit) -> Iterator[Note]:
 
 
 def _gaps(attribute: str, groups: pd.DataFrame) -> tuple[float, str] | None:
-    """The widest gap in positive rate between groups that are large enough, and the sentences for it."""
-    large = groups[groups["rows"] >= SMALL_GROUP]
-    if len(large) < 2:
+    """The widest gap in positive rate, and the sentences for it. A rate counts if enough rows are behind it."""
+    positives = (groups["rows"] * groups["base_rate"]).round()
+    behind = {"positive_rate": groups["rows"], "tpr": positives, "fpr": groups["rows"] - positives}
+    ranked = {rate: list(groups[rows >= SMALL_GROUP].sort_values(rate).itertuples()) for rate, rows in behind.items()}
+    if len(favoured := ranked.pop("positive_rate")) < 2:
         return None
-    parts = []
-    for rate, title in RATES.items():
-        if len(ranked := list(large.dropna(subset=rate).sort_values(rate).itertuples())) > 1:
-            parts.append(
-                f"the {title} runs from {_rate(ranked[0], rate, not parts)} to {_rate(ranked[-1], rate, not parts)}"
-            )
-    errors = f" Also, {', and '.join(parts[1:])}." if parts[1:] else ""
-    return large["positive_rate"].max() - large["positive_rate"].min(), f"By {attribute}, {parts[0]}.{errors}"
+    least, most = (_rate(row, "positive_rate", with_interval=True) for row in (favoured[0], favoured[-1]))
+    errors = [
+        f" The {RATES[rate]} runs from {_rate(rows[0], rate)} to {_rate(rows[-1], rate)}."
+        for rate, rows in ranked.items()
+        if len(rows) > 1
+    ]
+    text = f"By {attribute}, the share of favourable decisions runs from {least} to {most}.{''.join(errors)}"
+    return favoured[-1].positive_rate - favoured[0].positive_rate, text
 
 
-def _rate(row: Any, rate: str, with_interval: bool) -> str:
+def _rate(row: Any, rate: str, with_interval: bool = False) -> str:
     low, high = _ends(row, rate)
     interval = f" (95% interval {low:.1%} to {high:.1%})" if with_interval and not math.isnan(low) else ""
     return f"{getattr(row, rate):.1%} for {row.group}{interval}"
@@ -100,7 +106,7 @@ def _groups(groups: pd.DataFrame) -> Iterator[Item]:
     yield from figures(
         "groups", caption + first_of(len(names), len(groups), "groups"), row_charts(names["title"].tolist(), panels)
     )
-    columns = {
+    columns: dict[str, Callable[[Any], str]] = {
         "attribute": lambda row: row.attribute,
         "group": lambda row: row.group,
         "rows": lambda row: f"{row.rows:,}",

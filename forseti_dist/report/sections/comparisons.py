@@ -26,8 +26,9 @@ from forseti_dist.report.wording import (
     what_would_settle,
 )
 
-_MOST_EFFECTS, _MOST_UNFOLDED, _MOST_REMARKS = 30, 20, 4
+_MOST_EFFECTS, _MOST_UNFOLDED, _MOST_REMARKS = 30, 20, 6
 _MOST_ACROSS = 16
+_ACROSS = "across-datasets"
 
 
 def tests(view: View, dataset: str) -> Iterator[Item]:
@@ -35,7 +36,7 @@ def tests(view: View, dataset: str) -> Iterator[Item]:
     rows = view.study.tests[view.study.tests["dataset"] == dataset]
     if rows.empty:
         return
-    name, where = ("across-datasets", "across datasets") if dataset == ALL_DATASETS else (dataset, f"on {dataset}")
+    name, where = (_ACROSS, "across datasets") if dataset == ALL_DATASETS else (dataset, f"on {dataset}")
     first = rows.iloc[0]
     what, sides = ("Hypotheses", "one-sided") if first["sides"] == 1 else ("All pairs of models", "two-sided")
     columns = {
@@ -57,7 +58,7 @@ def tests(view: View, dataset: str) -> Iterator[Item]:
         "the first model's value less the second's."
     )
     yield tabulate(f"{name}-tests", caption, rows, columns, folded=len(rows) > _MOST_UNFOLDED)
-    if remarks := list(filter(None, map(_remark, rows.itertuples())))[:_MOST_REMARKS]:
+    if 0 < len(remarks := list(filter(None, map(_remark, rows.itertuples())))) <= _MOST_REMARKS:
         yield Note(" ".join(remarks))
     yield from _effects(view, rows, name, where)
 
@@ -186,7 +187,8 @@ def _effects(view: View, tested: pd.DataFrame, name: str, where: str) -> Iterato
         f"Differences between models {where}, with unadjusted 95% intervals. A marker is filled where the test shows "
         f"the difference.{first_of(len(shown), len(set(map(frozenset, pairs))), 'pairs')}"
     )
-    scenes = row_charts([f"{first} − {second}" for first, second in shown], panels)
+    titled = str if name == _ACROSS else view.titled
+    scenes = row_charts([(titled(first), f"− {titled(second)}") for first, second in shown], panels)
     yield from figures(f"{name}-effects", caption, scenes)
 
 

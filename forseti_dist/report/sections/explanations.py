@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from forseti_dist.report.document import Figure, Item, figures, first_of, tabulate
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
-from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
+from forseti_dist.report.drawing.rows import Mark, Panel, box_mark, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.scene import INK, MUTED
 from forseti_dist.report.drawing.styles import Style
@@ -15,6 +14,7 @@ from forseti_dist.report.sections.view import View, spaced
 from forseti_dist.report.wording import number, or_blank
 
 _MOST_COLUMNS, _MOST_EXPLAINED, _MOST_CURVES, _MOST_PLANES, _MOST_VALUES = 20, 8, 40, 6, 25
+_MEAN = Style(INK, None, dash=())
 _METHODS = {"permutation": "Permutation importance", "kl": "KL weights", "tree": "Entropy importance"}
 
 
@@ -30,31 +30,33 @@ def by_model(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 
 def importances(view: View) -> Iterator[Item]:
     table = explanation(view, "importance")
-    for (method, metric), rows in (
-        table.fillna({"metric": ""}).groupby(["method", "metric"], sort=False) if len(table) else ()
+    if table.empty:
+        return
+    for (method, metric), rows in table.assign(metric=table["metric"].astype(object).fillna("")).groupby(
+        ["method", "metric"], sort=False
     ):
-        name = f"{view.name}-importance-{method}-{metric}"
-        title = f"{_METHODS.get(method, method)}{f' for {metric}' * bool(metric)} on {view.name}"
-        found = (
-            rows.groupby(["label", "column"], sort=False)["importance"].agg(["mean", "std", "min", "max"]).reset_index()
-        )
-        order = found["mean"].abs().groupby(found["column"]).max().sort_values(ascending=False, kind="stable")
-        columns = order.index[:_MOST_COLUMNS].tolist()
-        panels = [Panel(Axis(view.titled(label)), _bars(view, own, columns), 0) for label, own in by_model(found)]
-        caption = (
-            f"{title}. Bars are means, and lines the range of any "
-            f"repeats.{first_of(len(columns), len(order), 'columns')}"
-        )
-        yield from figures(name, caption, row_charts(columns, panels))
-        texts = {
-            "model": lambda row: row.label,
-            "column": lambda row: row.column,
-            "importance": lambda row: number(row.mean),
-            "standard deviation": lambda row: or_blank(row.std),
-        }
-        yield tabulate(
-            name, f"{title}.", found.sort_values(["label", "mean"], ascending=[True, False]), texts, folded=True
-        )
+        title = f"{_METHODS.get(method, method)}{f' for {metric}' * bool(metric)} on {view.name}."
+        found = rows.groupby(["label", "column"], sort=False)["importance"].agg(["mean", "std", "min", "max"])
+        yield from _importance(view, f"{view.name}-importance-{method}-{metric}", title, found.reset_index())
+
+
+def _importance(view: View, name: str, title: str, found: pd.DataFrame) -> Iterator[Item]:
+    order = found["mean"].abs().groupby(found["column"]).max().sort_values(ascending=False, kind="stable")
+    columns, ends = order.index[:_MOST_COLUMNS].tolist(), (found["min"].min(), found["max"].max())
+    panels = [
+        Panel(Axis(view.titled(label), including=ends), _bars(view, own, columns), 0) for label, own in by_model(found)
+    ]
+    repeats = " Bars are means, and lines the range of the repeats." * bool(found["std"].notna().any())
+    yield from figures(
+        name, title + repeats + first_of(len(columns), len(order), "columns"), row_charts(columns, panels)
+    )
+    texts = {
+        "model": lambda row: row.label,
+        "column": lambda row: row.column,
+        "importance": lambda row: number(row.mean),
+        "standard deviation": lambda row: or_blank(row.std),
+    }
+    yield tabulate(name, title, found.sort_values(["label", "mean"], ascending=[True, False]), texts, folded=True)
 
 
 def ice_curves(view: View) -> Iterator[Item]:
@@ -62,7 +64,7 @@ def ice_curves(view: View) -> Iterator[Item]:
     for column, rows in table.groupby("column", sort=False) if len(table) else ():
         models = by_model(rows)[:_MOST_PLANES]
         legend = {
-            "mean over all rows (partial dependence)": Style(INK, None, dash=()),
+            "mean over all rows (partial dependence)": _MEAN,
             "one row": Style(MUTED, None, dash=()),
         }
         caption = (
@@ -121,21 +123,16 @@ def _bars(view: View, found: pd.DataFrame, columns: list[str]) -> list[Mark]:
 
 
 def _ice_plane(view: View, label: str, column: str, rows: pd.DataFrame) -> Plane:
-    if rows["position"].isna().all():
-        names = rows["value"].unique().tolist()[:_MOST_VALUES]
-        axis, rows = (
-            Axis(column, view.titled(label), categories=names),
-            rows.assign(position=rows["value"].map(dict(zip(names, range(len(names)), strict=True)))),
-        )
-    else:
-        axis = Axis(column, view.titled(label))
+    names = rows["value"].unique().tolist()[:_MOST_VALUES] if rows["position"].isna().all() else []
+    if names:
+        rows = rows.assign(position=rows["value"].map({name: at for at, name in enumerate(names)}))
     scores = rows.pivot_table(index="row", columns="position", values="score")
     x, thin = scores.columns.tolist(), view.style(label)._replace(marker=None, dash=())
     curves = [
         Series(x, each, thin, weight=0.45, opacity=0.45) for each in spaced(scores.to_numpy().tolist(), _MOST_CURVES)
     ]
-    mean = Series(x, scores.mean().tolist(), Style(INK, None, dash=()), weight=1.4)
-    return Plane(axis, Axis("score", including=(0, 1)), [*curves, mean])
+    mean = Series(x, scores.mean().tolist(), _MEAN, weight=1.4)
+    return Plane(Axis(column, categories=names), Axis("score", including=(0, 1)), [*curves, mean], view.titled(label))
 
 
 def _ice_boxes(view: View, column: str, models: list[tuple[str, pd.DataFrame]]) -> Iterator[Figure]:
@@ -144,17 +141,7 @@ def _ice_boxes(view: View, column: str, models: list[tuple[str, pd.DataFrame]]) 
     for label, rows in models:
         marks = []
         for value, scores in rows[rows["value"].isin(values)].groupby("value")["score"]:
-            low, lower, upper, high = np.quantile(scores, (0.025, 0.25, 0.75, 0.975))
-            marks.append(
-                Mark(
-                    values.index(value),
-                    scores.mean(),
-                    view.style(label),
-                    (low, high),
-                    (lower, upper),
-                    tip=number(scores.mean()),
-                )
-            )
+            marks.append(box_mark(values.index(value), scores.to_numpy(), scores.mean(), view.style(label), str(value)))
         panels.append(Panel(Axis(view.titled(label), "score", including=(0, 1)), marks))
     caption = (
         f"Scores on {view.name} when every row is given each value of {column}. Markers are means; boxes hold 50% "

@@ -11,11 +11,10 @@ from forseti_dist.metrics.definitions import TIMINGS, attribute_metric
 from forseti_dist.report.document import Figure, Item, Table, figures, first_of, tabulate
 from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
-from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
+from forseti_dist.report.drawing.rows import Panel, box_mark, row_charts
 from forseti_dist.report.sections.view import View, metric_axis, spaced
 from forseti_dist.report.wording import arrow, number, span
 
-_QUANTILES = (0.025, 0.25, 0.75, 0.975)
 _BOXES = "Markers are means; boxes hold the middle 50% of repetitions, and lines 95%."
 _FLOORS = " A black bar is the noise floor: what the same decisions score when dealt out blindly."
 _MOST_OTHER_METRICS, _MOST_POINTS, _MOST_CLOUDS = 48, 360, 9
@@ -77,10 +76,8 @@ def _panel(view: View, metric: str) -> Panel:
     for row, label in enumerate(view.shown):
         own = values[view.position[label]]
         if (own := own[np.isfinite(own)]).size:
-            low, lower, upper, high = np.quantile(own, _QUANTILES).tolist()
             mean, floor = centres[label]
-            tip = f"{label}, {metric}: {number(mean)}"
-            marks.append(Mark(row, mean, view.style(label), (low, high), (lower, upper), floor, tip=tip))
+            marks.append(box_mark(row, own, mean, view.style(label), f"{label}, {metric}")._replace(floor=floor))
     return Panel(metric_axis(metric), marks)
 
 

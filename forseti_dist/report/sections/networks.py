@@ -18,12 +18,13 @@ _FIXED = "#bdbdbd"
 
 
 def networks(view: View) -> Iterator[Figure]:
-    """Each distinct graph once, the richest first, since naive Bayes has nothing to learn."""
+    """Each distinct graph once, the richest first. That of naive Bayes, which is given, only if there is no other."""
     edges = view.shown_part(view.study.networks)
     alike: dict[frozenset, list[pd.DataFrame]] = {}
     for _, own in edges[edges["in_first"].astype(bool)].groupby("label", sort=False):
         alike.setdefault(frozenset(zip(own["parent"], own["child"], strict=True)), []).append(own)
-    for index, graph in enumerate(sorted(alike, key=len, reverse=True)[:_MOST_GRAPHS]):
+    learned = [graph for graph in alike if any(parent not in _HUBS for parent, _ in graph)] or list(alike)[:1]
+    for index, graph in enumerate(sorted(learned, key=len, reverse=True)[:_MOST_GRAPHS]):
         yield _figure(view, alike[graph][0], folded=index > 0)
 
 

@@ -73,7 +73,7 @@ def _front_figure(view: View, x: str, y: str, points: pd.DataFrame) -> Figure:
         model: view.styles[model] for model in points["model"]
     }
     if any(view.blindness[label] for label in points["label"]):
-        legend["hollow: constant or chance, and on no front"] = Style(MUTED, hollow=True)
+        legend["hollow: constant or chance"] = Style(MUTED, hollow=True)
     named = set(view.shown if len(view.shown) <= _MOST_NAMED else [view.reference, *view.fairest])
     marks = [
         Series(
