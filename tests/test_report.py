@@ -101,6 +101,16 @@ def test_sweeps_of_models_and_data_are_curves(job, tmp_path):
     assert {"uniform", "quantile"} <= set(texts_of(along_model[0]))
 
 
+def test_the_best_of_a_long_sweep_comes_with_a_warning(job, tmp_path):
+    job["models"]["forest"]["theta"] = [step / 100 for step in range(30)]
+    study = run_here(job, tmp_path, repetitions=2)
+    study = replace(study, verdicts=study.verdicts.assign(fairest=study.verdicts["setting"] == "theta=0.29"))
+    assert any(re.match(r"forest\[theta=0.29\] is the best of \d+ on the test rows", text) for text in answer_of(study))
+    shown = [text for text in texts_of(drawn(study, tmp_path) / "figures/synthetic-fairness.svg") if "theta" in text]
+    assert "forest[theta=0.29]" in shown
+    assert len(shown) <= 25
+
+
 def test_explanations_are_shown_with_changed_cells_marked(job, tmp_path):
     study = run_here(job, tmp_path)
     assert "Counterfactuals" not in page_of(drawn(study, tmp_path))

@@ -49,7 +49,7 @@ def _float(table: Table, numeric: list[bool], lines: list[str], is_first: bool) 
     parts = [
         r"\begin{table}[htbp]",
         r"\centering\small",
-        caption,
+        caption + r"\smallskip",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join('r' if is_number else 'l' for is_number in numeric)}}}",
         r"\toprule",

@@ -32,7 +32,7 @@ from forseti_dist.report.wording import (
 from forseti_dist.study import Study
 
 _DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
-_MOST_CAUTIONS = 4
+_MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10
 _OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
 _OTHERS = {
     "informed": "Also fairer, by more than guessing would give",
@@ -73,7 +73,7 @@ def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
 
 def _wins(views: Sequence[View]) -> str:
     if not any(view.reference for view in views):
-        return f"The results cover {len(views)} datasets, and each has its own part below."
+        return f"The results cover {len(views)} datasets."
     wins, sentences = Counter(label for view in views for label in view.fairest), []
     if wins:
         counts = listed(f"{label} on {times}" for label, times in wins.most_common())
@@ -121,6 +121,9 @@ def data_limits(view: View, opening: str = "") -> Iterator[Note]:
 
 
 def model_limits(view: View) -> Iterator[Note]:
+    if view.fairest and (contenders := sum(map(view.competes, view.finished))) > _MANY_CONTENDERS:
+        picked = f"{view.fairest[0]} is the best of {contenders:,} on the test rows, and its p-value does not allow for that."
+        yield Note(f"{picked} A model with `select` picks on validation rows instead.", True)
     results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
     main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
     if texts := list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main)):
@@ -177,7 +180,7 @@ def _p(value: float) -> str:
 def _gain(view: View, metric: str, label: str) -> str:
     row, floor = view.verdicts.set_index("label").loc[label], view.means(metric, "floor")[label]
     before = number(view.means(metric)[view.reference])
-    gain = f"is {number(row.fairness)}, against {before} for {view.reference} ({_p(row.p_fairer)})"
+    gain = f"is {number(row.fairness)}, against {before} for {view.reference} (t-test, {_p(row.p_fairer)})"
     noise = "" if math.isnan(floor) else f" The same decisions, dealt out blindly, would score {number(floor)}."
     return f"Its {metric} ({hint(metric)}) {gain}. {_cost(row)}{noise}"
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import TIMINGS, attribute_metric
 from forseti_dist.report.document import Figure, Item, Table, figures, first_of, tabulate
 from forseti_dist.report.drawing.heatmap import heatmap
@@ -17,6 +18,7 @@ from forseti_dist.report.wording import arrow, number, span
 
 _BOXES = "Markers are means; boxes hold the middle 50% of repetitions, and lines 95%."
 _FLOORS = " A black bar is the noise floor: what the same decisions score when dealt out blindly."
+_MOST_COLUMNS = 6
 _MOST_OTHER_METRICS, _MOST_POINTS, _MOST_CLOUDS = 48, 360, 9
 
 
@@ -24,9 +26,9 @@ def distributions(view: View, with_all_metrics: bool) -> Iterator[Item]:
     performance, fairness = view.main_metrics
     others = [name for name in view.dataset.metrics if name not in (*performance, *fairness)]
     yield from _boxes(view, "fairness", "Fairness", fairness)
-    yield from _table(view, "fairness", "Fairness", fairness)
+    yield from _tables(view, "fairness", "Fairness", fairness)
     yield from _boxes(view, "performance", "Performance", performance)
-    yield from _table(view, "performance", "Performance", performance)
+    yield from _tables(view, "performance", "Performance", performance)
     if with_all_metrics:
         yield from _boxes(view, "other-metrics", "The other metrics", others[:_MOST_OTHER_METRICS], folded=True)
     credible = view.shown_part(view.study.summary).dropna(subset="credible_low")
@@ -81,19 +83,18 @@ def _panel(view: View, metric: str) -> Panel:
     return Panel(metric_axis(metric), marks)
 
 
-def _table(view: View, name: str, title: str, metrics: Sequence[str]) -> Iterator[Table]:
-    if not metrics:
-        return
-    data = view.summary[view.summary["metric"].isin(metrics)]
-    cells = {(row.label, row.metric): _mean_and_spread(row) for row in data.itertuples()}
-    yield Table(
-        f"{view.name}-{name}",
-        f"{title} on {view.name}: mean ± standard deviation over {len(view.cube.repetitions):,} repetitions.",
-        data,
-        ["model", *(metric + arrow(metric) for metric in metrics)],
-        [[view.titled(label), *(cells[label, metric] for metric in metrics)] for label in view.shown],
-        folded=True,
+def _tables(view: View, name: str, title: str, metrics: Sequence[str]) -> Iterator[Table]:
+    """Several, where one would be too wide for a page."""
+    caption = (
+        f"{title} on {view.name}: mean ± standard deviation over {counted(len(view.cube.repetitions), 'repetition')}."
     )
+    for first in range(0, len(metrics), _MOST_COLUMNS):
+        columns = metrics[first : first + _MOST_COLUMNS]
+        data = view.summary[view.summary["metric"].isin(columns)]
+        cells = {(row.label, row.metric): _mean_and_spread(row) for row in data.itertuples()}
+        header = ["model", *(metric + arrow(metric) for metric in columns)]
+        rows = [[view.titled(label), *(cells[label, metric] for metric in columns)] for label in view.shown]
+        yield Table(f"{view.name}-{name}", "Continued: " * bool(first) + caption, data, header, rows, folded=True)
 
 
 def _mean_and_spread(row: Any) -> str:
