@@ -193,6 +193,12 @@ def test_an_audit_names_the_widest_gap_between_large_groups(tmp_path):
     assert "<td>0.700</td>" in audit._repr_html_()
 
 
+def test_an_audit_of_one_answer_opens_with_that(tmp_path):
+    table = pd.DataFrame({"y": [0, 0, 1, 1] * 25, "group": ["a", "b"] * 50, "score": 0.7})
+    forseti_dist.audit(table, label="y", positive=1, score="score", sensitive="group", draws=20, out=tmp_path)
+    assert re.search(r'id="answer">\s*<p[^>]*>Everyone gets the same decision', page_of(tmp_path))
+
+
 def test_a_study_is_a_table_in_a_notebook():
     study = compared(results_table(AWKWARD_NAMES), None)
     shown = study._repr_html_()

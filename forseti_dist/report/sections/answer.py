@@ -122,7 +122,7 @@ def data_limits(view: View, opening: str = "") -> Iterator[Note]:
 
 def model_limits(view: View) -> Iterator[Note]:
     if view.fairest and (contenders := sum(map(view.competes, view.finished))) > _MANY_CONTENDERS:
-        picked = f"{view.fairest[0]} is the best of {contenders:,} on the test rows, and its p-value does not allow for that."
+        picked = f"{view.fairest[0]} is the best of {contenders:,} on the test rows, which its p-value ignores."
         yield Note(f"{picked} A model with `select` picks on validation rows instead.", True)
     results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
     main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]

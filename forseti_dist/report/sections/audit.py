@@ -36,6 +36,11 @@ def audit_document(audit: Audit, settings: dict[str, Any]) -> Document:
 
 
 def _answer(audit: Audit) -> Iterator[Note]:
+    metrics = {row.metric: row for row in audit.metrics.itertuples()}
+    if metrics["positive_rate"].value in (0, 1):
+        yield Note("Everyone gets the same decision, which scores as perfectly fair and is only blind.", True)
+    elif metrics["balanced_accuracy"].low <= 0.5:
+        yield Note("The decisions are not shown to beat a coin, so what looks fair may be only blind.", True)
     gaps = [_gaps(str(name), groups) for name, groups in audit.groups.groupby("attribute", sort=False)]
     widest_first = [text for _, text in sorted(filter(None, gaps), reverse=True)]
     yield from map(Note, widest_first or [f"No two groups have {SMALL_GROUP} rows each, so no gap can be judged."])
@@ -43,14 +48,9 @@ def _answer(audit: Audit) -> Iterator[Note]:
         yield Note(
             f"Positive means favourable. Those ranges leave out rates with fewer than {SMALL_GROUP} rows behind them."
         )
-    metrics = {row.metric: row for row in audit.metrics.itertuples()}
     accuracy, balanced = (_estimate(metrics[name]) for name in ("accuracy", "balanced_accuracy"))
     parity = _against_noise(metrics["intersectional_parity"])
     yield Note(f"Accuracy is {accuracy}, and balanced accuracy {balanced}. {parity}")
-    if metrics["positive_rate"].value in (0, 1):
-        yield Note("Everyone gets the same decision, which scores as perfectly fair and is only blind.", True)
-    elif metrics["balanced_accuracy"].low <= 0.5:
-        yield Note("The decisions are not shown to beat a coin, so what looks fair may be only blind.", True)
     for texts in (dropped_rows(audit.notes), audit.warnings, small_groups(audit.groups, "rows")):
         if texts:
             yield Note(" ".join(texts), True)
