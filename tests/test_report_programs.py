@@ -96,7 +96,8 @@ def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     page = opened(browser, drawn(run_here(name, tmp_path, repetitions=2, **overrides), tmp_path))
     tables, tips = page.evaluate(TABLES), set(page.locator("svg title").all_text_contents())
     summary, tests = (
-        pd.read_csv(tmp_path / f"{file}.csv", converters={"setting": str}) for file in ("summary", "tests")
+        pd.read_csv(tmp_path / f"{file}.csv", dtype={"setting": str}).fillna({"setting": ""})
+        for file in ("summary", "tests")
     )
     accuracy = summary[summary["metric"] == "accuracy"]
     shown = [row[1] for key, rows in tables.items() if key.endswith("-performance") for row in rows[1:]]
