@@ -81,9 +81,9 @@ def decided(family: list[dict[str, Any]]) -> pd.DataFrame:
     if not family:
         return tests
     tests["note"] = tests["note"].fillna("").astype(str)
-    tests["p_adjusted"] = _holm(tests["p_value"])
+    tests["p_adjusted"] = holm(tests["p_value"])
     if (has_margin := tests["margin"].notna()).any():
-        tests.loc[has_margin, "p_equivalent"] = _holm(tests.loc[has_margin, "p_equivalent"])
+        tests.loc[has_margin, "p_equivalent"] = holm(tests.loc[has_margin, "p_equivalent"])
     outcomes = [
         tests["p_equivalent"] <= tests["alpha"],
         (tests["p_adjusted"] <= tests["alpha"]) & (tests["note"] == ""),
@@ -97,7 +97,7 @@ def decided(family: list[dict[str, Any]]) -> pd.DataFrame:
     return tests
 
 
-def _holm(p_values: pd.Series) -> np.ndarray:
+def holm(p_values: pd.Series) -> np.ndarray:
     """A test that could not be made still counts as one of the family."""
     return np.where(p_values.isna(), np.nan, multipletests(p_values.fillna(1.0), method="holm")[1])
 

@@ -7,6 +7,7 @@ from forseti_dist.analysis.counts import Counts
 from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.dilution import diluted
 from forseti_dist.analysis.groups import pooled_rates
+from forseti_dist.analysis.hypotheses import holm
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import meant
@@ -99,7 +100,12 @@ class Judge:
         )
 
     def _p_values(self, differences: Floats) -> Floats:
-        return np.array([self._cube.design.t_test(self._sign * each, "greater").p_value for each in differences])
+        """Adjusted over each model's settings, since among hundreds one would pass by luck."""
+        found = pd.Series([self._cube.design.t_test(self._sign * each, "greater").p_value for each in differences])
+        for settings in self._cube.names().groupby("model").indices.values():
+            if len(settings) > 1:
+                found[settings] = holm(found[settings])
+        return found.to_numpy()
 
     def _moved(self, way: int) -> list[str]:
         """For each arm, the groups whose positive rate it moves that way."""

@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from forseti_dist.data import frames
+from forseti_dist.data.spelling import respelled
 from forseti_dist.data.table import Column, Table
 from forseti_dist.learners import Learner
 from forseti_dist.learners.base import Rows
@@ -80,7 +81,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 X=X if isinstance(X, pd.DataFrame) else frame.values, sensitive_features=sensitive_features
             )
             groups = self.layout_.groups_of(frame, sensitive_features)
-        table = Table(self.layout_.features_of(frame), groups, np.empty(0, np.uint8))
+        columns = [
+            Column(column.name, column.values, column.levels and respelled(column.levels, seen))
+            for column, seen in zip((*self.layout_.features_of(frame), *groups), self.levels_, strict=False)
+        ]
+        features = len(columns) - len(groups)
+        table = Table(tuple(columns[:features]), tuple(columns[features:]), np.empty(0, np.uint8))
         self._warn_of_foreign_columns(table)
         return table
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from forseti_dist.data import frames
-from forseti_dist.data.spelling import folded, level_name, tidied
+from forseti_dist.data.spelling import level_name, respelled
 from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError
 from forseti_dist.explain.core.space import Storage
@@ -136,8 +136,7 @@ def _level_names(values: list, trained: Sequence[str] | None) -> tuple[str, ...]
     texts = tuple(map(level_name, values))
     if trained is None or set(texts) <= set(trained):
         return texts
-    spelling = {folded(level): level for level in trained}
-    return tuple(spelling.get(folded(text), tidied(text)) for text in texts)
+    return respelled(texts, trained)
 
 
 def with_changes(own: pd.Series, changed: NDArray[np.bool_], new: Any) -> pd.Series:
