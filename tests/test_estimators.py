@@ -144,7 +144,7 @@ def test_likely_mistakes_are_warned_of(people):
     with pytest.warns(UserWarning, match="no sensitive attributes"):
         FairForestClassifier(3).fit(X, y)
     with pytest.warns(UserWarning, match="no value of 'grade'"):
-        NaiveBayes().fit(X, y).predict(X.assign(grade=X["grade"].str.upper()))
+        NaiveBayes().fit(X, y).predict(X.assign(grade=X["grade"] + "+"))
 
 
 def by_hand(model, people, metric, positive):

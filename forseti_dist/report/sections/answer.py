@@ -151,7 +151,7 @@ def verdict_table(view: View) -> Iterator[Item]:
     }
     caption = (
         f"Fair, or only blind? Each model against {view.reference} on {view.name}, by one-sided tests at "
-        f"α = {VERDICT_ALPHA:g} without adjustment. {meanings}"
+        f"α = {VERDICT_ALPHA:g}, adjusted over a sweep. {meanings}"
     )
     table = tabulate(f"{view.name}-verdicts", caption, verdicts, columns)
     table.marked = {(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest}

@@ -81,7 +81,7 @@ def _verdicts(study: Study) -> Iterator[str]:
             "balance or "
             "fairer than that reference with decisions replaced at random down to the same balanced accuracy "
             "(after Hort et al., 2021), by one-sided paired t-tests that allow for the design, at α = "
-            f"{VERDICT_ALPHA:g} without adjustment."
+            f"{VERDICT_ALPHA:g}, adjusted over a sweep."
         )
 
 
