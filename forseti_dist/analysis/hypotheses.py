@@ -13,7 +13,7 @@ from forseti_dist.analysis.paired import Design
 from forseti_dist.blueprint import ArmRecord, Blueprint
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import Hypothesis, Questions
-from forseti_dist.metrics.definitions import direction_of
+from forseti_dist.metrics.definitions import PERFORMANCE, direction_of
 
 COLUMNS = [
     "dataset", "metric", "better", "than", "test", "sides", "pairs", "pairs_left_out", "effect", "effect_low",
@@ -81,9 +81,9 @@ def decided(family: list[dict[str, Any]]) -> pd.DataFrame:
     if not family:
         return tests
     tests["note"] = tests["note"].fillna("").astype(str)
-    tests["p_adjusted"] = _holm(tests["p_value"])
+    tests["p_adjusted"] = holm(tests["p_value"])
     if (has_margin := tests["margin"].notna()).any():
-        tests.loc[has_margin, "p_equivalent"] = _holm(tests.loc[has_margin, "p_equivalent"])
+        tests.loc[has_margin, "p_equivalent"] = holm(tests.loc[has_margin, "p_equivalent"])
     outcomes = [
         tests["p_equivalent"] <= tests["alpha"],
         (tests["p_adjusted"] <= tests["alpha"]) & (tests["note"] == ""),
@@ -97,7 +97,7 @@ def decided(family: list[dict[str, Any]]) -> pd.DataFrame:
     return tests
 
 
-def _holm(p_values: pd.Series) -> np.ndarray:
+def holm(p_values: pd.Series) -> np.ndarray:
     """A test that could not be made still counts as one of the family."""
     return np.where(p_values.isna(), np.nan, multipletests(p_values.fillna(1.0), method="holm")[1])
 
@@ -114,8 +114,9 @@ def _rows(cube: Cube, hypotheses: Sequence[Hypothesis], sides: int) -> Iterator[
 
 def _all_pairs(cube: Cube, questions: Questions) -> list[Hypothesis]:
     pairs = []
-    for metric in (questions.fairness_among(cube.metrics), "accuracy"):
-        if metric in cube.metrics and metric:
+    performance = next((name for name in PERFORMANCE if name in cube.metrics and direction_of(name)), None)
+    for metric in (questions.fairness_among(cube.metrics), performance):
+        if metric:
             means = cube.means(metric)
             pairs += [
                 ordered_pair(metric, cube.labels[a], cube.labels[b], means[a] - means[b], questions.margin)

@@ -7,6 +7,7 @@ from forseti_dist.analysis.counts import Counts
 from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.dilution import diluted
 from forseti_dist.analysis.groups import pooled_rates
+from forseti_dist.analysis.hypotheses import holm
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import meant
@@ -43,6 +44,7 @@ class Judge:
         )
         if self._reference is not None:
             found = self._against_reference(found, self._reference)
+        found["verdict"] = found["verdict"].replace("", "untested")
         contenders = found[(found["verdict"] == "informed") & ~np.array([arm.is_reference for arm in cube.arms])]
         found["fairest"] = found.index == ((contenders["fairness"] * self._sign).idxmax() if len(contenders) else -1)
         return found[found["accuracy"].notna()]
@@ -82,8 +84,8 @@ class Judge:
         is_informed = (p_informed <= VERDICT_ALPHA) | (changes["balanced_accuracy"] >= 0)
         return found.assign(
             verdict=np.select(
-                [found["verdict"] != "", ~is_fairer, is_informed],
-                [found["verdict"], "no fairer", "informed"],
+                [found["verdict"] != "", np.isnan(p_fairer) & (found.index != reference), ~is_fairer, is_informed],
+                [found["verdict"], "untested", "no fairer", "informed"],
                 "diluted",
             ),
             reference=cube.labels[reference],
@@ -98,7 +100,12 @@ class Judge:
         )
 
     def _p_values(self, differences: Floats) -> Floats:
-        return np.array([self._cube.design.t_test(self._sign * each, "greater").p_value for each in differences])
+        """Adjusted over each model's settings, since among hundreds one would pass by luck."""
+        found = pd.Series([self._cube.design.t_test(self._sign * each, "greater").p_value for each in differences])
+        for settings in self._cube.names().groupby("model").indices.values():
+            if len(settings) > 1:
+                found[settings] = holm(found[settings])
+        return found.to_numpy()
 
     def _moved(self, way: int) -> list[str]:
         """For each arm, the groups whose positive rate it moves that way."""

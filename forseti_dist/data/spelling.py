@@ -38,6 +38,14 @@ def spelled_as(name: object, names: Iterable[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+def respelled(texts: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+    """Each text as `known` spells it, if it is there at all."""
+    if set(known).issuperset(texts):
+        return tuple(texts)
+    spelling = {folded(level): level for level in known}
+    return tuple(spelling.get(folded(text), tidied(text)) for text in texts)
+
+
 def merge_spellings(
     name: str, codes: np.ndarray, texts: Sequence[str], missing: Collection[str] = (), keep_case: bool = False
 ) -> tuple[Column, dict[str, str]]:
