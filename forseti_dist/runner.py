@@ -29,6 +29,7 @@ class _Options(TypedDict, total=False):
     address: str | None
     overrides: Mapping[str, Any] | None
     progress: bool
+    report: bool
 
 
 @overload
@@ -43,6 +44,7 @@ def run(
     address: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = True,
+    report: bool = True,
     dry_run: bool = False,
 ) -> "Study | Estimate":
     """Run a study, or the part of it that its folder does not hold yet.
@@ -55,6 +57,7 @@ def run(
         address: A running Ray cluster to use: `auto` or `HOST:PORT` on one of its nodes, or `ray://HOST:PORT`.
         overrides: Values by dotted path, such as `{"models.fair_forest.theta": 0.7}`.
         progress: Show progress on standard error.
+        report: Write `report.html`, with its figures and tables.
         dry_run: Store nothing, and return the number of trials and an estimate of their time.
 
     Raises:
@@ -75,13 +78,15 @@ def run(
         advance = running.enter_context(progress_bar(pending.stored, pending.trials, shown=progress))
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.aggregator import Aggregator
+        from forseti_dist.report.writing import write_report
 
         record_job(checked, blueprint, store)
         aggregator = Aggregator(blueprint, store, is_new_run=True)
         for delivery in run_trials(pool, planned, pending, checked.time_limit):
             aggregator.add(delivery)
             advance(delivery.trials)
-        return aggregator.finish()
+        write_report(study := aggregator.finish(), store, report)
+        return study
 
 
 def prepare(document: JobDocument) -> tuple[Job, Blueprint, list[PlannedData]]:

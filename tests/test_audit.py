@@ -8,7 +8,7 @@ import forseti_dist
 from forseti_dist import InputError
 from forseti_dist.data.download import data_folder
 from forseti_dist.metrics import fairness_report, group_rates
-from forseti_dist.models import NaiveBayes
+from forseti_dist.models import FairLogisticRegression, GroupThresholdClassifier, NaiveBayes, NNaiveBayes
 
 
 @pytest.fixture
@@ -177,9 +177,11 @@ def test_python_functions_merge_spellings_too(scored):
         fairness_report(t["approved"], t["p"], sensitive_features=t["sex"], positive="yes") for t in (scored, messy)
     )
     assert found == clean
-    X = scored[["sex", "age"]]
-    model = NaiveBayes().fit(X, scored["approved"])
-    assert (model.predict_proba(X.assign(sex=X["sex"].str.upper())) == model.predict_proba(X)).all()
+    X, y, S = scored[["insurance", "age"]], scored["approved"], scored[["sex"]]
+    for model in (NaiveBayes(), GroupThresholdClassifier(), FairLogisticRegression(), NNaiveBayes()):
+        expected = model.fit(X, y, sensitive_features=S).predict_proba(X, sensitive_features=S)
+        shouted = X.assign(insurance=X["insurance"].str.upper()), S.assign(sex=S["sex"].str.upper())
+        assert (model.predict_proba(shouted[0], sensitive_features=shouted[1]) == expected).all()
 
 
 @pytest.mark.parametrize("positive", [[2], {"at_least": 2}])

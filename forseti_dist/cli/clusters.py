@@ -1,5 +1,6 @@
 """`forseti submit`, `status`, `logs`, `stop` and `fetch`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -126,7 +127,10 @@ def _see_through(server: "JobsServer", name: str, out: str | None) -> None:
 
 
 def _news(server: "JobsServer", submission: "Submission") -> str:
-    return " ".join(server.log(submission.id).strip().rpartition("\n")[2].replace("━", "").split())
+    """The log's last word on its trials or, if it ended without one, its last line."""
+    lines = server.log(submission.id).strip().splitlines() or [""]
+    line = next((line for line in reversed(lines) if re.search(r"^Error|\btrials\b", line)), lines[-1])
+    return " ".join(re.sub("[━╸╺]", "", line).split())
 
 
 def _print_log(text: str) -> None:

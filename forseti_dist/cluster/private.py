@@ -12,10 +12,12 @@ _PRIVATE = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
 }
-# Reports that nothing here reads, and that keep an idle driver busy.
+# Reports and checks that nothing here needs, and that keep an idle driver busy.
 _QUIET = {
     "RAY_task_events_report_interval_ms": "0",
     "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+    "RAY_get_check_signal_interval_milliseconds": "10000",
     "RAY_report_worker_backlog_interval_ms": "60000",
 }
 

@@ -95,12 +95,10 @@ class Cells:
         if want is None and (mostly_words or (is_filled & ~is_word).sum() <= _FEW_NUMBERS):
             return None
         words = encoded.dictionary.filter(is_word).to_pylist()
+        place, kind = self._sheet.locate(is_word.take(codes).argmax()), "dates" if cells.dates else "numbers"
         error = NotNumbers(
-            f"{self._sheet.locate(is_word.take(codes).argmax())}: {name!r} should hold {'dates' if cells.dates else 'numbers'}, but "
-            f"has "
-            f"{some_of(words)} in {counted(rows[is_word].sum(), 'row')}. "
-            "Mend the cells, list what means no value "
-            "under `missing`, or list the column under `categories` or `drop`."
+            f"{place}: {name!r} should hold {kind}, but has {some_of(words)} in {counted(rows[is_word].sum(), 'row')}. "
+            "Mend the cells, list what means no value under `missing`, or list the column under `categories` or `drop`."
         )
         error.words = words
         raise error
