@@ -53,7 +53,7 @@ class Selection(Spec):
 
     def problems(self, labels: Labels, metrics: Collection[str]) -> Problems:
         for index, name in enumerate(self.select):
-            yield from _model_problems(name, labels, "select", index)
+            yield from model_problems(name, labels, "select", index)
         places = {self.aim: ("minimize" if self.minimize else "maximize",)}
         for metric, place in (places | {name: ("subject_to", name) for name in self.subject_to}).items():
             if metric not in metrics:
@@ -85,8 +85,8 @@ class Questions(Spec):
     def problems(self, labels: Labels, metrics: Collection[str]) -> Problems:
         for index, asked in enumerate(self.hypotheses):
             yield from _metric_problems(asked.metric, metrics, asked.direction, "hypotheses", index, "metric")
-            yield from _model_problems(asked.better, labels, "hypotheses", index, "better")
-            yield from _model_problems(asked.than, labels, "hypotheses", index, "than")
+            yield from model_problems(asked.better, labels, "hypotheses", index, "better")
+            yield from model_problems(asked.than, labels, "hypotheses", index, "than")
             if asked.better == asked.than:
                 yield ("hypotheses", index, "than"), f"compares {asked.than!r} with itself"
         tests = sum(len(meant(asked.better, labels)) * len(meant(asked.than, labels)) for asked in self.hypotheses)
@@ -125,7 +125,7 @@ def _all(labels: Labels) -> list[str]:
     return [label for settings in labels.values() for label in settings]
 
 
-def _model_problems(name: str, labels: Labels, *place: str | int) -> Problems:
+def model_problems(name: str, labels: Labels, *place: str | int) -> Problems:
     if not meant(name, labels):
         yield place, unknown_name("model", name, dict.fromkeys([*labels, *_all(labels)]))
 

@@ -1,0 +1,106 @@
+"""The explanations that a job asks for, each keyed by everything that decides it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from forseti_dist.blueprint import Blueprint, DatasetRecord, PieceRecord
+from forseti_dist.errors import Unsettled
+from forseti_dist.explain.core.settings import SearchSettings
+from forseti_dist.explain.core.tables import columns_of
+from forseti_dist.job.explain import Counterfactuals, OfModels, Search, importance_metrics
+from forseti_dist.job.questions import meant
+from forseti_dist.job.schema import Arm, Job
+from forseti_dist.job.sweeps import setting_name
+from forseti_dist.learners import NaiveBayes
+from forseti_dist.learners.base import installed_version
+from forseti_dist.plan import PlannedData
+from forseti_dist.seeds import digest
+
+# Raise this whenever an explainer starts to give other numbers, or what is stored changes its form.
+EXPLAINER_VERSION = 1
+TREE_MODEL = "decision_tree"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One kind of explanation of one model on one dataset."""
+
+    record: PieceRecord
+    data: PlannedData
+    trial: str | None  # the model's key; None for what describes the data alone
+    options: dict[str, Any]
+
+
+def plan_pieces(job: Job, blueprint: Blueprint, planned: list[PlannedData]) -> list[Piece]:
+    """Notes them in the blueprint, and fails now on columns that the data lacks."""
+    if not job.explain.resolved():
+        return []
+    planners = [_Planner(job, *each) for each in zip(blueprint.datasets, planned, strict=True)]
+    known = dict.fromkeys(name for planner in planners for name in planner.names)
+    for place, message in job.explain.unknown_columns(known):
+        raise Unsettled(message, *place)
+    pieces = [piece for planner in planners for piece in planner.pieces()]
+    blueprint.pieces = [piece.record for piece in pieces]
+    return pieces
+
+
+class _Planner:
+    def __init__(self, job: Job, dataset: DatasetRecord, data: PlannedData) -> None:
+        self._job, self._dataset, self._data = job, dataset, data
+        self._train, test, _ = data.split(0)
+        self._test_rows = len(test.label)
+        self.names = [column.name for column in columns_of(test)]
+
+    def pieces(self) -> list[Piece]:
+        """Model by model, so that a worker seldom fits one twice."""
+        pieces = [piece for arm in self._job.fitted_arms for piece in self._of_model(arm)]
+        if tree := self._job.explain.tree:
+            identity = self._data.seed, self._train.content_hash(), installed_version("scikit-learn")
+            key = digest(EXPLAINER_VERSION, "tree", identity, dict(tree))
+            record = PieceRecord(kind="tree", dataset=self._dataset.name, model=TREE_MODEL, key=key)
+            pieces.append(Piece(record, self._data, None, dict(tree)))
+        return pieces
+
+    def _of_model(self, arm: Arm) -> Iterator[Piece]:
+        explain, sensitive = self._job.explain, self._dataset.sensitive
+        if (importance := explain.importance) and self._covers(importance, arm):
+            if metrics := [name for name in dict.fromkeys(importance.metrics) if name in importance_metrics(sensitive)]:
+                yield self._piece("permutation", arm, {"metrics": metrics, "repeats": importance.repeats})
+            if type(arm.learner) is NaiveBayes:
+                yield self._piece("kl", arm, {})
+        if (ice := explain.ice) and self._covers(ice, arm):
+            size = {"rows": min(ice.rows, self._test_rows), "points": ice.points}
+            columns = [name for name in dict.fromkeys(ice.columns or sensitive) if name in self.names]
+            yield from (self._piece("ice", arm, {"column": name, **size}) for name in columns)
+        if (counterfactuals := explain.counterfactuals) and self._covers(counterfactuals, arm):
+            yield self._search("counterfactuals", arm, counterfactuals, self._settings("counterfactuals", counterfactuals))
+        if (recourse := explain.recourse) and self._covers(recourse, arm):
+            yield self._piece("flips", arm, {"wanted": recourse.wanted})
+            yield self._search("recourse", arm, recourse, self._settings("recourse", recourse).holding(sensitive))
+
+    def _covers(self, asked: OfModels, arm: Arm) -> bool:
+        return asked.models is None or any(arm.label in meant(name, self._job.labels) for name in asked.models)
+
+    def _settings(self, part: str, asked: Search) -> SearchSettings:
+        settings = asked.settings_for(self.names)
+        for place, message in settings.problems(columns_of(self._train)):
+            raise Unsettled(f"on {self._dataset.name}, {message}", "explain", part, *place)
+        return settings
+
+    def _search(self, kind: str, arm: Arm, asked: Search, settings: SearchSettings) -> Piece:
+        """The numbers of rows and populations stay out of the key, so that more of them add to what is stored."""
+        return self._piece(
+            kind,
+            arm,
+            settings.model_dump(mode="json", exclude={"populations"}),
+            rows=min(asked.rows, self._test_rows),
+            populations=asked.populations,
+            most=asked.most if isinstance(asked, Counterfactuals) else None,
+        )
+
+    def _piece(self, kind: str, arm: Arm, options: dict[str, Any], **extent: Any) -> Piece:
+        trial = self._dataset.keys[arm.label]
+        names = {"dataset": self._dataset.name, "model": arm.model, "setting": setting_name(arm.parameters)}
+        record = PieceRecord(kind=kind, key=digest(EXPLAINER_VERSION, kind, trial, options), **names, **extent)
+        return Piece(record, self._data, trial, options)

@@ -1,0 +1,41 @@
+"""What is explained: a model as the first repetition's trial fits it, and that repetition's rows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from forseti_dist.data.table import Floats, Table
+from forseti_dist.explain.core.variations import Sight, sight_of
+from forseti_dist.kinds.evaluate import Limit, require_finite
+from forseti_dist.learners.base import Fitted, Rows
+from forseti_dist.plan import PlannedData
+from forseti_dist.seeds import random_stream, seed_of
+
+
+class Subject:
+    def __init__(self, data: PlannedData, trial: str | None, limit: Limit) -> None:
+        """The fit, and each call of the model, runs inside `limit()`."""
+        self._data, self._trial, self._limit = data, trial or "", limit
+        self.seed = seed_of(data.seed, "explain")
+        rows, train, test, _ = data.positions(0)
+        # Shuffled, and alike for all models: the first few are then a fair sample even of a sorted file.
+        self.row_numbers = random_stream(self.seed).permutation(test)
+        self.train, self.test = rows.table.take(train), rows.table.take(self.row_numbers)
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        learner = self._data.trials[self._trial].learner
+        learner.load()
+        with self._limit():
+            return learner.fit(Rows(self.train), self._data.model_seed(self._trial, 0))
+
+    @cached_property
+    def sight(self) -> Sight:
+        is_blind = not self._data.trials[self._trial].learner.predicts_from_sensitive
+        unread = {column.name: None for column in self.test.sensitive if is_blind}
+        return {**unread, **sight_of(self.fitted, self.test)}
+
+    def score(self, table: Table) -> Floats:
+        fitted = self.fitted
+        with self._limit():
+            return require_finite(np.asarray(fitted.score(table), float))

@@ -1,0 +1,66 @@
+"""A study's explanations in a few lines, for the terminal."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from rich.console import Console
+
+from forseti_dist.errors import counted
+from forseti_dist.job.sweeps import label_of
+from forseti_dist.report.console import printable
+from forseti_dist.report.wording import number
+from forseti_dist.study import Study
+
+_MOST_MODELS, _MOST_NAMED = 12, 3
+
+
+def print_explanations(out: Console, study: Study) -> None:
+    if not study.explanations:
+        return
+    subjects = list(dict.fromkeys(piece.subject for piece in study.blueprint.pieces))
+    out.print("\nExplanations, of the first repetition's models", style="bold")
+    for dataset, model, setting in subjects[:_MOST_MODELS]:
+        own = {
+            name: table[(table["dataset"] == dataset) & (table["model"] == model) & (table["setting"] == setting)]
+            for name, table in study.explanations.items()
+            if "model" in table
+        }
+        if lines := [line for name, describe in _DESCRIBERS.items() if name in own for line in describe(own)]:
+            out.print(printable(f"{label_of(model, setting)} on {dataset}"))
+            out.print("\n".join(f"  {printable(line)}" for line in lines))
+    more = f", with {counted(len(subjects) - _MOST_MODELS, 'more model')}" * (len(subjects) > _MOST_MODELS)
+    out.print(f"The tables are in explanations/{more}.\n")
+
+
+def _importance(own: dict[str, pd.DataFrame]) -> Iterator[str]:
+    for (method, metric), rows in own["importance"].groupby(["method", "metric"], sort=False):
+        means = rows.groupby("column", sort=False)["importance"].mean()
+        largest = means[means != 0].sort_values(key=abs, ascending=False, kind="stable").head(_MOST_NAMED)
+        named = ", ".join(f"{column} {number(value)}" for column, value in largest.items())
+        yield f"{metric or method}: {named or 'no column matters'}"
+
+
+def _ice(own: dict[str, pd.DataFrame]) -> Iterator[str]:
+    means = own["ice"].groupby(["column", "value"], sort=False)["score"].mean().groupby("column", sort=False)
+    if len(spans := (means.max() - means.min()).nlargest(_MOST_NAMED)):
+        yield "mean score moves with: " + ", ".join(f"{column} {number(span)}" for column, span in spans.items())
+
+
+def _counterfactuals(own: dict[str, pd.DataFrame]) -> Iterator[str]:
+    fewest = own["counterfactuals"].groupby("row")["o3"].min()
+    if searched := len(fewest) + int((own["not_found"]["search"] == "counterfactuals").sum()):
+        cost = f", with {number(fewest.mean(), 2)} changes on average" * bool(len(fewest))
+        yield f"counterfactuals: for {len(fewest):,} of {counted(searched, 'rejected row')}{cost}"
+
+
+def _recourse(own: dict[str, pd.DataFrame]) -> Iterator[str]:
+    for attribute, groups in own["recourse"].groupby("attribute", sort=False):
+        found, changes = _span(groups["share_with_counterfactual"]), _span(groups["mean_changes"])
+        yield f"recourse by {attribute}: found {found}, changes {changes}, flips {_span(groups['flip_rate'])}"
+
+
+def _span(values: pd.Series) -> str:
+    return "-".join(dict.fromkeys(number(end, 2) for end in (values.min(), values.max())))
+
+
+_DESCRIBERS = {"importance": _importance, "ice": _ice, "counterfactuals": _counterfactuals, "recourse": _recourse}
