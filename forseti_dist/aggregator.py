@@ -1,6 +1,7 @@
 """The one place that results stream to: it stores them, and at the end analyses and saves the study."""
 
 import io
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 
@@ -8,6 +9,8 @@ from forseti_dist.analysis import analyse
 from forseti_dist.analysis.results import MOST_REPETITIONS_COUNTED, assemble, named_failures, stored_columns
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.execution.worker import Delivery
+from forseti_dist.explaining.stored import Stored
+from forseti_dist.explaining.tables import explanation_tables
 from forseti_dist.kinds.evaluate import Failure
 from forseti_dist.store import Store
 from forseti_dist.study import Study, save
@@ -21,6 +24,12 @@ class Aggregator:
         self._blueprint, self._store, self._is_new_run = blueprint, store, is_new_run
         self._failures: list[Failure] = []
 
+    def add_all(self, deliveries: Iterable[Delivery], advance: Callable[[int], None]) -> None:
+        for delivery in deliveries:
+            self.add(delivery)
+            advance(delivery.trials)
+        self._store.flush()  # trials and explanations have different columns, so they share no part
+
     def add(self, delivery: Delivery) -> None:
         if delivery.part is not None:
             self._store.add_part(delivery.part.data)
@@ -32,7 +41,10 @@ class Aggregator:
         store.flush()
         ours = {key for data in blueprint.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
         trials = store.trials(stored_columns(blueprint), blueprint.repetitions, ours)
-        failures = named_failures(blueprint, self._still_failed(trials))
+        failed, explained = self._still_failed(trials), Stored(blueprint.pieces, store)
+        failures = named_failures(blueprint, failed)
+        if len(unexplained := explained.failures(failed)):
+            failures = pd.concat([failures, unexplained], ignore_index=True)
         results, keys = assemble(blueprint, trials)
         counted = store.trials(
             ["groups", "counts", "roc", "edges"], min(blueprint.repetitions, MOST_REPETITIONS_COUNTED), ours
@@ -42,6 +54,7 @@ class Aggregator:
             failures=failures,
             blueprint=blueprint,
             path=store.folder,
+            explanations=explanation_tables(explained),
             **analyse(blueprint, results, keys, counted),
         )
         save(study, store)

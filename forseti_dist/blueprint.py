@@ -36,6 +36,34 @@ class DatasetRecord(BaseModel):
     validation_keys: dict[str, str] = {}
 
 
+class PieceRecord(BaseModel):
+    """One kind of explanation of one model on one dataset. It is stored as an entry per row and population."""
+
+    kind: str
+    dataset: str
+    model: str
+    setting: str = ""
+    key: str
+    rows: int = 1
+    populations: int = 1
+    most: int | None = None
+
+    @property
+    def subject(self) -> tuple[str, str, str]:
+        return self.dataset, self.model, self.setting
+
+    @property
+    def entries(self) -> int:
+        return self.rows * self.populations
+
+    @property
+    def keys(self) -> list[str]:
+        return list(map(self.key_of, range(self.populations)))
+
+    def key_of(self, population: int) -> str:
+        return f"{self.key}-{population}"
+
+
 class Blueprint(BaseModel):
     questions: Questions
     datasets: list[DatasetRecord]
@@ -43,6 +71,7 @@ class Blueprint(BaseModel):
     repetitions: int
     seed: int | None = None
     versions: dict[str, str] = {}
+    pieces: list[PieceRecord] = []
 
     @property
     def labels(self) -> dict[str, list[str]]:

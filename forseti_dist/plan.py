@@ -14,7 +14,7 @@ from forseti_dist.data.download import fetch
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.synthetic import Synthetic
-from forseti_dist.data.table import Table
+from forseti_dist.data.table import Integers, Table
 from forseti_dist.errors import InputError, Unsettled
 from forseti_dist.job.schema import Job, trial_metrics
 from forseti_dist.job.sources import Source, Variant
@@ -69,6 +69,12 @@ class PlannedData:
 
     def split(self, repetition: int, validates: bool = False) -> tuple[Table, Table, np.random.RandomState]:
         """Rows to fit on, rows to judge on, and a stream for whatever else all models must share."""
+        rows, train, test, random = self.positions(repetition, validates)
+        return rows.table.take(train), rows.table.take(test), random
+
+    def positions(
+        self, repetition: int, validates: bool = False
+    ) -> tuple[Splittable, Integers, Integers, np.random.RandomState]:
         random = random_stream(seed_of(self.seed, repetition))
         rows = self.rows
         if isinstance(rows, Fresh):
@@ -76,7 +82,7 @@ class PlannedData:
         train, test = rows.split(self.how, self.seed, repetition, random)
         if validates:
             train, test = rows.validation(self.how, train, random_stream(seed_of(self.seed, repetition, "validation")))
-        return rows.table.take(train), rows.table.take(test), random
+        return rows, train, test, random
 
     def model_seed(self, key: str, repetition: int) -> int:
         return seed_of(self.seed, repetition, self.trials[key].seed)

@@ -11,6 +11,8 @@ from forseti_dist.cluster.pools import open_pool
 from forseti_dist.errors import InputError, Unsettled
 from forseti_dist.execution.estimate import Estimate, estimate
 from forseti_dist.execution.trials import run_trials
+from forseti_dist.explaining.pieces import Piece, plan_pieces
+from forseti_dist.explaining.tasks import PendingPieces
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.schema import Job
 from forseti_dist.plan import Pending, PlannedData, plan
@@ -65,7 +67,7 @@ def run(
     """
     _check_workers(workers, address)
     document = JobDocument.read(job, overrides)
-    checked, blueprint, planned = prepare(document)
+    checked, blueprint, planned, pieces = prepare(document)
     folder = Path("runs", document.name) if out is None else out
     if dry_run:
         announce(blueprint.datasets, progress)
@@ -73,31 +75,33 @@ def run(
 
     with open_store(folder, "study") as store, ExitStack() as running:
         announce(blueprint.datasets, progress)
-        pending = Pending(planned, checked.repetitions, store.stored_repetitions())
-        pool = running.enter_context(open_pool(workers if pending.trials else 0, address))
-        advance = running.enter_context(progress_bar(pending.stored, pending.trials, shown=progress))
+        stored = store.stored_repetitions()
+        pending, unexplained = Pending(planned, checked.repetitions, stored), PendingPieces(pieces, stored)
+        pool = running.enter_context(open_pool(workers if pending.trials or unexplained.entries else 0, address))
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.aggregator import Aggregator
         from forseti_dist.report.writing import write_report
 
         record_job(checked, blueprint, store)
         aggregator = Aggregator(blueprint, store, is_new_run=True)
-        for delivery in run_trials(pool, planned, pending, checked.time_limit):
-            aggregator.add(delivery)
-            advance(delivery.trials)
+        with progress_bar(pending.stored, pending.trials, progress) as advance:
+            aggregator.add_all(run_trials(pool, planned, pending, checked.time_limit), advance)
+        with progress_bar(unexplained.stored, unexplained.entries, progress, "explanations") as advance:
+            aggregator.add_all(unexplained.run(pool, checked.time_limit), advance)
         write_report(study := aggregator.finish(), store, report)
         return study
 
 
-def prepare(document: JobDocument) -> tuple[Job, Blueprint, list[PlannedData]]:
+def prepare(document: JobDocument) -> tuple[Job, Blueprint, list[PlannedData], list[Piece]]:
     """Check a job and load its data."""
     checked = document.validate(Job)
     try:
         blueprint, planned = plan(checked)
+        pieces = plan_pieces(checked, blueprint, planned)
     except Unsettled as error:
         raise document.error([(error.place, str(error))]) from None
     blueprint.versions = versions()
-    return checked, blueprint, planned
+    return checked, blueprint, planned, pieces
 
 
 def _check_workers(workers: int | None, address: str | None) -> None:

@@ -74,7 +74,9 @@ class _Planner:
             columns = [name for name in dict.fromkeys(ice.columns or sensitive) if name in self.names]
             yield from (self._piece("ice", arm, {"column": name, **size}) for name in columns)
         if (counterfactuals := explain.counterfactuals) and self._covers(counterfactuals, arm):
-            yield self._search("counterfactuals", arm, counterfactuals, self._settings("counterfactuals", counterfactuals))
+            yield self._search(
+                "counterfactuals", arm, counterfactuals, self._settings("counterfactuals", counterfactuals)
+            )
         if (recourse := explain.recourse) and self._covers(recourse, arm):
             yield self._piece("flips", arm, {"wanted": recourse.wanted})
             yield self._search("recourse", arm, recourse, self._settings("recourse", recourse).holding(sensitive))

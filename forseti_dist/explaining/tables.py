@@ -131,7 +131,9 @@ def _recourse(rows: list[list[Found]], groups: Found) -> Tables:
     for position, populations in zip(searched, rows, strict=True):
         least[position] = np.fmin.reduce([each["least"] for each in populations])
     costs = Costs(np.isin(groups["rows"], numbers), *least.T)
-    attributes = [Column(each["name"], np.array(each["values"]), tuple(each["levels"])) for each in groups["attributes"]]
+    attributes = [
+        Column(each["name"], np.array(each["values"]), tuple(each["levels"])) for each in groups["attributes"]
+    ]
     flips = [Flips(np.array(each["flipped"]), np.array(each["shift"])) for each in groups["attributes"]]
     lines = [line for each, flip in zip(attributes, flips, strict=True) for line in by_group(each, costs, flip)]
     yield "recourse", _audit(pd.DataFrame(lines), pd.DataFrame(differences(attributes, costs, groups["seed"])))

@@ -51,6 +51,8 @@ def _missing(record: PieceRecord, stored: Mapping[str, NDArray]) -> Iterator[lis
     """In groups that do not depend on the workers: some models round differently in other company."""
     done = [set(stored.get(key, ())) for key in record.keys]
     size = searches_per_task(record.entries)
-    lacking = (entry for entry in product(range(record.rows), range(record.populations)) if entry[0] not in done[entry[1]])
+    lacking = (
+        entry for entry in product(range(record.rows), range(record.populations)) if entry[0] not in done[entry[1]]
+    )
     for _, entries in groupby(lacking, lambda entry: (entry[0] * record.populations + entry[1]) // size):
         yield list(entries)

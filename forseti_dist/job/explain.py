@@ -103,4 +103,4 @@ def _unexplainable(names: Sequence[str], labels: Labels, fitted: Collection[str]
     for index, name in enumerate(names):
         yield from model_problems(name, labels, *place, index)
         if not set(meant(name, labels)) <= set(fitted):
-            yield (*place, index), f"{name!r} is a selection or a reference. Name a fitted model, or one of its settings."
+            yield (*place, index), f"{name!r} is a selection or a reference. Name a fitted model or its setting."

@@ -10,6 +10,7 @@ from pydantic import Field, PlainValidator, ValidationInfo, field_validator, mod
 from forseti_dist.data.recipe import Names
 from forseti_dist.data.splits import Design, Split
 from forseti_dist.errors import InputError
+from forseti_dist.job.explain import Explain
 from forseti_dist.job.questions import Labels, Problems, Questions, Selection, meant
 from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
@@ -72,6 +73,7 @@ class Job(Questions):
         0, ge=0, le=10_000, description="draws of a network's tables, for credible intervals"
     )
     time_limit: Number | None = Field(None, gt=0, le=1e7, description="seconds after which a trial counts as failed")
+    explain: Explain = Explain()
 
     @field_validator("data", mode="before")
     @classmethod
@@ -84,6 +86,9 @@ class Job(Questions):
             raise mistake(f"makes {trials:,} trials, and the limit is {MOST_TRIALS:,}", "repetitions")
         metrics = dict.fromkeys(name for _, variant in self.variants for name in trial_metrics(variant.source))
         for place, message in (*self._data_problems(), *self.problems(self.labels, [*metrics, *TIMINGS])):
+            raise mistake(message, *place)
+        sensitive = [variant.source.sensitive_columns for _, variant in self.variants]
+        for place, message in self.explain.problems(self.labels, [arm.label for arm in self.fitted_arms], sensitive):
             raise mistake(message, *place)
         return self
 
@@ -105,6 +110,11 @@ class Job(Questions):
             return arms
         name = next(name for n in range(len(self.models) + 1) if (name := "reference" + "_" * n) not in self.models)
         return [*arms, Arm(name, {}, NaiveBayes())]
+
+    @cached_property
+    def fitted_arms(self) -> list[Arm]:
+        """The job's own models that decide by a row's values, and so can be explained."""
+        return [arm for arm in self.arms if arm.model in self.models and not arm.learner.is_reference]
 
     @cached_property
     def labels(self) -> Labels:
@@ -137,6 +147,7 @@ class Job(Questions):
                 for name, model in self.models.items()
             },
             **questions,
+            **({"explain": explain} if (explain := self.explain.resolved()) else {}),
         }
 
     def _data_problems(self) -> Problems:

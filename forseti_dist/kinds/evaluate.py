@@ -71,14 +71,20 @@ def _contained(data: PlannedData, unit: Unit, validates: bool, limit: Limit) -> 
         return _evaluate_unit(data, unit, validates, limit)
     except Exception as error:
         if len(unit.keys) == 1:
-            return outcome.fail([unit], _described(error))
+            return outcome.fail([unit], described(error))
     for key in unit.keys:
         outcome.add(_contained(data, unit._replace(keys=(key,)), validates, limit))
     return outcome
 
 
-def _described(error: Exception) -> str:
+def described(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
+
+
+def require_finite(score: Floats) -> Floats:
+    if not np.isfinite(score).all():
+        raise FloatingPointError("the model gave a score that is not a number")
+    return score
 
 
 def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit) -> Outcome:
@@ -94,7 +100,7 @@ def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit)
             found.row.update(key=key, repetition=unit.repetition)
             scored.append(found)
         except Exception as error:
-            outcome.fail([unit._replace(keys=(key,))], _described(error))
+            outcome.fail([unit._replace(keys=(key,))], described(error))
     if scored:
         started = perf_counter()
         rows = bench.measure(scored)
@@ -116,10 +122,8 @@ class _Bench:
         started, fit_started = perf_counter(), self._train.clock()
         model: Any = trial.learner.fit(self._train, seed)
         fitted, fit_seconds = perf_counter(), self._train.clock() - fit_started
-        score = model.score(self._test)
+        score = require_finite(model.score(self._test))
         row = {"fit_seconds": fit_seconds, "predict_seconds": perf_counter() - fitted, SENSITIVE_SHIFT: 0.0}
-        if not np.isfinite(score).all():
-            raise FloatingPointError("the model gave a score that is not a number")
         if trial.learner.predicts_from_sensitive:
             before = score if self._sampled is self._test else model.score(self._sampled)
             row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())

@@ -27,15 +27,15 @@ def announce(datasets: Sequence[DatasetRecord], shown: bool) -> None:
 
 
 @contextmanager
-def progress_bar(stored: int, pending: int, shown: bool) -> Iterator[Callable[[int], None]]:
-    """Yields a function to call with each number of newly finished trials."""
+def progress_bar(stored: int, pending: int, shown: bool, unit: str = "trials") -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each number of newly finished trials, or other units."""
     out = console(stderr=True)
     out.quiet = not shown
     if stored:
-        out.print(f"{stored:,} of {stored + pending:,} trials are already stored.")
+        out.print(f"{stored:,} of {stored + pending:,} {unit} are already stored.")
     if pending:
-        out.print(f"Starting {pending:,} trials. (A first run compiles for a few seconds.)")
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("trials, time left"), TimeRemainingColumn()
+        out.print(f"Starting {pending:,} {unit}. (A first run compiles for a few seconds.)")
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn(f"{unit}, time left"), TimeRemainingColumn()
     is_live = shown and pending > 0 and out.is_terminal
     bar = Progress(
         *columns, console=out, transient=True, disable=not is_live, auto_refresh=False, speed_estimate_period=300

@@ -11,6 +11,7 @@ from forseti_dist.errors import counted
 from forseti_dist.job.sweeps import label_of
 from forseti_dist.metrics.definitions import CONSISTENCY, SENSITIVE_SHIFT, WORST_ATTRIBUTE, is_fairness
 from forseti_dist.report.console import print_table, printable
+from forseti_dist.report.terminal_explanations import print_explanations
 from forseti_dist.report.terminal_tests import print_ranks, print_tests
 from forseti_dist.report.wording import FEW_REPETITIONS, VERDICTS, arrow, cautions, duration, labels_of, number
 from forseti_dist.study import Study
@@ -33,6 +34,7 @@ def print_study(out: Console, study: Study) -> None:
         _print_dataset(out, study, dataset)
     print_ranks(out, study.ranks)
     print_tests(out, study.tests, each_dataset=in_full)
+    print_explanations(out, study)
     _print_failures(out, study)
 
 

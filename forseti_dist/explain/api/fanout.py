@@ -1,6 +1,5 @@
 """Running many searches: in this process if they are quick, or else as Ray tasks."""
 
-import math
 import pickle
 import time
 from collections.abc import Iterator
@@ -12,7 +11,8 @@ from forseti_dist.cluster.batching import stream
 from forseti_dist.cluster.pools import Lost, cores, open_pool
 from forseti_dist.errors import ClusterError, InputError
 from forseti_dist.explain.core.fronts import Candidates
-from forseti_dist.explain.core.search import SIDE_BY_SIDE, Searcher, Start
+from forseti_dist.explain.core.search import Searcher, Start
+from forseti_dist.explain.core.settings import searches_per_task
 from forseti_dist.report.progress import progress_bar
 
 _SECONDS_WORTH_RAY = 15  # several times what it takes to start
@@ -26,8 +26,7 @@ def search_all(
     searcher: Searcher, starts: list[Start], seed: int, workers: int | None, progress: bool
 ) -> list[Candidates]:
     # Which searches share a call never depends on the workers: some models round differently in other company.
-    # The root balances calls shared against tasks to spread.
-    size = min(SIDE_BY_SIDE, math.isqrt(len(starts)) + 1)
+    size = searches_per_task(len(starts))
     chunks = [(first, starts[first : first + size]) for first in range(0, len(starts), size)]
     done: dict[int, list[Candidates]] = {}
     seconds_left = float("inf")
@@ -36,7 +35,7 @@ def search_all(
         chunks, seconds_left = chunks[1:], seconds * (len(chunks) - 1)
     if chunks:
         packed = _packed(searcher, workers, seconds_left)
-        with progress_bar(0, len(starts), progress and seconds_left > _SECONDS_WORTH_A_BAR) as advance:
+        with progress_bar(0, len(starts), progress and seconds_left > _SECONDS_WORTH_A_BAR, "searches") as advance:
             advance(len(done.get(0, ())))
             for first, fronts in _finished(packed or searcher, seed, chunks, workers if packed else 0):
                 done[first] = fronts

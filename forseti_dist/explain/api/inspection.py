@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from forseti_dist.data.labels import THRESHOLD
@@ -12,6 +11,7 @@ from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.subject import Subject
 from forseti_dist.explain.core import curves, importance
+from forseti_dist.explain.tabulation import importance_frame
 
 _ROWS_WORTH_A_SHORTCUT = 2000
 
@@ -70,17 +70,7 @@ def permutation_importance(
         threshold=threshold,
         sight=encoded.sight,
     )
-    which_metric, which_column, repeat = np.indices(found.shuffled.shape).reshape(3, -1)
-    return pd.DataFrame(
-        {
-            "metric": pd.Index(metrics).take(which_metric),
-            "column": pd.Index(headers, tupleize_cols=False).take(which_column),
-            "repeat": repeat,
-            "baseline": found.baseline[which_metric],
-            "shuffled": found.shuffled.ravel(),
-            "importance": found.importance.ravel(),
-        }
-    )
+    return importance_frame(found, metrics, headers)
 
 
 class Curves(NamedTuple):

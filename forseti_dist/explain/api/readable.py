@@ -12,6 +12,7 @@ from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.scoring import favourable_class, is_classifier
 from forseti_dist.explain.core import tree, weights
+from forseti_dist.explain.tabulation import correlation_frame, rule_frame, tree_importance_frame
 from forseti_dist.models.base import Classifier
 
 
@@ -61,10 +62,7 @@ def decision_tree(
     inputs.require_count("max_depth", max_depth)
     table = _labelled(X, y, positive, sensitive_features)
     importances, rules = tree.summarise_tree(table, inputs.seed_from(random_state), max_depth)
-    return TreeExplanation(
-        pd.DataFrame([(*dummy, share) for dummy, share in importances.items()], columns=[*_DUMMY, "importance"]),
-        pd.DataFrame(rules, columns=["rule", "rows", "positive_rate"]),
-    )
+    return TreeExplanation(tree_importance_frame(importances.items()), rule_frame(rules))
 
 
 def correlations(X: Any, y: Any, *, positive: Any = None, sensitive_features: Any = None) -> pd.DataFrame:
@@ -73,12 +71,7 @@ def correlations(X: Any, y: Any, *, positive: Any = None, sensitive_features: An
     Returns:
         `column`, `category` (missing for numbers) and `correlation`, from the highest down.
     """
-    found = weights.correlations(_labelled(X, y, positive, sensitive_features))
-    frame = pd.DataFrame(found, columns=[*_DUMMY, "correlation"])
-    return frame.sort_values("correlation", ascending=False, kind="stable", ignore_index=True)
-
-
-_DUMMY = tree.Dummy._fields
+    return correlation_frame(weights.correlations(_labelled(X, y, positive, sensitive_features)))
 
 
 def _labelled(X: Any, y: Any, positive: Any, sensitive_features: Any) -> Table:

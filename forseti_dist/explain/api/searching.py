@@ -72,5 +72,5 @@ def _for_model(settings: SearchSettings, subject: Subject, encoded: Encoded) -> 
     taken = set(map(str, subject.headers))
     outside = {*map(str, subject.frame.columns), *subject.sensitive_names} - taken
     unread = [name for name, bins in encoded.sight.items() if bins is None]
-    unread = [name for name in unread if name not in settings.bounds and name not in settings.allowed]
-    return settings.model_copy(update={"fixed": (*(name for name in settings.fixed if name not in outside), *unread)})
+    fixed = tuple(name for name in settings.fixed if name not in outside)
+    return settings.model_copy(update={"fixed": fixed}).holding(unread)

@@ -10,12 +10,11 @@ from forseti_dist.errors import InputError
 from forseti_dist.explain.core.evolution import Ground, Steps, evolve
 from forseti_dist.explain.core.fronts import Candidates
 from forseti_dist.explain.core.neighbours import Neighbours
-from forseti_dist.explain.core.settings import SearchSettings, within
+from forseti_dist.explain.core.settings import SIDE_BY_SIDE, SearchSettings, within
 from forseti_dist.explain.core.space import Space, Storage
 from forseti_dist.explain.core.tables import Score, as_matrix, columns_of, from_matrix, rows_per_call
 from forseti_dist.seeds import seed_of
 
-SIDE_BY_SIDE = 32
 _COLUMNS_SIDE_BY_SIDE = 1024  # fewer searches at once in a wide table, for the memory
 _EXAMPLES = 256
 _ROWS_SCORED_AT_FIRST = 2048

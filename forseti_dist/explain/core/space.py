@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from forseti_dist.data.table import Column, Floats, Integers, Table
-from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.errors import InputError
 from forseti_dist.explain.core.genes import GENE, permitted
 from forseti_dist.explain.core.settings import SearchSettings
-from forseti_dist.explain.core.tables import as_matrix, columns_of, position_of
+from forseti_dist.explain.core.tables import as_matrix, columns_of
+from forseti_dist.spec import dotted
 
 _MOST_DECIMALS = 6
 _TRIED_ALONE = 128  # values of a column
@@ -42,7 +43,8 @@ class Space:
     def __init__(self, reference: Table, settings: SearchSettings, storage: Mapping[str, Storage]) -> None:
         columns = columns_of(reference)
         stored = [storage.get(column.name, Storage()) for column in columns]
-        _check_constraints(reference, settings, stored)
+        for place, message in settings.problems(columns, [name for name, kept in storage.items() if kept.ordered]):
+            raise InputError(f"{dotted(place)}: {message}")
         self.reference = as_matrix(reference)
         if not self.reference.size:
             raise InputError("reference has no rows")
@@ -105,22 +107,6 @@ class _Domain(NamedTuple):
     hard: tuple[float, float] = (-np.inf, np.inf)
 
 
-def _check_constraints(reference: Table, settings: SearchSettings, stored: list[Storage]) -> None:
-    columns = columns_of(reference)
-    for name in settings.fixed:
-        position_of(reference, name, "fixed")
-    for name in settings.bounds:
-        if columns[position_of(reference, name, "bounds")].levels is not None:
-            raise InputError(f"bounds: {name!r} holds categories. List those that it may take with `allowed`.")
-    for name in settings.allowed:
-        if columns[position_of(reference, name, "allowed")].levels is None:
-            raise InputError(f"allowed: {name!r} holds numbers. Limit it with `bounds`.")
-    for name in settings.directions:
-        position = position_of(reference, name, "directions")
-        if columns[position].levels is not None and not stored[position].ordered:
-            raise InputError(f"directions: the categories of {name!r} have no order, so they cannot go up or down")
-
-
 def _genes(domains: list[_Domain], stored: list[Storage], is_category: list[bool]) -> np.ndarray:
     genes = np.zeros(len(domains), GENE)
     genes["count"] = [len(domain.pool) for domain in domains]
@@ -136,9 +122,6 @@ def _genes(domains: list[_Domain], stored: list[Storage], is_category: list[bool
 def _categories(column: Column, values: Floats, allowed: tuple[str, ...] | None) -> _Domain:
     levels = column.levels or ()
     counts = np.bincount(values.astype(np.intp) + 1, minlength=len(levels) + 1)[1:]
-    for level in allowed or ():
-        if level not in levels:
-            raise InputError(f"allowed.{column.name}: {unknown_name('category', level, levels)}")
     pool = np.flatnonzero(counts if allowed is None else [level in allowed for level in levels])
     commonest = pool[np.argsort(-counts[pool], kind="stable")[:_TRIED_ALONE]].astype(float)
     return _Domain(pool.astype(float), commonest, commonest, float(counts.any()))

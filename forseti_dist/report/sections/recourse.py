@@ -5,7 +5,8 @@ from itertools import islice
 
 import pandas as pd
 
-from forseti_dist.report.document import Item, Table, decimal, figures, first_of, tabulate
+from forseti_dist.errors import counted, some_of
+from forseti_dist.report.document import Item, Note, Table, decimal, figures, first_of, tabulate
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.sections.explanations import by_model, explanation
@@ -28,6 +29,7 @@ def counterfactuals(view: View) -> Iterator[Item]:
         table = _counterfactual_table(view, label, cells)
         table.folded = index > 0
         yield table
+    yield from _not_found(view, "counterfactuals")
 
 
 def recourse(view: View) -> Iterator[Item]:
@@ -61,6 +63,14 @@ def recourse(view: View) -> Iterator[Item]:
         "p of changes": lambda row: "" if pd.isna(row.p_changes) else chance(row.p_changes),
     }
     yield tabulate(f"{view.name}-recourse", f"Recourse by group on {view.name}.", table, columns)
+    yield from _not_found(view, "recourse")
+
+
+def _not_found(view: View, search: str) -> Iterator[Note]:
+    table = explanation(view, "not_found")
+    for label, own in by_model(table[table["search"] == search] if len(table) else table):
+        rows = f"{counted(len(own), 'rejected row')}: {some_of(own['row'].tolist())}"
+        yield Note(f"Under {label}, the search found nothing for {rows}. explanations/not_found.csv names all.")
 
 
 def _counterfactual_table(view: View, label: str, cells: pd.DataFrame) -> Table:

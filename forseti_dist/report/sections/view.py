@@ -10,6 +10,7 @@ from forseti_dist.analysis import cubes_of
 from forseti_dist.analysis.cube import Cube
 from forseti_dist.metrics.definitions import INDIVIDUAL, PERFORMANCE, WORST_ATTRIBUTE, attribute_metric, is_fairness
 from forseti_dist.report.drawing.scales import Axis
+from forseti_dist.report.drawing.scene import MUTED
 from forseti_dist.report.drawing.styles import Style, model_styles
 from forseti_dist.report.wording import hint, labels_of
 from forseti_dist.study import Study
@@ -42,11 +43,14 @@ class View:
 
     def style(self, label: str) -> Style:
         """Hollow where the model is constant or chance."""
+        if label not in self.arms:  # the decision tree, which only explains
+            return Style(MUTED)
         return self.styles[self.arms[label].model]._replace(hollow=bool(self.blindness[label]))
 
     def titled(self, label: str, text: str = "") -> str:
         """The label, or a text about it, followed by "(constant)" or "(chance)" where that holds."""
-        return (text or label) + f" ({self.blindness[label]})" * bool(self.blindness[label])
+        blindness = self.blindness.get(label)
+        return (text or label) + f" ({blindness})" * bool(blindness)
 
     def competes(self, label: str) -> bool:
         return not (self.blindness[label] or self.arms[label].is_reference)
