@@ -26,7 +26,9 @@ def files(loans, forseti):
 
 
 @pytest.mark.parametrize(
-    "text", blocks("docs/own-data.md", "yaml") + blocks("docs/job-file.md", "yaml"), ids=lambda text: str(len(text))
+    "text",
+    [text for page in ("own-data", "job-file", "explanations") for text in blocks(f"docs/{page}.md", "yaml")],
+    ids=lambda text: str(len(text)),
 )
 def test_the_jobs_run(text):
     Path("job.yaml").write_text(text, "utf-8")

@@ -1,16 +1,14 @@
 """The `explain` section of a job."""
 
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import run_here
 from ruamel.yaml import YAML
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 import forseti_dist
 from forseti_dist import runner
+from forseti_dist.cluster.pools import InProcessPool, Lost
 from forseti_dist.errors import InputError
 from forseti_dist.explain.core.search import Searcher
 from forseti_dist.explaining import explainers
@@ -21,19 +19,6 @@ from forseti_dist.report.console import console
 from forseti_dist.report.terminal import print_study
 
 BRIEF = {"population": 12, "generations": 2}
-
-
-class Fragile(ClassifierMixin, BaseEstimator):
-    """Gets through a trial, and ends its process on a search's many candidates."""
-
-    def fit(self, X, y):
-        self.classes_ = np.array([0, 1])
-        return self
-
-    def predict_proba(self, X):
-        if len(X) > 200:
-            os._exit(3)
-        return np.tile([0.9, 0.1], (len(X), 1))
 
 
 @pytest.fixture
@@ -150,14 +135,9 @@ def test_only_new_rows_and_populations_are_searched(job, tmp_path, searched):
     assert_same(resumed, run("afresh", rows=5, populations=2))
 
 
-def test_ray_gives_the_same_tables_outlives_a_crash_and_is_not_started_again(job, tmp_path, monkeypatch):
+def test_ray_gives_the_same_tables_and_is_not_started_again(job, tmp_path, monkeypatch):
     here = run_here(job, tmp_path / "here")
-    fragile = {"models.fragile": {"kind": f"{__name__}.Fragile"}}
-    fragile |= {f"explain.{part}.models": ["nb", "seeing"] for part in ("importance", "ice")}
-    on_ray = forseti_dist.run(job, tmp_path / "ray", workers=2, overrides=fragile, progress=False, report=False)
-    assert_same(here, on_ray)
-    assert on_ray.failures["model"].tolist() == ["fragile"]
-    assert "WorkerCrashedError" in on_ray.failures["error"].item()
+    assert_same(here, forseti_dist.run(job, tmp_path / "ray", workers=2, progress=False, report=False))
 
     workers, open_pool = [], runner.open_pool
     monkeypatch.setattr(runner, "open_pool", lambda count, address: workers.append(count) or open_pool(0))
@@ -176,6 +156,20 @@ def test_a_failure_is_recorded_and_tried_again(job, tmp_path, monkeypatch):
     again = run_here(job, tmp_path / "out")
     assert again.failures.empty
     assert set(again.explanations["importance"]["method"]) == {"permutation", "kl"}
+
+
+def test_a_model_that_kills_its_workers_is_given_up(job, tmp_path, monkeypatch):
+    run_here(only(job), tmp_path / "out")
+    attempts = []
+
+    def lose(pool):
+        attempts.append(ticket := pool._submitted[0])
+        return [(ticket, Lost("WorkerCrashedError"))]
+
+    monkeypatch.setattr(InProcessPool, "collect", lose)
+    study = run_here(only(job, counterfactuals={"models": "nb", "rows": 50}), tmp_path / "out")
+    assert study.failures["error"].tolist() == ["in its explanation (counterfactuals): WorkerCrashedError"]
+    assert len(attempts) == 3
 
 
 def test_rows_without_a_counterfactual_are_named(job, tmp_path):
