@@ -173,6 +173,6 @@ def test_only_the_guilty_item_of_a_long_batch_is_lost():
 
 
 def test_what_lacked_memory_is_last_tried_with_nothing_beside_it():
-    pool = ScriptedPool(lambda batch, others: Lost("memory", lacked_memory=True) if 3 in batch and others else 1.0)
-    assert [result for _, result in streamed(pool, 20)] == [1.0] * 20
+    pool = ScriptedPool(lambda batch, others: Lost("memory", lacked_memory=True) if 3 in batch and others else 60.0)
+    assert [result for _, result in streamed(pool, 20)] == [60.0] * 20
     assert pool.submitted.count([3]) == 3
