@@ -13,6 +13,7 @@ from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.metrics.definitions import direction_of
 from forseti_dist.notebook import notebook_html
 from forseti_dist.store import Store
+from forseti_dist.store.places import Url
 
 _COMPARISON = "comparison.json"
 
@@ -53,7 +54,7 @@ class Study:
     failures: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["dataset", "repetition", "model", "setting", "error"])
     )
-    path: Path | None = None
+    path: Path | Url | None = None
     explanations: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def front(self, x: str, y: str) -> pd.DataFrame:

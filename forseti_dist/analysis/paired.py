@@ -11,6 +11,7 @@ from forseti_dist.metrics.measure import CONFIDENCE
 
 _TAIL = (1 - CONFIDENCE) / 2
 _MOST_PAIRS_FOR_EXACT = 50
+_MOST_PAIRS_FOR_EVERY_DIGIT = 10_000
 _POWER = 0.8
 _WILCOXON_EFFICIENCY = 3 / math.pi
 
@@ -87,7 +88,7 @@ def wilcoxon(differences: Floats, alternative: str) -> Finding:
         statistic, p_value = stats.wilcoxon(differences, alternative=alternative)
     ordered = np.sort(differences)
     averages = len(ordered) * (len(ordered) + 1) // 2
-    middle = (_walsh_average(ordered, (averages - 1) // 2) + _walsh_average(ordered, averages // 2)) / 2
+    middle = float(np.mean([_walsh_average(ordered, at) for at in {(averages - 1) // 2, averages // 2}]))
     outer = _critical_rank_sum(len(ordered))
     if outer < 0:
         return Finding(statistic, p_value, middle, -np.inf, np.inf)
@@ -118,7 +119,10 @@ def _walsh_average(ordered: Floats, position: int) -> float:
     def up_to(total: float) -> np.ndarray:
         return np.searchsorted(ordered, total - ordered, side="right")
 
-    slack = 1e-14 * max(1.0, np.abs(ordered).max())
+    # Among billions of averages, the next one within a millionth of their range does as well.
+    slack = max(
+        1e-14 * max(1.0, np.abs(ordered).max()), 1e-6 * np.ptp(ordered) * (len(ordered) > _MOST_PAIRS_FOR_EVERY_DIGIT)
+    )
     low, high = 2 * ordered[0] - slack, 2 * ordered[-1] + slack
     while high - low > slack:
         middle = (low + high) / 2

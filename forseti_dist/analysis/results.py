@@ -12,7 +12,7 @@ from forseti_dist.metrics.definitions import FLOOR_PREFIX, HIGH_PREFIX, LOW_PREF
 KEYS = ["dataset", "repetition", "model", "setting"]
 CHOICE = ["chosen", "feasible"]
 # Counts by group serve the verdicts, which more repetitions would not change.
-MOST_REPETITIONS_COUNTED = 1000
+MOST_REPETITIONS_COUNTED = 300
 
 
 def stored_columns(blueprint: Blueprint) -> list[str]:

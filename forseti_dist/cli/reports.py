@@ -1,7 +1,6 @@
 """`forseti report`."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,13 +9,12 @@ from forseti_dist.cli.shared import exit_codes, show, show_report_path
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a study, comparison or audit.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="The folder of a study, comparison or audit.")],
 ) -> None:
     """Analyse and draw stored results again, refitting nothing."""
     with exit_codes():
         from forseti_dist.reopening import open_study
 
-        folder = folder.expanduser()
         match _kind_of(folder):
             case "audit":
                 _redraw_audit(folder)
@@ -26,14 +24,17 @@ def report(
                 show(open_study(folder))
 
 
-def _kind_of(folder: Path) -> str | None:
+def _kind_of(folder: str) -> str | None:
+    from forseti_dist.store import MARKER
+    from forseti_dist.store.places import locate
+
     try:
-        return json.loads((folder / "study.json").read_bytes())["forseti"]
+        return json.loads(locate(folder).read(MARKER) or "")["forseti"]
     except (OSError, ValueError, KeyError, TypeError):
         return None
 
 
-def _redraw_audit(folder: Path) -> None:
+def _redraw_audit(folder: str) -> None:
     from forseti_dist.audit_result import load
     from forseti_dist.report.console import console
     from forseti_dist.report.terminal_audit import print_audit
@@ -43,10 +44,10 @@ def _redraw_audit(folder: Path) -> None:
     with open_store(folder, "audit") as store:
         write_report(audit := load(store), store)
     print_audit(console(), audit)
-    show_report_path(folder)
+    show_report_path(store.folder)
 
 
-def _redraw_comparison(folder: Path) -> None:
+def _redraw_comparison(folder: str) -> None:
     from forseti_dist.report.writing import write_report
     from forseti_dist.store import open_store
     from forseti_dist.study import load_comparison

@@ -43,7 +43,7 @@ def show_report_path(folder: Any) -> None:
     from forseti_dist.report.console import console, printable
     from forseti_dist.report.writing import REPORT
 
-    console().print(f"Report: {printable(f'{folder}/{REPORT}')}", soft_wrap=True)
+    console().print(f"Report: {printable(folder / REPORT)}", soft_wrap=True)
 
 
 @contextmanager

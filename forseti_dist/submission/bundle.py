@@ -71,7 +71,7 @@ def _model_files(job: Job) -> Iterator[tuple[str, str]]:
     """Laid out so that they import beside the job, wherever they were found."""
     texts: dict[str, str] = {}
     for arm in job.arms:
-        for sources in getattr(getattr(arm.learner, "prototype", None), "_sources", ()):
+        for sources in getattr(getattr(arm.learner, "prototype", None), "sources", ()):
             for module, file in sources.files.items():
                 name = module.replace(".", "/") + ("/__init__.py" if file.is_package else ".py")
                 if texts.setdefault(name, file.text) != file.text:

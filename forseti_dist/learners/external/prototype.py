@@ -16,14 +16,14 @@ class Prototype:
     def __init__(self, estimator: Any, sources: Sequence[Sources]) -> None:
         found = Fingerprint(estimator)
         self.fingerprint = found.text
-        self._sources = sources
+        self.sources = sources
         self._pickled = _pickled_with(estimator, found.own_modules)
         # Unpickling a class in the process that defined it would rewrite that class, so keep the original.
         self._estimator = estimator
 
     def fresh(self) -> Any:
         if self._estimator is None:
-            for sources in self._sources:
+            for sources in self.sources:
                 sources.install()
             self._estimator = pickle.loads(self._pickled)
         return deepcopy(self._estimator)
