@@ -33,6 +33,7 @@ JOBS = {
         ["compas"],
         {"data": {"dataset": "compas"}, "models.forest.n_estimators": 5, "models.forest_2_bins.n_estimators": 5},
     ),
+    "synthetic-100k": ([], SMALL_FOREST),
     "3dbn": (
         ["german", "student", "compas"],
         {

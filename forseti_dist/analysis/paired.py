@@ -119,10 +119,9 @@ def _walsh_average(ordered: Floats, position: int) -> float:
     def up_to(total: float) -> np.ndarray:
         return np.searchsorted(ordered, total - ordered, side="right")
 
-    # Among billions of averages, the next one within a millionth of their range does as well.
-    slack = max(
-        1e-14 * max(1.0, np.abs(ordered).max()), 1e-6 * np.ptp(ordered) * (len(ordered) > _MOST_PAIRS_FOR_EVERY_DIGIT)
-    )
+    slack = 1e-14 * max(1.0, np.abs(ordered).max())
+    if len(ordered) > _MOST_PAIRS_FOR_EVERY_DIGIT:  # one within a millionth of their range does as well
+        slack = max(slack, 1e-6 * np.ptp(ordered))
     low, high = 2 * ordered[0] - slack, 2 * ordered[-1] + slack
     while high - low > slack:
         middle = (low + high) / 2
