@@ -23,7 +23,7 @@ def test_the_folder_holds_what_the_study_holds(job, tmp_path):
     study = run_here(job, tmp_path)
     pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "results.parquet"), study.results)
     pd.testing.assert_frame_equal(
-        pd.read_csv(tmp_path / "tests.csv").fillna({"note": ""}), study.tests, check_dtype=False
+        pd.read_csv(tmp_path / "tests.csv", dtype={"note": str}).fillna({"note": ""}), study.tests, check_dtype=False
     )
     again = run_here(tmp_path / "resolved-job.yaml", tmp_path)
     pd.testing.assert_frame_equal(again.results, study.results)
