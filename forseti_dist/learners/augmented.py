@@ -10,7 +10,7 @@ from pydantic import Field
 
 from forseti_dist.data.table import Floats, Table
 from forseti_dist.errors import InputError, unknown_name
-from forseti_dist.learners.base import Rows
+from forseti_dist.learners.base import Rows, Unconstrained
 from forseti_dist.learners.networks import FittedNetwork, NetworkLearner
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, metric_names
 from forseti_dist.metrics.measure import Audience
@@ -26,18 +26,10 @@ class _Tree(NamedTuple):
     children_first: list[int]
 
 
-class TreeAugmented(NetworkLearner):
+class TreeAugmented(Unconstrained, NetworkLearner):
     """Naive Bayes in which each column also depends on one other."""
 
     use_sensitive: bool = Field(True, description="read the sensitive attributes as features")
-
-    @property
-    def predicts_from_sensitive(self) -> bool:
-        return self.use_sensitive
-
-    @property
-    def is_unconstrained(self) -> bool:
-        return True
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         return self._tree(train).fitted

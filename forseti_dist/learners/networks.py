@@ -10,7 +10,7 @@ from pydantic import Field
 from forseti_dist.bayesnet.odds import sigmoid
 from forseti_dist.data.binning import MOST_BINS, Bins, encode, network_bins
 from forseti_dist.data.table import Bytes, Floats, Table
-from forseti_dist.learners.base import Learner, Rows, inputs
+from forseti_dist.learners.base import Learner, Rows, Unconstrained, inputs
 from forseti_dist.seeds import random_stream
 from forseti_dist.spec import Number, Whole
 
@@ -70,18 +70,8 @@ class NetworkLearner(Learner):
         return train.derive(("network", self.bins, self.binning, use_sensitive), bin_columns)
 
 
-class NaiveBayes(NetworkLearner):
+class NaiveBayes(Unconstrained, NetworkLearner):
     """Categorical naive Bayes with Laplace smoothing."""
-
-    use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
-
-    @property
-    def predicts_from_sensitive(self) -> bool:
-        return self.use_sensitive
-
-    @property
-    def is_unconstrained(self) -> bool:
-        return True
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         from forseti_dist.bayesnet.network import Graph, Sample
