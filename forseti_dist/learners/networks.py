@@ -62,12 +62,18 @@ class NetworkLearner(Learner):
         return False
 
     def _encode(self, train: Rows, use_sensitive: bool) -> tuple[list[Bins], Bytes]:
-        def bin_columns() -> tuple[list[Bins], Bytes]:
-            table = train.table if use_sensitive else replace(train.table, sensitive=())
+        def binned(table: Table) -> tuple[list[Bins], Bytes]:
             bins = network_bins(table, self.bins, equal_width=self.binning == "uniform")
             return bins, encode(bins, (*table.features, *table.sensitive))
 
-        return train.derive(("network", self.bins, self.binning, use_sensitive), bin_columns)
+        def with_sensitive() -> tuple[list[Bins], Bytes]:
+            bins, codes = self._encode(train, use_sensitive=False)
+            more_bins, more_codes = binned(replace(train.table, features=()))
+            return bins + more_bins, np.vstack([codes, more_codes])
+
+        if use_sensitive and train.table.sensitive:
+            return train.derive(("network", self.bins, self.binning, "sensitive"), with_sensitive)
+        return train.derive(("network", self.bins, self.binning), lambda: binned(replace(train.table, sensitive=())))
 
 
 class NaiveBayes(Unconstrained, NetworkLearner):

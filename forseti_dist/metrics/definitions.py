@@ -5,7 +5,7 @@ or draws. A rate with no denominator is NaN, and its group is left out of that g
 """
 
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -53,6 +53,8 @@ def _group_auc(groups: Tally) -> Floats:
 
 def _of_commonest(groups: Tally, rates: Floats, defined: np.ndarray) -> Floats:
     """The rate of the largest group that has one; of equally large groups, the last."""
+    if defined.all():
+        return rates[..., groups.commonest, None]
     commonest = np.where(defined, groups.rows, 0)[..., ::-1].argmax(axis=-1, keepdims=True)
     return np.take_along_axis(rates[..., ::-1], commonest, axis=-1)
 
@@ -64,12 +66,16 @@ def _kl(groups: Tally) -> Floats:
 
 
 def _largest(gaps: Floats) -> Floats:
-    return np.where((~np.isnan(gaps)).sum(axis=-1) > 1, np.fmax.reduce(gaps, axis=-1), np.nan)
+    if not (undefined := np.isnan(gaps)).any():
+        return gaps.max(axis=-1)
+    return np.where((~undefined).sum(axis=-1) > 1, np.fmax.reduce(gaps, axis=-1), np.nan)
 
 
 def _gap(groups: Tally, *rates: Floats) -> Floats:
-    defined = ~np.isnan(sum(rates))
-    return _largest(np.add.reduce([np.abs(each - _of_commonest(groups, each, defined)) for each in rates]) / len(rates))
+    defined = ~np.isnan(reduce(np.add, rates))
+    return _largest(
+        reduce(np.add, (np.abs(each - _of_commonest(groups, each, defined)) for each in rates)) / len(rates)
+    )
 
 
 def _range(rates: Floats) -> Floats:

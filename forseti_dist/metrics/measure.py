@@ -19,6 +19,7 @@ from forseti_dist.metrics.definitions import (
 from forseti_dist.metrics.tally import Tally
 
 CONFIDENCE = 0.95
+_MOST_ROWS_KEPT_WIDE = 100_000
 
 
 class Measurement(NamedTuple):
@@ -71,7 +72,8 @@ class Audience:
         self.group, self.levels = intersect(sensitive, len(label))
         self.cell = 2 * self.group + label
         self._cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
-        narrow = self.cell.astype(np.int32)
+        # Half the memory, at the cost of a conversion in each count.
+        narrow = self.cell.astype(np.int32) if len(label) > _MOST_ROWS_KEPT_WIDE else self.cell
         self._dealt = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
 
     def group_names(self) -> list[dict[str, str]]:

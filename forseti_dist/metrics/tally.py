@@ -48,6 +48,12 @@ class Tally:
         return self.positives + self.negatives
 
     @cached_property
+    def commonest(self) -> int:
+        """The largest group; of equally large ones, the last."""
+        rows = self.rows.reshape(-1, self.rows.shape[-1])[0]
+        return len(rows) - 1 - int(rows[::-1].argmax())
+
+    @cached_property
     def positives(self) -> Floats:
         return self.sums[2] + self.sums[3]
 
