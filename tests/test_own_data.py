@@ -346,3 +346,10 @@ def test_a_test_file_that_does_not_fit_is_refused(loans, tmp_path, edit, message
     edit(loans).to_csv(tmp_path / "test.csv", index=False, sep=";")
     with pytest.raises(InputError, match=message):
         planned(tmp_path / "train.csv", {"test_file": tmp_path / "test.csv"})
+
+
+def test_init_shows_dates_and_keeps_them(loans, forseti):
+    loans.assign(joined=pd.date_range("2024-01-01", periods=240).strftime("%d.%m.%Y")).to_csv("t.csv", index=False)
+    printed = forseti("init", "t.csv").stdout
+    assert "dates from 2024-01-01 to 2024-08-27" in printed
+    assert "Left out" not in printed

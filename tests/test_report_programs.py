@@ -34,6 +34,14 @@ JOBS = {
         {"data": {"dataset": "compas"}, "models.forest.n_estimators": 5, "models.forest_2_bins.n_estimators": 5},
     ),
     "synthetic-100k": ([], SMALL_FOREST),
+    "explanations": (
+        ["adult", "compas"],
+        {
+            "data": [{"dataset": name, "rows": 1500} for name in ("adult", "compas")],
+            "models.forest.n_estimators": 5,
+            **{f"explain.{part}.rows": 3 for part in ("ice", "counterfactuals", "recourse")},
+        },
+    ),
     "3dbn": (
         ["german", "student", "compas"],
         {

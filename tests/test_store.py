@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from helpers import run_here, untimed
 
+import forseti_dist
 from forseti_dist import InputError, run
 from forseti_dist.execution import worker
 from forseti_dist.learners import NaiveBayes
@@ -159,12 +160,21 @@ def test_a_study_in_format_1_opens_whole(tmp_path):
     folder = shutil.copytree(FORMAT_1, tmp_path / "study")
     study = run_here(folder / "resolved-job.yaml", folder)
     pd.testing.assert_frame_equal(study.results, pd.read_parquet(FORMAT_1 / "results.parquet"))
+    opened = forseti_dist.open_study(shutil.copytree(FORMAT_1, tmp_path / "opened"), report=False)
+    pd.testing.assert_frame_equal(opened.results, study.results)
+    for name in ("importance", "counterfactuals"):
+        assert len(opened.explanations[name]) == len(pd.read_csv(FORMAT_1 / f"explanations/{name}.csv")) > 0
 
 
 def test_a_key_keeps_its_numbers(tmp_path):
     """If this fails, a method has changed: raise its `version`, or `METHOD_VERSION`."""
     run_here(FORMAT_1 / "resolved-job.yaml", tmp_path)
-    then, now = (pd.read_parquet(f / "parts").set_index(["key", "repetition"]) for f in (FORMAT_1, tmp_path))
+    then, now = (
+        pd.concat(map(pd.read_parquet, folder.glob("parts/*.parquet")))
+        .dropna(subset="accuracy")
+        .set_index(["key", "repetition"])
+        for folder in (FORMAT_1, tmp_path)
+    )
     same = then.index.intersection(now.index)
     assert len(same)
     pd.testing.assert_frame_equal(untimed(now.loc[same, then.columns]), untimed(then.loc[same]))

@@ -187,3 +187,8 @@ def test_a_foreign_column_that_looks_like_our_metric_has_no_direction(name):
 
 def test_one_table_under_several_names_is_one_dataset(job, tmp_path):
     assert run_here(job, tmp_path, data=[job["data"] | {"name": name} for name in "abcd"]).ranks.empty
+
+
+def test_a_forest_without_a_fairness_weight_can_be_the_reference(job, tmp_path):
+    study = run_here(job, tmp_path, models={"forest": {"kind": "fair_forest", "theta": [0, 0.5]}}, hypotheses=[])
+    assert study.verdicts["reference"].tolist() == ["forest[theta=0]"] * 2

@@ -58,6 +58,10 @@ class FairTree(Learner):
     def trains_on_sensitive(self) -> bool:
         return self.theta > 0
 
+    @property
+    def is_unconstrained(self) -> bool:
+        return self.theta == 0
+
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedForest:
         return self._grow(train, seed, threads, trees=1, bootstrap=False)
 

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from forseti_dist.data.cells import Cells, NotNumbers
+from forseti_dist.data.conditions import DAY_ZERO
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.header import looks_like_data
 from forseti_dist.data.files.sheet import Sheet
@@ -43,11 +45,11 @@ def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Start
     recipe = validated(Recipe, data, "init")
     sheet = read_sheet(table, recipe, [name for name in (recipe.label, *(recipe.sensitive or ())) if name])
     remarks: dict[str, str] = {}
-    columns = _columns(sheet, recipe, data, remarks)
+    columns = _columns(sheet, cells := Cells(sheet, recipe), recipe, data, remarks)
     _require_header(sheet, columns, recipe)
     _fill_roles(sheet, columns, data, remarks)
-    profile = [sheet.description(), *_profile(columns)]
-    del sheet, columns
+    profile = [sheet.description(), *_profile(columns, cells.dates)]
+    del sheet, cells, columns
 
     loaded = load([table], validated(Recipe, data, "init"), Split())
     found = loaded.rows.table
@@ -62,9 +64,11 @@ def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Start
     return Started(path, profile, data, remarks, dropped)
 
 
-def _columns(sheet: Sheet, recipe: Recipe, data: dict[str, Any], remarks: dict[str, str]) -> dict[str, Column]:
+def _columns(
+    sheet: Sheet, cells: Cells, recipe: Recipe, data: dict[str, Any], remarks: dict[str, str]
+) -> dict[str, Column]:
     """Every column. Where words stand among numbers, the job says what is done about them."""
-    cells, columns = Cells(sheet, recipe), {}
+    columns = {}
     as_categories, dropped = ({sheet.find(name) for name in names} for names in (recipe.categories, recipe.drop))
     for name in (name for name in sheet.columns if name not in dropped):
         try:
@@ -121,13 +125,16 @@ def _fill_roles(sheet: Sheet, columns: dict[str, Column], data: dict[str, Any], 
             data[key], remarks[key] = guess, _GUESSED
 
 
-def _profile(columns: Mapping[str, Column]) -> list[str]:
+def _profile(columns: Mapping[str, Column], dates: set[str]) -> list[str]:
     width = min(max(map(len, columns)), 28)
     lines = []
     for name, column in list(columns.items())[:_MOST_COLUMNS_PROFILED]:
         present = column.values[~np.isnan(column.values) if column.levels is None else column.values >= 0]
         if len(present) == 0:
             held = "empty"
+        elif column.levels is None and name in dates:
+            first, last = ((DAY_ZERO + timedelta(day)).date() for day in (present.min(), present.max()))
+            held = f"dates from {first} to {last}"
         elif column.levels is None:
             held = f"numbers from {present.min():g} to {present.max():g}"
         else:

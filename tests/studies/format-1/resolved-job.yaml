@@ -65,3 +65,25 @@ hypotheses:
 - metric: intersectional_parity
   better: fair_bn
   than: nb
+explain:
+  importance:
+    models:
+    - nb
+    metrics:
+    - balanced_accuracy
+    repeats: 2
+  counterfactuals:
+    fixed: []
+    bounds: {}
+    allowed: {}
+    directions: {}
+    wanted:
+    - 0.5
+    - 1.0
+    population: 100
+    generations: 3
+    populations: 1
+    models:
+    - nb
+    rows: 2
+    most: 5
