@@ -102,8 +102,7 @@ def _read(
     sheet.keep(Condition(missing=False).holds(preparation.column(name)), "without a prediction")
     if len(sheet.rows) == 0:
         raise InputError(f"{name!r} is empty")
-    grouped, positive = preparation.labelled_groups()
-    labels = preparation.label()
+    grouped, labels, positive = preparation.labelled_groups()
     if is_decision:
         predicted = preparation.column(name, "numbers" if labels.levels is None else "categories")
         score, cut = favourable_decisions(predicted, labels, positive), THRESHOLD

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
@@ -26,7 +25,6 @@ from forseti_dist.seeds import random_stream
 class Loaded:
     rows: Splittable
     label: Column
-    positive: Condition
     notes: list[str]
     warnings: list[str]
     suspects: dict[str, str]
@@ -51,8 +49,7 @@ def load(
     if sample is not None:
         _keep_sample(sheet, sheet.rows < first_test_row, sample)
 
-    label = preparation.label()
-    table, positive = preparation.labelled_groups()
+    table, label, _ = preparation.labelled_groups()
     group = split.group and sheet.find(split.group, "split", "group")
     unit = _units(preparation.cells.column(group, "categories")) if group else None
     table = replace(table, features=preparation.features(reserved=[group] if group else []))
@@ -71,7 +68,7 @@ def load(
         )
     warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
     sheet.notes.append(_what_is_used(table))
-    return Loaded(Splittable(table, unit, in_test), label, positive, sheet.notes, warnings, doubts)
+    return Loaded(Splittable(table, unit, in_test), label, sheet.notes, warnings, doubts)
 
 
 def _joined(sources: Sequence[str | Path | pd.DataFrame], recipe: Recipe) -> Sheet:

@@ -38,7 +38,6 @@ class Preparation:
         assert recipe.label is not None
         self.sheet, self._recipe, self.cells = sheet, recipe, Cells(sheet, recipe)
         self.notes = sheet.notes
-        self.rows_read = len(sheet.rows)
         self._label = sheet.find(recipe.label, "label")
         self._sensitive, self._dropped, self._categories, _ = (
             [sheet.find(name, key, index) for index, name in enumerate(getattr(recipe, key) or ())]
@@ -64,8 +63,8 @@ class Preparation:
         has_bounds = self._recipe.positive is not None and self._recipe.positive.bounds
         return self.column(self._label, "numbers" if has_bounds else "categories")
 
-    def labelled_groups(self) -> tuple[Table, Condition]:
-        """The table without features, and the condition for the favourable outcome."""
+    def labelled_groups(self) -> tuple[Table, Column, Condition]:
+        """The table without features, the label as written, and the condition for the favourable outcome."""
         with about("positive"):
             label, positive = favourable(column := self.label(), self._recipe.positive)
         if label.all() or not label.any():
@@ -83,7 +82,7 @@ class Preparation:
             raise Unsettled(
                 f"these make {groups:,} intersections, and the limit is {MOST_INTERSECTIONS:,}", "sensitive"
             )
-        return Table((), sensitive, label), positive
+        return Table((), sensitive, label), column, positive
 
     def features(self, reserved: Sequence[str] = ()) -> tuple[Column, ...]:
         """Unless the job lists them they are sorted, so that the file's order of columns changes nothing."""

@@ -45,9 +45,8 @@ def _names_rows(column: Column, sampled: float) -> bool:
 
 def _auc_alone(column: Column, label: Bytes) -> float:
     """Of the positive rate in a row's category or range of numbers, learned on the other rows."""
-    codes = column.values + 1
     if column.levels is not None:
-        return _auc_of_rates(codes.astype(np.intp), label)
+        return _auc_of_rates(column.values.astype(np.intp) + 1, label)
     ordered = np.sort(column.values)  # missing numbers come last, and so get a range of their own
     edges = np.unique([*ordered[:: math.isqrt(len(label))], np.nan])
     ranges = edges.searchsorted(column.values, side="right") + edges.searchsorted(column.values)

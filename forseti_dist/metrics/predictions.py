@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,10 @@ class Predictions:
     score: Floats
     threshold: float
     features: Sequence[Column] = ()
+
+    @cached_property
+    def _audience(self) -> Audience:
+        return Audience(self.label, self.sensitive)
 
     def cautions(self) -> Iterator[str]:
         """What makes a figure undefined or misleading."""
@@ -54,8 +59,7 @@ class Predictions:
     def metrics_table(self, draws: int) -> pd.DataFrame:
         """Each metric with its bootstrap interval and noise floor."""
         found = self.metrics(noise_floors=True)
-        audience = Audience(self.label, self.sensitive)
-        ends = intervals(audience, self.score, self.threshold, found, draws) if _checked(draws) else {}
+        ends = intervals(self._audience, self.score, self.threshold, found, draws) if _checked(draws) else {}
         rows = [
             (name, value, *ends.get(name, (np.nan, np.nan)), found.get(FLOOR_PREFIX + name, np.nan))
             for name, value in found.items()
@@ -64,7 +68,7 @@ class Predictions:
         return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "floor"])
 
     def groups_table(self, draws: int) -> pd.DataFrame:
-        audience = Audience(self.label, self.sensitive)
+        audience = self._audience
         counts = np.bincount(2 * audience.cell + (self.score >= self.threshold), minlength=4 * len(audience.levels))
         names = np.array([list(group.values()) for group in audience.group_names()], object)
         return rates_by_group(counts.reshape(1, -1, 4), audience.attributes, names, _checked(draws))

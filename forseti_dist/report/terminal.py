@@ -13,7 +13,7 @@ from forseti_dist.metrics.definitions import CONSISTENCY, SENSITIVE_SHIFT, WORST
 from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.terminal_explanations import print_explanations
 from forseti_dist.report.terminal_tests import print_ranks, print_tests
-from forseti_dist.report.wording import FEW_REPETITIONS, VERDICTS, arrow, cautions, duration, labels_of, number
+from forseti_dist.report.wording import FEW_REPETITIONS, VERDICTS, arrow, cautions, duration, labels_of, number, span
 from forseti_dist.study import Study
 
 _USUAL_METRICS = (
@@ -111,7 +111,7 @@ def _cell(row: Any) -> str:
 
 
 def _credible_cell(row: Any) -> str:
-    return f"{number(row.credible_low)} to {number(row.credible_high)}"
+    return span(row.credible_low, row.credible_high)
 
 
 def _print_verdicts(out: Console, verdicts: pd.DataFrame) -> None:

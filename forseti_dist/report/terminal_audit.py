@@ -9,7 +9,7 @@ from forseti_dist.audit_result import Audit
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.metrics.definitions import CONSISTENCY
 from forseti_dist.report.console import print_table, printable
-from forseti_dist.report.wording import arrow, number
+from forseti_dist.report.wording import arrow, number, or_blank, span
 
 _RATES = ("positive_rate", "tpr", "fpr", "fnr")
 _MOST_GROUPS_SHOWN = 20
@@ -37,8 +37,8 @@ def print_audit(out: Console, audit: Audit) -> None:
         [
             printable(row.metric) + arrow(row.metric),
             number(row.value),
-            "" if math.isnan(row.low) else f"{number(row.low)} to {number(row.high)}",
-            "" if math.isnan(row.floor) else number(row.floor),
+            span(row.low, row.high),
+            or_blank(row.floor),
         ]
         for row in audit.metrics.itertuples()
     ]
