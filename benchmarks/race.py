@@ -1,17 +1,24 @@
 """One piece of work, done by us and by each peer, and how it is timed."""
 
-import _thread
+import os
+import signal
 import statistics
+import subprocess
+import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 Work = Callable[[], object]
 Clock = Callable[[], float]
 
 # A peer is stopped once it has taken this many times our time, twice the target, and these seconds.
-PATIENCE, PATIENT_SECONDS = 5, 3.0
-_SECONDS_OF_ROUNDS, _MOST_ROUNDS = 1.5, 15
+PATIENCE, PATIENT_SECONDS = 4, 2.0
+_SECONDS_OF_ROUNDS, _MOST_ROUNDS = 0.75, 15
 
 
 class Race(NamedTuple):
@@ -20,6 +27,7 @@ class Race(NamedTuple):
     ours: Work
     peers: Mapping[str, Work]
     target: float = 2
+    prepare: Sequence[Work] = ()  # set-up that is not timed, and not done for a race that is skipped
 
 
 class Result(NamedTuple):
@@ -36,23 +44,45 @@ class Result(NamedTuple):
         return self.theirs / self.ours
 
 
+def command(*arguments: object) -> Work:
+    """Python with these arguments, in a new process whose whole family ends if the race stops it."""
+
+    def work() -> None:
+        words = [sys.executable, *map(str, arguments)]
+        with psutil.Popen(words, cwd=Path(__file__).parent, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+            try:
+                _, errors = child.communicate()
+            except KeyboardInterrupt:
+                with suppress(psutil.NoSuchProcess):
+                    for process in (*child.children(recursive=True), child):
+                        process.kill()
+                raise
+        assert child.returncode == 0, errors.decode()
+
+    return work
+
+
 def run(race: Race, clock: Clock) -> Result:
     """Median times, beside the fastest peer. Quick work is repeated in turns, so that drift hits both alike."""
+    for step in race.prepare:
+        step()
     ours = _seconds(race.ours, clock)
-    if ours < _SECONDS_OF_ROUNDS:
+    if ours < PATIENT_SECONDS:
         ours = _seconds(race.ours, clock)  # the first call may have imported and loaded
     limit = max(PATIENT_SECONDS, ours * max(PATIENCE, 2 * race.target))
     tried = {name: _seconds_within(work, clock, limit) for name, work in race.peers.items()}
     warm = {
         name: (_seconds(race.peers[name], clock), False)
         for name, (seconds, was_stopped) in tried.items()
-        if seconds < _SECONDS_OF_ROUNDS and not was_stopped
+        if seconds < PATIENT_SECONDS and not was_stopped
     }
     peer, (theirs, was_stopped) = min((tried | warm).items(), key=lambda entry: entry[1][0])
-    rounds = [(ours, theirs)]
-    for _ in range(min(_MOST_ROUNDS, int(_SECONDS_OF_ROUNDS / (ours + theirs)))):
-        rounds.append((_seconds(race.ours, clock), _seconds(race.peers[peer], clock)))
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    our_times, their_times = [ours], [theirs]
+    for turn in range(min(_MOST_ROUNDS, int(_SECONDS_OF_ROUNDS / ours))):
+        our_times.append(_seconds(race.ours, clock))
+        if (turn + 1) * theirs < _SECONDS_OF_ROUNDS:
+            their_times.append(_seconds(race.peers[peer], clock))
+    ours, theirs = statistics.median(our_times), statistics.median(their_times)
     return Result(race.work, race.shape, ours, peer, theirs, race.target, was_stopped)
 
 
@@ -64,7 +94,7 @@ def _seconds(work: Work, clock: Clock) -> float:
 
 def _seconds_within(work: Work, clock: Clock, limit: float) -> tuple[float, bool]:
     """Its time, or the time that it had taken when it was stopped."""
-    alarm, started = threading.Timer(limit, _thread.interrupt_main), clock()
+    alarm, started = threading.Timer(limit, os.kill, (os.getpid(), signal.SIGINT)), clock()
     try:
         alarm.start()
         work()

@@ -38,6 +38,9 @@ class Sample(NamedTuple):
     def texts(self) -> list[str]:
         return list(self.X.columns.difference(self.numbers))
 
+    def take(self, rows: np.ndarray | slice) -> "Sample":
+        return Sample(self.X.iloc[rows], self.y[rows], self.S.iloc[rows])
+
 
 def described(name: str) -> str:
     shape = SHAPES[name]
@@ -64,3 +67,12 @@ def sample(shape: Shape, seed: int) -> Sample:
         columns[f"t{index}"] = named("level", count, np.clip((noisy() / 7 + 0.5) * count, 0, count - 1).astype(int))
     y = (merit + random.normal(0, 0.7, shape.rows) > 0.5).astype(int)
     return Sample(pd.DataFrame(columns), y, pd.DataFrame({"group": named("group", shape.groups, group)}))
+
+
+def adult(seed: int) -> tuple[Sample, np.ndarray, np.ndarray]:
+    """The public dataset, with the positions of 30,000 training rows and of the rest."""
+    from forseti_dist import datasets
+
+    X, y, S, positive = datasets.load("adult")
+    order = np.random.default_rng(seed).permutation(len(y))
+    return Sample(X, (y == positive).to_numpy(int), S), order[:30_000], order[30_000:]

@@ -1,28 +1,23 @@
-"""The same work, put together from the libraries that a researcher would otherwise use."""
+"""Bayesian networks from pyAgrum, pgmpy and plain NumPy."""
 
 import logging
 import warnings
-from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyagrum
-from fair_trees import FairRandomForestClassifier
-from fairlearn.metrics import MetricFrame, selection_rate
+from pgmpy.estimators import TreeSearch
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
-from pgmpy.parameter_estimator import DiscreteEM
-from scipy.stats import entropy
-from sklearn import metrics
-from sklearn.model_selection import train_test_split
-from sklearn.naive_bayes import CategoricalNB
+from pgmpy.parameter_estimator import DiscreteBayesianEstimator, DiscreteEM
+from pyagrum.skbn import createBNClassifier
 from sklearn.preprocessing import KBinsDiscretizer
 
-from forseti_dist.datasets import Dataset
+from rivals.encoding import binner
 
 logging.getLogger("pgmpy").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", module="pgmpy")
-pyagrum.setNumberOfThreads(1)
 
 Parents = dict[str, list[str]]
 Tables = dict[str, np.ndarray]  # axes: the node, then its parents
@@ -52,7 +47,7 @@ def latent_structure(codes: pd.DataFrame, sensitive: list[str]) -> Parents:
     return parents | under_fair | {"label": ["fair", *sensitive], "fair": []}
 
 
-def _index(codes: pd.DataFrame, family: list[str], fair: int) -> tuple[np.ndarray, ...]:
+def family_index(codes: pd.DataFrame, family: list[str], fair: int) -> tuple[np.ndarray, ...]:
     return tuple(np.full(len(codes), fair) if name == "fair" else codes[name].to_numpy() for name in family)
 
 
@@ -61,14 +56,14 @@ def weighted_tables(codes: pd.DataFrame, parents: Parents, sizes: dict[str, int]
     for name, above in parents.items():
         counts = np.ones([sizes[member] for member in (name, *above)])
         for fair, weights in enumerate((1 - belief, belief)):
-            np.add.at(counts, _index(codes, [name, *above], fair), weights)
+            np.add.at(counts, family_index(codes, [name, *above], fair), weights)
         tables[name] = counts / counts.sum(axis=0)
     return tables
 
 
 def numpy_posterior(codes: pd.DataFrame, parents: Parents, tables: Tables) -> np.ndarray:
     nodes = [name for name in parents if name == "fair" or name in codes]
-    zero, one = (np.prod([tables[n][_index(codes, [n, *parents[n]], fair)] for n in nodes], 0) for fair in (0, 1))
+    zero, one = (np.prod([tables[n][family_index(codes, [n, *parents[n]], fair)] for n in nodes], 0) for fair in (0, 1))
     return one / (zero + one)
 
 
@@ -104,41 +99,34 @@ def latent_start(codes: pd.DataFrame, train: np.ndarray, sensitive: list[str]) -
     return parents, weighted_tables(rows, parents, sizes, 0.1 + 0.8 * rows["label"].to_numpy())
 
 
-def report(y: np.ndarray, score: np.ndarray, S: pd.DataFrame) -> dict[str, float]:
-    """The thesis's metrics from scikit-learn, Fairlearn and SciPy."""
-    decision = (score >= 0.5).astype(int)
-    found = {
-        "accuracy": metrics.accuracy_score(y, decision),
-        "balanced_accuracy": metrics.balanced_accuracy_score(y, decision),
-        "f1": metrics.f1_score(y, decision),
-        "specificity": metrics.recall_score(y, decision, pos_label=0),
-        "auc": metrics.roc_auc_score(y, score),
-    }
-    for name, groups in {"intersectional": S, **dict(S.items())}.items():
-        rates = MetricFrame(metrics=selection_rate, y_true=y, y_pred=decision, sensitive_features=groups).by_group
-        found[f"parity_{name}"] = 1 - 2 * rates.std(ddof=0)
-        if name in S:
-            found[f"auc_{name}"] = max(0.5 + abs(metrics.roc_auc_score(groups == g, score) - 0.5) for g in rates.index)
-            common = rates[groups.mode()[0]]
-            found[f"kl_{name}"] = max(entropy([rate, 1 - rate], [common, 1 - common]) for rate in rates)
-    return found
+class LatentNetwork:
+    """pyAgrum's hill climb and then EM in NumPy, for as many steps as ours takes."""
+
+    def __init__(self, steps: int) -> None:
+        self.steps = steps
+
+    def fit(self, X: pd.DataFrame, y: np.ndarray, S: pd.DataFrame) -> Self:
+        self.encoder = binner(X.join(S)).set_output(transform="pandas")
+        codes = self.encoder.fit_transform(X.join(S)).astype(int).assign(label=y)
+        self.parents, start = latent_start(codes, np.arange(len(y)), list(S))
+        self.tables = numpy_em(codes, self.parents, start, self.steps)
+        return self
+
+    def score(self, X: pd.DataFrame, S: pd.DataFrame) -> np.ndarray:
+        return numpy_posterior(self.encoder.transform(X.join(S)).astype(int), self.parents, self.tables)
 
 
-def repetition(data: Dataset, em: Callable[[pd.DataFrame, Parents, Tables, int], Tables], steps: int) -> list[dict]:
-    """The six models of the `synthetic` job. The network is fitted once for both of its targets."""
-    X, y, S = data.X, data.y.to_numpy(), data.sensitive_features
-    train, test = train_test_split(np.arange(len(y)), test_size=0.3, stratify=y, random_state=0)
-    codes = binned(X, train).join(integer_codes(S))
-    labelled = codes.assign(label=y)
-    parents, start = latent_start(labelled, train, list(S))
-    tables = em(labelled.iloc[train], parents, start, steps)
-    fair = numpy_posterior(codes.iloc[test], parents, tables)
-    given_fair = [tables["label"][1][_index(codes.iloc[test], parents["label"], value)] for value in (0, 1)]
-    scores = [fair, (1 - fair) * given_fair[0] + fair * given_fair[1], y[test]]
-    for columns in (codes[list(X)].to_numpy(), codes.to_numpy()):
-        bayes = CategoricalNB(min_categories=columns.max(axis=0) + 1).fit(columns[train], y[train])
-        scores.append(bayes.predict_proba(columns[test])[:, 1])
-    forest = FairRandomForestClassifier(500, max_depth=5, theta=0.5, random_state=0)
-    forest.fit(X.to_numpy()[train], y[train], Z=codes[list(S)].to_numpy()[train])
-    scores.append(forest.predict_proba(X.to_numpy()[test])[:, 1])
-    return [report(y[test], score, S.iloc[test]) for score in scores]
+def pgmpy_tan(codes: pd.DataFrame) -> DiscreteBayesianNetwork:
+    """`codes` includes the label."""
+    tree = TreeSearch(codes, root_node=codes.columns[0], n_jobs=1).estimate("tan", "label", show_progress=False)
+    return DiscreteBayesianNetwork(tree.edges()).fit(codes, DiscreteBayesianEstimator(prior_type="K2"))
+
+
+class AgrumTan:
+    def fit(self, X: pd.DataFrame, y: np.ndarray, S: pd.DataFrame) -> Self:
+        self.model = createBNClassifier(learningMethod="TAN", prior="Smoothing", priorWeight=1.0)
+        self.model.fit(X.join(S), y)
+        return self
+
+    def score(self, X: pd.DataFrame, S: pd.DataFrame) -> np.ndarray:
+        return self.model.predict_proba(X.join(S))

@@ -1,0 +1,56 @@
+"""Metrics and audits of predictions: as functions, and as the command on a file."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from race import Race, command
+from rivals import metrics as rivals
+from rivals.encoding import one_hot
+from shapes import SHAPES, Sample, sample
+from sklearn.neighbors import NearestNeighbors
+
+import forseti_dist
+from forseti_dist.metrics import fairness_report, group_rates
+
+
+def races(seed: int) -> Iterator[Race]:
+    for name, shape in SHAPES.items():
+        yield from _on(name, sample(shape, seed))
+
+
+def _on(name: str, data: Sample) -> Iterator[Race]:
+    X, y, S = data
+    score = (X["n0"] * X["n1"]).rank(pct=True).round(6).to_numpy()
+    table = X.join(S).assign(y=y, score=score)
+    reports = {library: partial(rivals.report, library, y, score, S) for library in rivals.RATES}
+    if name in ("small", "tall", "200 groups"):  # the other shapes differ in their features only
+        rates = partial(group_rates, y, score, sensitive_features=S)
+        yield Race("`group_rates`", name, rates, {who: partial(f, y, score, S) for who, f in rivals.RATES.items()})
+        drawn = {"Fairlearn": partial(rivals.fairlearn_rates, y, score, S, 100)}
+        yield Race("`group_rates`, 100 draws", name, partial(rates, draws=100), drawn)
+        yield Race("`fairness_report`", name, partial(fairness_report, y, score, sensitive_features=S), reports)
+
+    some, their_scores = data.take(slice(20_000)), score[:20_000]  # ours is exact up to 25,000 rows
+    ours = partial(fairness_report, some.y, their_scores, sensitive_features=some.S, features=some.X)
+    yield Race(
+        "`consistency`, 20,000 rows at most", name, ours, {"scikit-learn": partial(_consistency, some, their_scores)}
+    )
+
+    audit = partial(forseti_dist.audit, table, label="y", score="score", sensitive="group")
+    yield Race("`audit`, without intervals", name, partial(audit, draws=0), reports)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "scored.csv")
+        arguments = "--label", "y", "--score", "score", "--sensitive", "group", "--out", Path(folder, "audit")
+        ours = command("-m", "forseti_dist", "audit", path, *arguments)
+        scripts = {library: command("-m", "rivals.audit_script", path, library) for library in rivals.RATES}
+        yield Race("`forseti audit`", name, ours, scripts, prepare=(cache(partial(table.to_csv, path, index=False)),))
+
+
+def _consistency(data: Sample, score: np.ndarray) -> float:
+    """As AIF360 computes it."""
+    Z, accepted = one_hot(data.X).fit_transform(data.X), score >= 0.5
+    neighbours = NearestNeighbors(n_neighbors=5, n_jobs=-1).fit(Z).kneighbors(return_distance=False)
+    return 1 - np.abs(accepted - accepted[neighbours].mean(axis=1)).mean()
