@@ -51,15 +51,15 @@ class Counterfactuals(Search):
 
 
 class Tree(Spec):
-    max_depth: Whole = Field(DEPTH, ge=1, le=30)
+    max_depth: Whole = Field(DEPTH, ge=1, le=30, description="most splits on a path")
 
 
 class Explain(Spec):
-    importance: Importance | None = None
-    ice: Ice | None = None
-    counterfactuals: Counterfactuals | None = None
-    recourse: Search | None = None
-    tree: Tree | None = None
+    importance: Importance | None = Field(None, description="what shuffling each column does to a metric")
+    ice: Ice | None = Field(None, description="each row's score as one column varies")
+    counterfactuals: Counterfactuals | None = Field(None, description="small changes that get a rejected row accepted")
+    recourse: Search | None = Field(None, description="what such changes cost each group")
+    tree: Tree | None = Field(None, description="a decision tree's rules for the label")
 
     @field_validator("*", mode="before")
     @classmethod
