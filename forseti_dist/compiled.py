@@ -7,14 +7,19 @@ the first process on a node compiles and the others load its work.
 Numba notices edits to a kernel's own file only, so a kernel's helpers stay in that file.
 """
 
+import inspect
 from collections.abc import Callable
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
 import numpy as np
 from filelock import FileLock
+from numba.core import config, event
 from numpy.typing import DTypeLike
+
+from forseti_dist.kernel_cache import announce_compiling, folder_for
 
 INT = numba.int64
 FLOAT = numba.float64
@@ -34,12 +39,38 @@ def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], 
     """Compile a function for these types, or load it from the cache, when its module is imported."""
 
     def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled = _jit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        compiled = _jit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+        folder = folder_for(Path(inspect.getfile(function)))
+        _cache_in(folder, compiled)
         # Numba's own slow set-up comes first, so that processes do not queue for it.
         compiled.targetctx.refresh()
-        with FileLock(Path(compiled.stats.cache_path) / "compile.lock"):
-            compiled.compile(argument_types)
+        with FileLock(folder / "compile.lock"), event.install_listener("numba:compile", _Announcer()):
+            try:
+                compiled.compile(argument_types)
+            except (EOFError, UnpicklingError):  # a power cut or a full disk has left half a file
+                compiled.recompile()  # forgets what is cached
+                compiled.compile(argument_types)
         compiled.disable_compile()
         return compiled
 
     return compile_once
+
+
+def _cache_in(folder: Path, compiled: Any) -> None:
+    """Numba has one setting for the whole process, which is the user's."""
+    settings = vars(config)
+    theirs, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
+    try:
+        compiled.enable_caching()
+    finally:
+        settings["CACHE_DIR"] = theirs
+
+
+class _Announcer(event.Listener):
+    """Hears only of what the cache lacks."""
+
+    def on_start(self, _: event.Event) -> None:
+        announce_compiling()
+
+    def on_end(self, _: event.Event) -> None:
+        pass

@@ -5,9 +5,11 @@ import json
 import platform
 from importlib.metadata import version
 
+from pydantic import ValidationError
 from ruamel.yaml import YAML
 
 from forseti_dist.blueprint import Blueprint
+from forseti_dist.errors import InputError
 from forseti_dist.job.schema import Job
 from forseti_dist.seeds import digest
 from forseti_dist.store import Store
@@ -33,4 +35,9 @@ def record_job(job: Job, blueprint: Blueprint, store: Store) -> None:
 
 
 def read_blueprint(store: Store) -> Blueprint:
-    return Blueprint.model_validate_json(store.read_bytes(BLUEPRINT) or b"")
+    try:
+        return Blueprint.model_validate_json(store.read_bytes(BLUEPRINT) or b"")
+    except ValidationError:
+        raise InputError(
+            f"{store.folder / BLUEPRINT} is damaged, or is from a later version. Running the job again writes it anew."
+        ) from None

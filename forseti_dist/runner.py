@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.cluster.pools import open_pool
 from forseti_dist.errors import InputError, Unsettled
+from forseti_dist.execution.compiling import compile_ahead
 from forseti_dist.execution.estimate import Estimate, estimate
 from forseti_dist.execution.trials import run_trials
 from forseti_dist.explaining.pieces import Piece, plan_pieces
@@ -78,6 +79,8 @@ def run(
         stored = store.stored_repetitions()
         pending, unexplained = Pending(planned, checked.repetitions, stored), PendingPieces(pieces, stored)
         pool = running.enter_context(open_pool(workers if pending.trials or unexplained.entries else 0, address))
+        if (pending.trials or unexplained.entries) and not address:
+            compile_ahead(with_explanations=bool(unexplained.entries))
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.aggregator import Aggregator
         from forseti_dist.report.writing import write_report

@@ -19,6 +19,7 @@ import forseti_dist
 from forseti_dist.cluster import private
 from forseti_dist.cluster.batching import stream
 from forseti_dist.cluster.pools import Lost, open_pool
+from forseti_dist.errors import ClusterError
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
 
@@ -65,6 +66,8 @@ def alive(processes):
 def long_run(folder, **environment):
     """The command, once it has stored a part, with all the processes below it."""
     command = [sys.executable, "-m", "forseti_dist", "run", "--out", folder, "--set", "repetitions=20000"]
+    # A shell's background job ignores Ctrl-C, and its children would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, env=os.environ | environment, stderr=subprocess.PIPE, text=True) as driver:
         try:
             wait_for(lambda: driver.poll() is not None or any(folder.glob("parts/*.parquet")))
@@ -74,8 +77,10 @@ def long_run(folder, **environment):
 
 
 def test_any_number_of_workers_gives_identical_results(tmp_path):
+    none = forseti_dist.run("synthetic", tmp_path / "0", workers=0, progress=False)
+    # Only now, since importing scikit-learn sets variables.
     environment, handler = dict(os.environ), signal.getsignal(signal.SIGTERM)
-    none, one, two = (forseti_dist.run("synthetic", tmp_path / str(n), workers=n, progress=False) for n in (0, 1, 2))
+    one, two = (forseti_dist.run("synthetic", tmp_path / str(n), workers=n, progress=False) for n in (1, 2))
     for study in (one, two):
         pd.testing.assert_frame_equal(untimed(study.results), untimed(none.results), check_exact=True)
         pd.testing.assert_frame_equal(study.tests, none.tests, check_exact=True)
@@ -168,3 +173,13 @@ assert ray.get(ray.remote(lambda: 7).remote()) == 7
         subprocess.run([sys.executable, "-c", code], env=private._environment(), check=True, timeout=120)
     expected = untimed(run_here(job, tmp_path / "here").results)
     pd.testing.assert_frame_equal(untimed(pd.read_parquet(tmp_path / "ray/results.parquet")), expected)
+
+
+class Unreadable:
+    def __reduce__(self):
+        return int, ("on purpose",)
+
+
+def test_a_host_that_fails_tells_why():
+    with open_pool(1) as pool, pytest.raises(ClusterError, match=r"(?s)Ray stopped.*on purpose"):
+        pool.begin(crash_on_three, Unreadable())

@@ -12,6 +12,7 @@ from forseti_dist.execution import worker
 from forseti_dist.learners import NaiveBayes
 from forseti_dist.plan import Unit
 from forseti_dist.store import open_store
+from forseti_dist.store.parts import encode
 
 FORMAT_1 = Path(__file__).parent / "studies" / "format-1"
 
@@ -178,3 +179,18 @@ def test_a_key_keeps_its_numbers(tmp_path):
     same = then.index.intersection(now.index)
     assert len(same)
     pd.testing.assert_frame_equal(untimed(now.loc[same, then.columns]), untimed(then.loc[same]))
+
+
+def test_a_column_of_whole_numbers_can_go_on_with_fractions_and_gaps(tmp_path):
+    with open_store(tmp_path, "study") as store:
+        for name, values in {"a": [1, 2], "b": [0.5, None]}.items():
+            rows = [{"key": name, "repetition": index, "value": value} for index, value in enumerate(values)]
+            store.write_bytes(f"parts/{name}.parquet", encode(rows))
+        assert store.trials(["value"])["value"].fillna(-1).tolist() == [1, 2, 0.5, -1]
+
+
+def test_a_damaged_blueprint_is_named(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "study")
+    (folder / "blueprint.json").write_text("{")
+    with pytest.raises(InputError, match=r"blueprint\.json is damaged"):
+        forseti_dist.open_study(folder)

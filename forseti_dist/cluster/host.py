@@ -15,12 +15,16 @@ from forseti_dist.cluster.cleanup import clean_up
 from forseti_dist.cluster.joining import join
 from forseti_dist.cluster.ray_pool import RayPool
 from forseti_dist.cluster.start import start_ray
+from forseti_dist.errors import ClusterError
 
 
 def serve(pool: RayPool, calls: SimpleQueue, replies: BinaryIO) -> NoReturn:
     while True:
         method, arguments = calls.get()
-        result = getattr(pool, method)(*arguments) if method else None
+        try:
+            result = getattr(pool, method)(*arguments) if method else None
+        except ClusterError as error:
+            result = error  # for the caller to raise
         del arguments  # Ray holds the tables now
         pickle.dump((result, pool.workers, pool.capacity), replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
@@ -32,6 +36,8 @@ def listen(requests: BinaryIO, calls: SimpleQueue, folder: Path) -> NoReturn:
         with suppress(EOFError, pickle.UnpicklingError):
             while True:
                 calls.put(pickle.load(requests))
+    except Exception:
+        traceback.print_exc()
     finally:
         # Nothing of a private Ray is kept, and a cluster ends a vanished driver's tasks: no orderly shutdown.
         clean_up(os.getpid(), folder)

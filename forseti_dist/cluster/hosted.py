@@ -13,23 +13,23 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from forseti_dist.cluster.cleanup import clean_up
 from forseti_dist.cluster.joining import check_address, why_not_joined
-from forseti_dist.cluster.pools import Work
+from forseti_dist.cluster.pools import Work, child_environment
 from forseti_dist.errors import ClusterError, InputError
 
-_LONGEST_FOLDER = 43  # Ray's socket paths below it must fit in 107 bytes
+# Ray's socket paths below it must fit in 107 bytes, or 103 on macOS.
+_LONGEST_FOLDER = 39 if sys.platform == "darwin" else 43
 _SECONDS_TO_STOP = 10
-_LOG = "host.log"
 
 
 class HostedPool:
     """Stands in for the host's `RayPool`."""
 
-    def __init__(self, host: subprocess.Popen, folder: Path, workers: int) -> None:
-        self._host, self._folder = host, folder
+    def __init__(self, host: subprocess.Popen, log: IO[bytes], workers: int) -> None:
+        self._host, self._log_file = host, log
         self.workers, self.capacity = workers, 2 * workers
         self._advice = "Ray stopped unexpectedly. --workers 0 runs without it."
 
@@ -59,25 +59,28 @@ class HostedPool:
             result, self.workers, self.capacity = pickle.load(self._host.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
             raise ClusterError("\n".join([self._advice, *self._log()[-8:]])) from None
+        if isinstance(result, ClusterError):
+            raise result
         return result
 
     def _log(self) -> list[str]:
-        return (self._folder / _LOG).read_text(errors="replace").strip().splitlines()
+        self._log_file.seek(0)
+        return self._log_file.read().decode(errors="replace").strip().splitlines()
 
 
 @contextmanager
 def cluster_pool(address: str, workers: int | None) -> Iterator[HostedPool]:
     check_address(address)
-    settings = {"PYTHONPATH": import_path(), "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
-    with hosted_pool(workers or 0, os.environ | settings, address) as pool:
+    with hosted_pool(workers or 0, child_environment() | {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}, address) as pool:
         pool.connect(address)
         yield pool
 
 
 @contextmanager
 def hosted_pool(workers: int, environment: dict[str, str], address: str = "") -> Iterator[HostedPool]:
-    folder = _make_folder()
-    with (folder / _LOG).open("wb") as log:
+    # The log is not in the folder, which a failing host removes.
+    with tempfile.TemporaryFile() as log:
+        folder = _make_folder()
         host = subprocess.Popen(
             [sys.executable, "-m", "forseti_dist.cluster.host", str(workers), str(folder), address],
             stdin=subprocess.PIPE,
@@ -88,19 +91,23 @@ def hosted_pool(workers: int, environment: dict[str, str], address: str = "") ->
             env=environment,
             start_new_session=True,
         )
-    try:
-        _widen(host.stdout)
-        yield HostedPool(host, folder, workers)
-    finally:
         try:
-            for pipe in filter(None, (host.stdin, host.stdout)):
-                with suppress(OSError):
-                    pipe.close()
-            with suppress(subprocess.TimeoutExpired):
-                host.wait(_SECONDS_TO_STOP)
+            _widen(host.stdout)
+            yield HostedPool(host, log, workers)
         finally:
-            clean_up(host.pid, folder)
-            host.wait()
+            _stop(host, folder)
+
+
+def _stop(host: subprocess.Popen, folder: Path) -> None:
+    try:
+        for pipe in filter(None, (host.stdin, host.stdout)):
+            with suppress(OSError):
+                pipe.close()
+        with suppress(subprocess.TimeoutExpired):
+            host.wait(_SECONDS_TO_STOP)
+    finally:
+        clean_up(host.pid, folder)
+        host.wait()
 
 
 def _widen(pipe: Any) -> None:
@@ -115,7 +122,3 @@ def _widen(pipe: Any) -> None:
 def _make_folder() -> Path:
     too_long = len(os.fsencode(tempfile.gettempdir())) + len("/forseti-12345678") > _LONGEST_FOLDER
     return Path(tempfile.mkdtemp(prefix="forseti-", dir="/tmp" if too_long and os.name == "posix" else None))
-
-
-def import_path() -> str:
-    return os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)

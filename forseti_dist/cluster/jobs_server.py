@@ -20,7 +20,15 @@ from forseti_dist.errors import ClusterError, InputError, unknown_name
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _MOST_SECONDS_BETWEEN_LOOKS = 5.0
+_SECONDS_OF_SILENCE = 120.0
 _STUDY, _STORE = "forseti_study", "forseti_store"
+
+
+class _Client(JobSubmissionClient):
+    def _do_request(self, *arguments: Any, **options: Any) -> Any:
+        """Ray's would wait for ever on a tunnel whose far end has gone."""
+        options.setdefault("timeout", _SECONDS_OF_SILENCE)
+        return super()._do_request(*arguments, **options)
 
 
 class JobsServer:
@@ -35,7 +43,7 @@ class JobsServer:
             logging.getLogger(talker).setLevel(logging.WARNING)
         # Ray lets these two override the address that it is given.
         with patch.dict(os.environ, RAY_ADDRESS="", RAY_API_SERVER_ADDRESS=""), self._explained(is_first=True):
-            self._client = JobSubmissionClient(self.address)
+            self._client = _Client(self.address)
 
     def require_same_ray(self) -> None:
         theirs = str(self._client._server_ray_version)
@@ -94,10 +102,13 @@ class JobsServer:
             yield
         except ray.exceptions.AuthenticationError:
             raise InputError(WRONG_TOKEN) from None
+        except requests.Timeout:
+            raise ClusterError(f"{self.address} has been silent for {_SECONDS_OF_SILENCE:g} s") from None
         except (OSError, RuntimeError, KeyError, requests.RequestException) as error:
             if is_first:
                 raise InputError(f"{self.address} is no Ray Jobs server. That is usually on port 8265.") from None
-            raise ClusterError(f"{self.address} failed to answer: {str(error).strip().splitlines()[-1]}") from None
+            reason = str(error).strip().rpartition("\n")[2]
+            raise ClusterError(f"{self.address} failed to answer: {reason}") from None
 
 
 class Submission:

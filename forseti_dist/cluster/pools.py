@@ -1,8 +1,10 @@
 """Where batches run."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from forseti_dist.errors import InputError
@@ -50,6 +52,11 @@ def cores() -> int:
     import joblib
 
     return joblib.cpu_count()
+
+
+def child_environment() -> dict[str, str]:
+    """In which a new process imports what this one does, whatever its folder."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
 
 
 @contextmanager

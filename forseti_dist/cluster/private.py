@@ -1,10 +1,10 @@
 """A Ray of our own for one run, which only this machine and this run can reach."""
 
-import os
 import secrets
 from contextlib import AbstractContextManager
 
-from forseti_dist.cluster.hosted import HostedPool, hosted_pool, import_path
+from forseti_dist.cluster.hosted import HostedPool, hosted_pool
+from forseti_dist.cluster.pools import child_environment
 
 _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system: listen on loopback only
@@ -28,5 +28,5 @@ def private_pool(workers: int) -> AbstractContextManager[HostedPool]:
 
 def _environment() -> dict[str, str]:
     # The user's RAY_ variables describe other clusters: their addresses, tokens and exporters.
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    return inherited | _PRIVATE | _QUIET | {"PYTHONPATH": import_path(), "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    inherited = {name: value for name, value in child_environment().items() if not name.startswith("RAY_")}
+    return inherited | _PRIVATE | _QUIET | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}

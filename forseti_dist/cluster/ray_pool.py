@@ -1,20 +1,24 @@
 """Batches as tasks on the Ray that this process is connected to."""
 
+import re
+import sys
 import time
 from typing import Any
 
 import ray
 
 from forseti_dist.cluster.pools import Lost, Work
+from forseti_dist.errors import ClusterError
 
-_SECONDS_BETWEEN_COUNTS = 5.0
-_MOST_SECONDS_TO_WAIT = 60.0
+# On Windows, Ctrl-C cannot break into the caller's wait for the host's answer.
+_MOST_SECONDS_TO_WAIT = 1.0 if sys.platform == "win32" else 60.0
+_SECONDS_BETWEEN_COUNTS = min(5.0, _MOST_SECONDS_TO_WAIT)
 
 
 class RayPool:
     def __init__(self, workers: int | None = None, is_shared: bool = True) -> None:
         """On a Ray that is not ours alone, `workers` caps the tasks. Without it the pool follows the cluster's size."""
-        self._follows_cluster = not workers
+        self._follows_cluster, self._is_shared = not workers, is_shared
         self._tickets: dict[ray.ObjectRef, int] = {}
         if workers:
             self.workers, self.capacity = workers, workers if is_shared else 2 * workers
@@ -36,7 +40,11 @@ class RayPool:
             ready, _ = ray.wait(tasks, num_returns=len(tasks), timeout=0)
         if self._follows_cluster and time.monotonic() - self._counted >= _SECONDS_BETWEEN_COUNTS:
             self._count_cores()
-        return [(self._tickets.pop(task), _result(task)) for task in ready]
+        results = [(self._tickets.pop(task), _result(task)) for task in ready]
+        for _, result in results:
+            if self._is_shared and isinstance(result, Lost):
+                _require_libraries(result)
+        return results
 
     def cancel(self) -> None:
         for task in self._tickets:
@@ -57,3 +65,12 @@ def _result(task: ray.ObjectRef) -> Any:
         if isinstance(cause, ray.exceptions.OutOfMemoryError):
             return Lost("OutOfMemoryError: Ray ended it when its node ran out of memory", lacked_memory=True)
         return Lost(f"{type(cause).__name__}: {cause}", isinstance(cause, MemoryError))
+
+
+def _require_libraries(lost: Lost) -> None:
+    """No trial is to blame for this, and trying again would not help."""
+    if absent := re.search(r"No module named '(\w+)", lost.cause):
+        raise ClusterError(
+            f"a node of the cluster cannot import {absent[1]}. "
+            "Every node needs the dependencies of forseti-dist, and the libraries that your models use."
+        )

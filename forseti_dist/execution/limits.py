@@ -1,11 +1,13 @@
 """A trial's time limit, in three strengths."""
 
+import ctypes
 import faulthandler
 import signal
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NoReturn
 
 _SECONDS_OF_GRACE = 2.0
@@ -26,8 +28,9 @@ def interrupting(seconds: float | None) -> Iterator[None]:
     def interrupt(*_: object) -> NoReturn:
         raise _Overtime
 
+    has_alarm = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
     try:
-        with _alarm(seconds, interrupt):
+        with _alarm(seconds, interrupt) if has_alarm else _timer(seconds):
             yield
     except _Overtime:
         raise overtime(seconds) from None
@@ -55,7 +58,7 @@ def fatal(seconds: float | None) -> Iterator[None]:
 
 @contextmanager
 def _alarm(seconds: float | None, handler: Any) -> Iterator[None]:
-    if not (seconds and hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()):
+    if sys.platform == "win32" or not seconds:
         yield
         return
     previous = signal.signal(signal.SIGALRM, handler)
@@ -65,3 +68,21 @@ def _alarm(seconds: float | None, handler: Any) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+@contextmanager
+def _timer(seconds: float | None) -> Iterator[None]:
+    """For Windows, and for any thread but the main one. Unlike a signal, it does not cut a sleep short."""
+    if not seconds:
+        yield
+        return
+    raise_here = partial(ctypes.pythonapi.PyThreadState_SetAsyncExc, ctypes.c_ulong(threading.get_ident()))
+    first_to_end = threading.Lock()
+    timer = threading.Timer(seconds, lambda: first_to_end.acquire(False) and raise_here(ctypes.py_object(_Overtime)))
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        if not first_to_end.acquire(False):
+            timer.join()  # so that it raises in here, if it has not yet

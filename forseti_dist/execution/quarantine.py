@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
+from typing import Any
 
 from forseti_dist.execution.limits import fatal, overtime
 from forseti_dist.kinds.evaluate import Outcome, evaluate
@@ -20,7 +21,7 @@ IS_POSSIBLE = sys.platform == "linux"
 
 def quarantined(planned: Sequence[PlannedData], unit: Unit, time_limit: float | None) -> Outcome:
     evaluate(planned, [])  # loads what every child would
-    context = multiprocessing.get_context("fork")
+    context: Any = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_run, args=(planned, unit, time_limit, sender))
     child.start()
@@ -47,10 +48,11 @@ def _end_with_parent() -> None:
 
 
 def _cause(exit_code: int, time_limit: float | None) -> str:
-    if exit_code == -signal.SIGKILL:
+    ended_by = {-number: number.name for number in signal.Signals}.get(exit_code)
+    if ended_by == "SIGKILL":
         # From outside, so perhaps not the trial's fault. Raising has it tried again.
         raise MemoryError("its process was killed, as the system does when memory runs out")
-    if exit_code == -signal.SIGALRM and time_limit:
+    if ended_by == "SIGALRM" and time_limit:
         return f"TimeoutError: {overtime(time_limit)}"
     how = signal.strsignal(-exit_code) if exit_code < 0 else f"exit code {exit_code}"
     return f"Crash: its process ended with {how}"

@@ -34,7 +34,7 @@ def progress_bar(stored: int, pending: int, shown: bool, unit: str = "trials") -
     if stored:
         out.print(f"{stored:,} of {stored + pending:,} {unit} are already stored.")
     if pending:
-        out.print(f"Starting {pending:,} {unit}. (A first run compiles for a few seconds.)")
+        out.print(f"Starting {pending:,} {unit}.")
     columns = BarColumn(), MofNCompleteColumn(), TextColumn(f"{unit}, time left"), TimeRemainingColumn()
     is_live = shown and pending > 0 and out.is_terminal
     bar = Progress(

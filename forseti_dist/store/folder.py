@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +15,8 @@ from forseti_dist.errors import InputError
 
 UNFINISHED = ".unfinished"
 _LOCK = ".lock"
+_LEFT_BY_FILE_BROWSERS = (".DS_Store", "desktop.ini", "Thumbs.db")
+_SECONDS_TO_BE_LET_GO = (0.05, 0.2, 0.75)
 
 
 class Folder:
@@ -21,7 +25,7 @@ class Folder:
 
     def is_empty(self) -> bool:
         entries = self.location.iterdir() if self.location.exists() else ()
-        return all(path.name in (_LOCK, UNFINISHED, ".DS_Store") for path in entries)
+        return all(path.name in (_LOCK, UNFINISHED, *_LEFT_BY_FILE_BROWSERS) for path in entries)
 
     def names(self, prefix: str = "") -> list[str]:
         files = (path for path in (self.location / prefix).rglob("[!.]*") if path.is_file())
@@ -39,12 +43,19 @@ class Folder:
                 write(file)
                 file.flush()
                 os.fsync(file.fileno())
-            unfinished.replace(path)
+            _when_let_go(partial(unfinished.replace, path))
         except OSError as error:
-            unfinished.unlink(missing_ok=True)
-            raise OSError(f"cannot write {path}: {error.strerror or error}. What was stored before is kept.") from error
+            with suppress(OSError):
+                unfinished.unlink()
+            raise _failure("write", path, error) from error
 
     def remove(self, prefix: str) -> None:
+        # A file that stayed would pass for a new one. An empty folder may stay.
+        for path in (self.location / name for name in self.names(prefix)):
+            try:
+                _when_let_go(path.unlink)
+            except OSError as error:
+                raise _failure("remove", path, error) from error
         shutil.rmtree(self.location / prefix, ignore_errors=True)
 
     @contextmanager
@@ -61,3 +72,18 @@ class Folder:
             yield
         finally:
             lock.release()
+
+
+def _when_let_go(change: Callable[[], object]) -> None:
+    """Windows changes no file that is open, as a new one is for a moment in a virus scanner."""
+    for seconds in _SECONDS_TO_BE_LET_GO:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(seconds)
+    change()
+
+
+def _failure(verb: str, path: Path, error: OSError) -> OSError:
+    advice = " If another program has it open, close that." * isinstance(error, PermissionError)
+    return OSError(f"cannot {verb} {path}: {error.strerror or error}.{advice} What was stored before is kept.")

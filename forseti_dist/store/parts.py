@@ -62,6 +62,8 @@ class Parts:
         for name, rows, values in self._pieces(parts, wanted, columns) if columns else ():
             if name not in found:
                 found[name] = np.full(len(found["key"]), 0 if values.dtype.kind in "biu" else np.nan, values.dtype)
+            elif found[name].dtype.kind in "biu":  # a later part may have fractions, or gaps
+                found[name] = found[name].astype(np.result_type(found[name], values), copy=False)
             found[name][rows] = values
         return pd.DataFrame(found, copy=False)
 
