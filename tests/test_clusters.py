@@ -1,7 +1,9 @@
 """On a real Ray head with its Jobs server and two nodes, all on loopback."""
 
 import json
+import os
 import random
+import socket
 import subprocess
 import sys
 import threading
@@ -96,6 +98,11 @@ def ended(process, code=0):
     return output
 
 
+def errors_of(script, cluster):
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, env=cluster.environment, capture_output=True, text=True, timeout=240).stderr
+
+
 def wait_for(condition):
     deadline = time.monotonic() + 240
     while not condition():
@@ -165,6 +172,36 @@ def test_a_wrong_address_token_or_version_gets_one_line(cluster, command):
     ]:
         (line,) = ended(process, 2).splitlines()
         assert message in line
+
+
+def test_a_library_that_the_head_lacks_is_named_before_submit_returns(command, tmp_path):
+    # As if this version needed more than the cluster has.
+    (record := tmp_path / "site/forseti_dist-0.dist-info").mkdir(parents=True)
+    needs = ["numpy", "scipy>=999", "absent-library", "unwanted; extra == 'test'"]
+    fields = ["Metadata-Version: 2.1", "Name: forseti-dist", "Version: 0", "Requires-Python: >=3.11"]
+    (record / "METADATA").write_text("\n".join([*fields, *(f"Requires-Dist: {need}" for need in needs)]))
+    path = os.pathsep.join([str(record.parent), *sys.path])
+    (line,) = ended(command("submit", "synthetic", PYTHONPATH=path), 2).splitlines()
+    assert line.endswith("-m pip install 'scipy>=999' absent-library")
+
+
+def test_a_library_that_a_node_lacks_stops_the_run_and_blames_no_trial(cluster):
+    script = f"""
+import pkgutil
+from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.pools import open_pool
+
+with open_pool(None, {cluster.address!r}) as pool:
+    pool.begin(pkgutil.get_data, "absent_library.inside")
+    list(stream(pool, iter(range(100)), 100, float))
+"""
+    assert "ClusterError: a node of the cluster cannot import absent_library" in errors_of(script, cluster)
+
+
+def test_a_server_that_stays_silent_is_given_up(cluster):
+    script = "from forseti_dist.cluster import jobs_server as j; j._SECONDS_OF_SILENCE = 0.2; j.JobsServer('{}:{}')"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        assert "has been silent for 0.2 s" in errors_of(script.format(*silent.getsockname()), cluster)
 
 
 def test_a_node_that_joins_is_used(cluster, command, tmp_path):

@@ -1,9 +1,9 @@
 """What a submitted job takes along: itself, and the data and model files that it names. Nothing else."""
 
+import io
 import json
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -14,8 +14,10 @@ from forseti_dist.errors import InputError
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.schema import Job
 from forseti_dist.submission.on_head import JOB_FILE, JOB_FOLDER, PUBLIC_FOLDER, REQUEST
+from forseti_dist.submission.requirements import record
 
 MOST_BYTES = 100 * 2**20  # that Ray's Jobs server accepts
+_BYTES_AT_ONCE = 2**22
 
 Files = Mapping[str, Path | str]  # by their name in the bundle: a file, or a text
 
@@ -36,24 +38,26 @@ def job_files(document: JobDocument, job: Job, with_data: bool) -> Files:
 
 def pack(request: dict[str, Any], files: Files, folder: Path) -> Path:
     """As a zip file, which Ray takes whole: from a folder it would drop what .gitignore names."""
-    ours = version("forseti-dist")
-    # The package comes as plain files, and this lets it record its version.
-    record = {
-        f"forseti_dist-{ours}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: forseti-dist\nVersion: {ours}\n"
-    }
     bundle = folder / "bundle.zip"
-    with ZipFile(bundle, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-        for name, content in {REQUEST: json.dumps(request), **record, **files}.items():
-            if isinstance(content, Path):
-                archive.write(content, name)
-            else:
-                archive.writestr(name, content)
-    if (size := bundle.stat().st_size) >= MOST_BYTES:
+    with ZipFile(bundle, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in {REQUEST: json.dumps(request), **record(), **files}.items():
+            with (
+                content.open("rb") if isinstance(content, Path) else io.BytesIO(content.encode()) as source,
+                archive.open(name, "w", force_zip64=True) as packed,
+            ):
+                while piece := source.read(_BYTES_AT_ONCE):
+                    packed.write(piece)
+                    _require_room(bundle)
+    _require_room(bundle)
+    return bundle
+
+
+def _require_room(bundle: Path) -> None:
+    if bundle.stat().st_size >= MOST_BYTES:
         raise InputError(
-            f"the job's files take {size / 2**20:,.0f} MiB when packed, and Ray accepts {MOST_BYTES / 2**20:.0f}. "
+            f"the job's files take more than the {MOST_BYTES / 2**20:.0f} MiB that Ray accepts, even when packed. "
             "Copy the data to the head node, give its paths there in the job, and add --data-on-cluster."
         )
-    return bundle
 
 
 def _data_files(content: dict[str, Any], job: Job) -> Iterator[tuple[dict[str, Any], str, str]]:

@@ -1,4 +1,4 @@
-"""What a submitted job runs on the head node, in its unpacked bundle."""
+"""What a submitted job runs on the head node, in its unpacked bundle. At first it needs no library but Ray's."""
 
 import json
 import os
@@ -6,13 +6,18 @@ import sys
 from pathlib import Path
 
 from forseti_dist.data.download import FOLDER_VARIABLE
+from forseti_dist.submission.requirements import what_is_lacking
 
 REQUEST = "request.json"
 JOB_FOLDER, PUBLIC_FOLDER = "job", "public"
 JOB_FILE = f"{JOB_FOLDER}/job.yaml"
+READY = "The head node has the libraries that it needs."
 
 
 def run(store: str, workers: int | None) -> None:
+    from forseti_dist.cli import app
+
+    print(READY, flush=True)
     if Path(PUBLIC_FOLDER).is_dir():
         os.environ[FOLDER_VARIABLE] = str(Path(PUBLIC_FOLDER).absolute())
     options = [
@@ -20,11 +25,13 @@ def run(store: str, workers: int | None) -> None:
         f"--address={os.environ['RAY_ADDRESS']}",
         *([f"--workers={workers}"] if workers else []),
     ]
-    sys.stdout.flush()
-    os.execv(sys.executable, [sys.executable, "-m", "forseti_dist", "run", JOB_FILE, *options])
+    app(["run", JOB_FILE, *options])
 
 
 def main(action: str) -> None:
+    if lacking := what_is_lacking():
+        print(f"Error: {lacking}", file=sys.stderr)
+        sys.exit(2)
     request = json.loads(Path(REQUEST).read_bytes())
     if action == "run":
         run(**request)

@@ -1,6 +1,7 @@
 """Submitting a study, following it, and fetching it."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,12 +15,14 @@ from forseti_dist.runner import prepare
 from forseti_dist.store import look_into, open_store
 from forseti_dist.store.places import as_url
 from forseti_dist.submission.bundle import job_files, pack
+from forseti_dist.submission.on_head import READY
 from forseti_dist.submission.transfer import receive
 
 if TYPE_CHECKING:
     from forseti_dist.study import Study
 
 _STUDIES = "~/forseti-studies"  # on the head node
+_MOST_SECONDS_TO_START = 30
 
 
 def submit(
@@ -43,8 +46,24 @@ def submit(
     store = _checked_store(store) if store else earlier.store if earlier else f"{_STUDIES}/{name}"
     with TemporaryDirectory() as scratch:
         bundle = pack({"store": store, "workers": workers}, job_files(document, checked, with_data), Path(scratch))
-        server.start("run", bundle, name, store)
+        started = server.start("run", bundle, name, store)
+    _require_start(server, started)
     return name
+
+
+def _require_start(server: JobsServer, job: str) -> None:
+    """Wait for the head's check of its libraries. If the job has to queue, `status` tells later how that went."""
+    deadline = time.monotonic() + _MOST_SECONDS_TO_START
+    for found in server.watch(job):
+        if READY in (log := server.log(job)) or time.monotonic() > deadline:
+            return
+        if found.state == "failed":
+            raise _failure("cannot start", found, log)
+
+
+def _failure(what: str, ended: Submission, log: str) -> Exception:
+    reason = (log.strip() if ended.exit_code else ended.message.strip()).rpartition("\n")[2].removeprefix("Error: ")
+    return (InputError if ended.exit_code == 2 else ClusterError)(f"{what}: {reason or ended.state}")
 
 
 def follow(server: JobsServer, submission: Submission) -> Iterator[str]:
@@ -78,8 +97,7 @@ def _next_files(server: JobsServer, store: str, have: list[str]) -> tuple[dict[s
         job = server.start("send", pack({"store": store, "have": have}, {}, Path(scratch)))
     ended = server.wait(job)
     if ended.state != "succeeded":
-        reason = ended.message.strip().rpartition("\n")[2]
-        raise ClusterError(f"cannot fetch: {reason or ended.state}")
+        raise _failure("cannot fetch", ended, server.log(job))
     return receive(server.log(job))
 
 
