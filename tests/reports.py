@@ -68,7 +68,7 @@ def drawn(study, folder):
 
 
 def page_of(folder):
-    return (folder / "report.html").read_text()
+    return (folder / "report.html").read_text("utf-8")
 
 
 def texts_of(svg):

@@ -119,7 +119,7 @@ def test_compas_has_its_published_counts_and_not_reoffending_is_favourable(needs
 def edited_compas(needs, tmp_path, monkeypatch):
     needs("compas")
     name = "compas-scores-two-years.csv"
-    text = (data_folder() / name).read_text()
+    text = (data_folder() / name).read_text("utf-8")
 
     def load(edit):
         (tmp_path / name).write_bytes(edit(text))

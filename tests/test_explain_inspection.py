@@ -216,7 +216,7 @@ def test_adult_gives_the_thesis_tables(needs):
 @pytest.mark.filterwarnings("ignore:the outcome is already")
 def test_the_manuals_examples_run():
     examples = re.findall(
-        r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/explanations.md").read_text(), re.S
+        r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/explanations.md").read_text("utf-8"), re.S
     )
     names = {}
     exec("\n".join(examples), names)

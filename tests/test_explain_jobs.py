@@ -65,7 +65,7 @@ def test_every_table_is_saved_shown_and_reopened_without_the_data(job, tmp_path,
     assert "counterfactuals: for 4 of 4 rejected rows" in capsys.readouterr().out
     (tmp_path / "loans.csv").unlink()
     assert_same(study, forseti_dist.open_study(tmp_path / "out"))
-    assert "The rules of decision_tree" in (tmp_path / "out" / "report.html").read_text()
+    assert "The rules of decision_tree" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
 def test_the_tables_describe_the_trials_model_in_the_files_values(job, loans, tmp_path):
@@ -179,7 +179,7 @@ def test_rows_without_a_counterfactual_are_named(job, tmp_path):
     assert tables["not_found"].groupby("search")["row"].nunique().tolist() == [3, 3]
     assert tables["recourse"]["share_with_counterfactual"].max() == 0
     forseti_dist.open_study(tmp_path / "out")
-    assert "found nothing for 3 rejected rows" in (tmp_path / "out" / "report.html").read_text()
+    assert "found nothing for 3 rejected rows" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
 def test_a_name_applies_to_the_datasets_that_have_it(job, tmp_path):

@@ -111,7 +111,7 @@ def test_groups_filters_and_what_the_run_records(loans, tmp_path):
 
     with pytest.warns(UserWarning, match="too few to judge|left out of"):
         run_here(job_for(table, **data), tmp_path)
-    notes = " ".join(json.loads((tmp_path / "blueprint.json").read_text())["datasets"][0]["notes"])
+    notes = " ".join(json.loads((tmp_path / "blueprint.json").read_text("utf-8"))["datasets"][0]["notes"])
     for part in ("Read 240 rows", "3 rows without a label", "'region'", "Grouped 'age'", f"Using {len(kept)} rows"):
         assert part in notes
 

@@ -37,7 +37,7 @@ def test_each_figure_and_table_is_saved_twice_and_linked(job, tmp_path):
         assert {f"figures/synthetic-{kind}.svg", f"figures/synthetic-{kind}.pdf"} <= files
     saved = pd.read_csv(tmp_path / "tables/synthetic-tests.csv")
     np.testing.assert_allclose(saved["p_adjusted"], study.tests["p_adjusted"])
-    methods = (tmp_path / "methods.txt").read_text()
+    methods = (tmp_path / "methods.txt").read_text("utf-8")
     assert all(fact in methods for fact in ("6 repetitions", "Wilcoxon", "Holm", "seed 0", f"numpy {np.__version__}"))
 
 
@@ -119,7 +119,7 @@ def test_explanations_are_shown_with_changed_cells_marked(job, tmp_path):
     for kind in [*kinds, "ice-x1", "ice-gender", "ice-distribution-gender", "recourse"]:
         assert f"figures/synthetic-{kind}.pdf" in files_in(tmp_path)
     assert set(re.findall("<mark>(...[0-9])</mark>", page)) == {"new0", "new1"}
-    assert r"\textbf{new0} & old1" in (tmp_path / "tables/synthetic-counterfactuals-nb.tex").read_text()
+    assert r"\textbf{new0} & old1" in (tmp_path / "tables/synthetic-counterfactuals-nb.tex").read_text("utf-8")
     assert "x1 &lt;= 2" in page
 
 
