@@ -2,7 +2,7 @@
 
 import typer
 
-from forseti_dist.cli import clusters, reports, studies, tables
+from forseti_dist.cli import clusters, reference, reports, studies, tables
 
 app = typer.Typer(
     help="Which model is really fairer, and how sure is that?",
@@ -17,4 +17,5 @@ for command in (
     *(clusters.submit, clusters.status, clusters.logs, clusters.stop, clusters.fetch),
 ):
     app.command()(command)
-app.command("list")(studies.list_)
+app.command("list")(reference.list_)
+app.command()(reference.schema)

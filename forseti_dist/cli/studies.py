@@ -1,4 +1,4 @@
-"""`forseti run`, `compare` and `list`."""
+"""`forseti run` and `compare`."""
 
 import gc
 import signal
@@ -54,12 +54,3 @@ def compare(
         from forseti_dist import comparison
 
         show(comparison.compare(table, job, out, overrides=overrides(settings)))
-
-
-def list_() -> None:
-    """List the jobs, datasets, models with their parameters, and metrics."""
-    with exit_codes():
-        from forseti_dist.report.catalogue import print_catalogue
-        from forseti_dist.report.console import console
-
-        print_catalogue(console())

@@ -33,7 +33,8 @@ def init(
         lines = [*started.profile, ""]
         lines += [f"{key}: {started.data[key]}  ({remark})" for key, remark in started.remarks.items()]
         lines += [f"Left out {name!r}, which {why}." for name, why in started.dropped.items() if why]
-        lines += ["", f"Wrote {started.path}. Next: forseti run {shlex.quote(str(started.path))}"]
+        lines += ["", f"Wrote {started.path}, which editors check against {started.schema}."]
+        lines += [f"Next: forseti run {shlex.quote(str(started.path))}"]
         console().print("\n".join(map(printable, lines)), soft_wrap=True)
 
 

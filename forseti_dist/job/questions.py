@@ -19,10 +19,10 @@ Labels = Mapping[str, Sequence[str]]  # each model's settings, as `forest[theta=
 class Hypothesis(Spec):
     """That model `better` is better on `metric` than model `than`."""
 
-    metric: str
-    better: Name
-    than: Name
-    alpha: Number = Field(0.05, gt=0, lt=1)
+    metric: str = Field(description="what the models are compared on")
+    better: Name = Field(description="the model or setting that is claimed to be better")
+    than: Name = Field(description="the one that it is compared with")
+    alpha: Number = Field(0.05, gt=0, lt=1, description="the highest adjusted p-value that shows the claim")
     direction: Direction | None = Field(
         None, description="which way is better, for a metric that has no way of its own"
     )
@@ -62,7 +62,7 @@ class Selection(Spec):
 
 class Questions(Spec):
     description: str = Field("", description="shown with the results")
-    hypotheses: tuple[Hypothesis, ...] = Field((), description="without any, all pairs of models are tested")
+    hypotheses: tuple[Hypothesis, ...] = Field((), description="claims to test; by default all pairs of models")
     fairness: str | None = Field(None, description="the metric for verdicts; by default the first hypothesis's")
     margin: Number | None = Field(None, gt=0, description="the margin of equivalence for tests that name none")
     reference: Name | None = Field(None, description="what verdicts compare with; by default the best plain model")

@@ -1,6 +1,6 @@
 """What a job may say."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
@@ -56,24 +56,28 @@ def _model(given: Any, info: ValidationInfo) -> Model | Selection:
 class Comparison(Questions):
     """A job for `forseti compare` alone, on results that were made elsewhere."""
 
-    design: Design
+    design: Design = Field(description="how the repetitions came about, which picks the test")
     sensitive: Names = Field(("sex", "gender", "race", "age"), description="the attributes in names such as sp_sex")
-    split: Split = Split()
+    split: Split = Field(Split(), description="for resplits, the share of the rows that tested")
 
 
 class Job(Questions):
     seed: Whole = Field(0, description="changes every split, draw and model")
-    data: tuple[Annotated[Entry, PlainValidator(parse_entry)], ...] = Field(min_length=1)
-    split: Split = Split()
+    data: tuple[Annotated[Entry, PlainValidator(parse_entry)], ...] = Field(
+        min_length=1, description="one source of rows, or a list"
+    )
+    split: Split = Field(Split(), description="which rows train and which test")
     repetitions: Whole = Field(
         _USUAL_REPETITIONS, ge=1, description="splits or fresh datasets; each fold counts as one"
     )
-    models: dict[str, Annotated[Model | Selection, PlainValidator(_model)]] = Field(min_length=1)
+    models: dict[str, Annotated[Model | Selection, PlainValidator(_model)]] = Field(
+        min_length=1, description="by name: a `kind` with its parameters, or a selection"
+    )
     posterior_draws: Whole = Field(
         0, ge=0, le=10_000, description="draws of a network's tables, for credible intervals"
     )
     time_limit: Number | None = Field(None, gt=0, le=1e7, description="seconds after which a trial counts as failed")
-    explain: Explain = Explain()
+    explain: Explain = Field(Explain(), description="explanations of the first repetition's models")
 
     @field_validator("data", mode="before")
     @classmethod
@@ -164,7 +168,7 @@ class Job(Questions):
                 yield ("repetitions",), f"counts each fold, so should be at least {split.folds}"
             yield from self._model_problems(source)
 
-    def _model_problems(self, source: Source) -> Iterator:
+    def _model_problems(self, source: Source) -> Problems:
         if len({arm.label for arm in self.arms} | set(self.selections)) < len(self.arms) + len(self.selections):
             yield ("models",), "a model has the name of another's setting"
         for arm in self.arms:

@@ -17,7 +17,7 @@ from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name
 from forseti_dist.spec import JobPath, Whole, mistake, require_known
 
 _ORIGINS = ("path", "frame", "dataset", "synthetic")
-_SWEPT = ("synthetic", "rows", "budget")
+SWEPT = ("synthetic", "rows", "budget")
 _FOR_SYNTHETIC = {"name", "synthetic", "features", "sensitive", "drop", "split"}
 _RECIPE_KEYS = set(Recipe.model_fields)
 
@@ -119,14 +119,14 @@ class Entry(NamedTuple):
             content["synthetic"] = source.synthetic.model_dump() | dict(self.written["synthetic"])
         if source.frame is not None:
             content["frame"] = "a DataFrame"
-        return content | {key: self.written[key] for key in _SWEPT[1:] if key in self.written}
+        return content | {key: self.written[key] for key in SWEPT[1:] if key in self.written}
 
 
 def parse_entry(given: Any, info: ValidationInfo) -> Entry:
     if not isinstance(given, Mapping):
         raise mistake("should be a mapping, such as {dataset: adult} or {path: loans.csv, label: …, sensitive: …}")
-    settings = expand({key: given[key] for key in _SWEPT if key in given}, info.data.get("seed", 0))
-    fixed = {key: value for key, value in given.items() if key not in _SWEPT}
+    settings = expand({key: given[key] for key in SWEPT if key in given}, info.data.get("seed", 0))
+    fixed = {key: value for key, value in given.items() if key not in SWEPT}
     variants = []
     for swept, content in settings:
         source = Source.model_validate(fixed | content, context=info.context)

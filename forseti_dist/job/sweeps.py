@@ -10,7 +10,7 @@ from forseti_dist.seeds import seed_of
 from forseti_dist.spec import Place, dotted, mistake
 
 MOST_SETTINGS = 10_000
-RANGES = ("uniform", "log_uniform", "integers")
+RANGES = {"uniform": "any number alike", "log_uniform": "any order of magnitude alike", "integers": "whole numbers"}
 _DIGITS = 4
 _DRAWS_PER_SETTING = 50
 

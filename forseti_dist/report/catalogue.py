@@ -1,16 +1,14 @@
 """What `forseti list` shows."""
 
-import json
 from inspect import getdoc
-from typing import Literal, get_args, get_origin
 
-from pydantic.fields import FieldInfo
 from rich.console import Console
 
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.job.document import JobDocument, shipped_jobs
-from forseti_dist.learners import KINDS, Learner, model_settings
+from forseti_dist.job.editors.fields import as_yaml, default_of, meaning_of
+from forseti_dist.learners import KINDS
 from forseti_dist.learners.external.learner import Options
 from forseti_dist.metrics.definitions import INDIVIDUAL, INTERSECTIONAL, PER_ATTRIBUTE, PERFORMANCE, WORST_ATTRIBUTE
 from forseti_dist.report.console import print_table
@@ -51,19 +49,8 @@ def print_catalogue(out: Console) -> None:
 
 def _print_settings(out: Console, name: str, settings: type[Spec]) -> None:
     out.print(f"{name}: {getdoc(settings)}")
-    rows = [[key, _default(field), _meaning(field)] for key, field in settings.model_fields.items()]
+    rows = [[key, as_yaml(default_of(settings, key)), meaning_of(settings, key)] for key in settings.model_fields]
     if rows:
         print_table(out, ["parameter", "default", "meaning"], rows)
     else:
         out.print()
-
-
-def _default(field: FieldInfo) -> str:
-    if isinstance(field.default, Learner):
-        return f"{{kind: {model_settings(field.default)['kind']}}}"
-    return json.dumps(field.default).strip('"')
-
-
-def _meaning(field: FieldInfo) -> str:
-    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-    return f"{field.description}: {', '.join(choices)}" if choices else str(field.description)

@@ -22,6 +22,7 @@ from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError, counted, some_of
 from forseti_dist.spec import validated
 from forseti_dist.starter.guesses import guess_cuts, guess_label, guess_positive, guess_sensitive
+from forseti_dist.starter.schema_file import place_schema
 from forseti_dist.starter.template import job_text
 
 _MOST_WORDS_AS_MISSING = 5
@@ -31,6 +32,7 @@ _GUESSED = "a guess: check it"
 
 class Started(NamedTuple):
     path: Path
+    schema: Path
     profile: list[str]
     data: dict[str, Any]
     remarks: dict[str, str]
@@ -59,9 +61,10 @@ def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Start
     data = {"path": _relative(table, path), **{key: data[key] for key in order if key != "drop"}}
     repetitions = 100 if len(found.label) * len(found.features) <= 1_000_000 else 20
     path.parent.mkdir(parents=True, exist_ok=True)
+    schema = place_schema(path.parent)
     with path.open("x", encoding="utf-8") as file:
-        file.write(job_text(profile, data, remarks, dropped, repetitions))
-    return Started(path, profile, data, remarks, dropped)
+        file.write(job_text(schema.name, profile, data, remarks, dropped, repetitions))
+    return Started(path, schema, profile, data, remarks, dropped)
 
 
 def _columns(

@@ -37,6 +37,7 @@ fairness: sp
 
 
 def job_text(
+    schema: str,
     profile: Sequence[str],
     data: Mapping[str, Any],
     remarks: Mapping[str, str],
@@ -44,7 +45,8 @@ def job_text(
     repetitions: int,
 ) -> str:
     """`remarks` go beside keys of `data`, and `dropped` says why each column is left out."""
-    lines = [*(f"# {printable(line)}".rstrip() for line in profile), "", "data:"]
+    lines = [f"# yaml-language-server: $schema=./{schema}"]
+    lines += [*(f"# {printable(line)}".rstrip() for line in profile), "", "data:"]
     for key, value in data.items():
         lines.append(f"  {key}: {_inline(value)}" + (f"  # {remarks[key]}" if key in remarks else ""))
     lines.append("  drop:" if dropped else "  drop: []")

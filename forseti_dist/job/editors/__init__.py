@@ -1,0 +1,23 @@
+"""The job file as a JSON Schema for editors. It may pass a job that a run refuses, but never the reverse."""
+
+import json
+
+from forseti_dist.job.editors.fields import section
+from forseti_dist.job.editors.forms import Schema
+from forseti_dist.job.editors.models import definitions
+from forseti_dist.job.schema import Comparison, Job
+
+
+def job_schema() -> Schema:
+    """In draft 7, which is the newest that all common editors know."""
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "if": {"required": ["design"], "properties": {"data": False, "models": False}},
+        "then": section(Comparison),
+        "else": section(Job),
+        "definitions": definitions(),
+    }
+
+
+def schema_text() -> str:
+    return json.dumps(job_schema(), indent=1) + "\n"
