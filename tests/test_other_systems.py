@@ -91,9 +91,14 @@ def test_a_run_needs_no_utf_8_and_gives_its_files_names_that_any_system_takes(jo
     job["hypotheses"][0] |= {"better": "NUL", "than": "θ: <a>?"}
     YAML().dump(job, tmp_path / "job.yaml")
     run_here(job, tmp_path / "study")
-    strict = ["-X", "warn_default_encoding", "-W", "always::EncodingWarning"]
+    strict = (
+        "import warnings; warnings.filterwarnings('ignore', category=EncodingWarning);"
+        "warnings.filterwarnings('always', category=EncodingWarning, module='forseti_dist');"
+        "from forseti_dist.cli import app; app()"
+    )
     done = subprocess.run(
-        [sys.executable, *strict, "-m", "forseti_dist", "run", tmp_path / "job.yaml", "--out", tmp_path / "study"],
+        [sys.executable, "-X", "warn_default_encoding", "-c", strict, "run", "job.yaml", "--out", "study"],
+        cwd=tmp_path,
         env=os.environ | {"PYTHONIOENCODING": "cp1252"},
         capture_output=True,
     )

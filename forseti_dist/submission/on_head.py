@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import sys
 from pathlib import Path
 
@@ -15,8 +16,6 @@ READY = "The head node has the libraries that it needs."
 
 
 def run(store: str, workers: int | None) -> None:
-    from forseti_dist.cli import app
-
     print(READY, flush=True)
     if Path(PUBLIC_FOLDER).is_dir():
         os.environ[FOLDER_VARIABLE] = str(Path(PUBLIC_FOLDER).absolute())
@@ -25,7 +24,8 @@ def run(store: str, workers: int | None) -> None:
         f"--address={os.environ['RAY_ADDRESS']}",
         *([f"--workers={workers}"] if workers else []),
     ]
-    app(["run", JOB_FILE, *options])
+    sys.argv[1:] = ["run", JOB_FILE, *options]
+    runpy.run_module("forseti_dist", run_name="__main__")
 
 
 def main(action: str) -> None:
