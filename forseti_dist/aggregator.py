@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterable
 
 import pandas as pd
+import scipy.special  # noqa: F401  The verdicts need it, and now it loads while Ray starts.
 
 from forseti_dist.analysis import analyse
 from forseti_dist.analysis.results import MOST_REPETITIONS_COUNTED, assemble, named_failures, stored_columns

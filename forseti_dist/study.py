@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from forseti_dist.analysis import analyse, cubes_of
+from forseti_dist.analysis import analyse, no_rows
+from forseti_dist.analysis.cube import cubes_of
 from forseti_dist.analysis.fronts import front
+from forseti_dist.analysis.results import KEYS
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.metrics.definitions import direction_of
@@ -51,9 +53,7 @@ class Study:
     roc: pd.DataFrame
     networks: pd.DataFrame
     blueprint: Blueprint
-    failures: pd.DataFrame = field(
-        default_factory=lambda: pd.DataFrame(columns=["dataset", "repetition", "model", "setting", "error"])
-    )
+    failures: pd.DataFrame = field(default_factory=lambda: no_rows(*KEYS, "error"))
     path: Path | Url | None = None
     explanations: dict[str, pd.DataFrame] = field(default_factory=dict)
 

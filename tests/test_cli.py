@@ -74,7 +74,14 @@ def test_list_names_every_model_and_parameter(forseti):
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("cli", "numpy pydantic"), ("runner", "numba pandas ray scipy sklearn"), ("kinds.evaluate", "pandas sklearn")],
+    [
+        ("cli", "numpy pydantic"),
+        ("runner", "numba pandas ray scipy sklearn"),
+        ("kinds.evaluate", "pandas sklearn"),
+        ("comparison", "scipy statsmodels sklearn"),
+        ("aggregator", "scipy.stats statsmodels sklearn pgmpy"),
+        ("auditing", "scipy.stats statsmodels sklearn pgmpy"),
+    ],
 )
 def test_slow_libraries_load_only_when_needed(module, unwanted):
     code = f"import sys, forseti_dist.{module}; print(*sys.modules)"

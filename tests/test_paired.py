@@ -3,9 +3,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.power import TTestPower
 
 import forseti_dist
 from forseti_dist.analysis.paired import Design, wilcoxon
+from forseti_dist.analysis.walsh import walsh_averages
+from forseti_dist.holm import holm
 
 
 def corrected_t(differences, alternative, test_per_train):
@@ -36,6 +40,72 @@ def test_the_interval_holds_the_shifts_that_scipy_does_not_reject(pairs):
     for bound, inwards in ((found.low, 1e-9), (found.high, -1e-9)):
         inside, outside = (stats.wilcoxon(differences - bound - s, correction=True).pvalue for s in (inwards, -inwards))
         assert outside <= 0.05 < inside
+
+
+@pytest.mark.parametrize("pairs", [1, 4, 9, 14, 30, 50, 51, 400])
+@pytest.mark.parametrize("decimals", [1, 10])
+@pytest.mark.parametrize("alternative", ["less", "greater"])
+def test_the_signed_rank_test_is_scipys(pairs, decimals, alternative):
+    differences = np.random.default_rng(pairs).normal(0.3, 1, pairs).round(decimals)
+    expected = stats.wilcoxon(differences, alternative=alternative)
+    assert wilcoxon(differences, alternative)[:2] == pytest.approx(tuple(expected), rel=1e-10)
+
+
+def test_three_wins_among_many_draws_are_three_tosses_of_a_coin():
+    assert wilcoxon(np.repeat([0.0, 0.01], [97, 3]), "greater").p_value == 1 / 8
+
+
+@pytest.mark.parametrize("shape", ["smooth", "few values", "two values", "one value", "outlier", "tiny"])
+def test_walsh_averages_are_found_without_listing_them(shape):
+    random = np.random.default_rng(0)
+    values = random.normal(size=1500)
+    values = {
+        "smooth": values,
+        "few values": values.round(1),
+        "two values": np.sign(values),
+        "one value": 0 * values,
+        "outlier": np.append(values, 1e7),
+        "tiny": values * 1e-20,
+    }[shape]
+    listed = np.sort(np.add.outer(values, values)[np.triu_indices(len(values))] / 2)
+    positions = [0, len(listed) - 1, len(listed) // 2, *random.integers(len(listed), size=10)]
+    assert walsh_averages(values, positions) == pytest.approx(listed[positions], rel=1e-7, abs=0)
+
+
+def test_holm_is_that_of_statsmodels():
+    p_values = np.random.default_rng(0).random(40).round(2) ** 3
+    assert holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.parametrize("gain", [0.02, 0.1, 0.4])
+def test_the_repetitions_needed_give_a_t_test_its_power(gain):
+    gains = stats.zscore(np.arange(10.0), ddof=1) + gain
+    needed = TTestPower().solve_power(gain, alpha=0.01, power=0.8, alternative="larger")
+    assert Design("resplits", 0).repetitions_needed(gains, 0.01) == pytest.approx(needed, abs=1.1)
+    assert Design("resplits", 0.3).repetitions_needed(gains, 0.01) == np.inf
+
+
+def test_all_pairs_follow_the_ranks_and_not_an_outlier():
+    lead = np.append(np.linspace(0.001, 0.002, 39), -0.5)
+    row = compared([], a=0.7 + lead, b=0.7).set_index("metric").loc["accuracy"]
+    assert row[["better", "outcome"]].tolist() == ["a", "better"]
+    assert row["p_value"] == pytest.approx(stats.wilcoxon(lead).pvalue)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_correlations_and_friedmans_test_are_those_of_pandas_and_scipy(gaps):
+    random = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([list("vwxyz"), [0], list("abcdef")], names=["dataset", "repetition", "model"])
+    table = pd.DataFrame(random.random((30, 3)).round(1), index, ["accuracy", "loss", "size"]).assign(same=0.1)
+    table["loss"] = table["loss"].mask(random.random(30) < gaps)
+    study = forseti_dist.compare(table.reset_index())
+    assert len(study.correlations) == 5 * 3
+    for row in study.correlations.itertuples():
+        pair = table.loc[row.dataset, [row.metric, row.other]].dropna()
+        expected = pair.corr().iloc[0, 1], pair.corr("spearman").iloc[0, 1], len(pair)
+        assert (row.pearson, row.spearman, row.results) == pytest.approx(expected)
+    expected = stats.friedmanchisquare(*table["accuracy"].unstack().to_numpy().T)
+    assert study.ranks.loc[0, ["friedman", "p_value"]].tolist() == pytest.approx(tuple(expected))
 
 
 def test_five_pairs_bound_nothing():

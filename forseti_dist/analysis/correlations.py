@@ -4,26 +4,41 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis.cube import Cube
+from forseti_dist.analysis.ranks import midranks
+from forseti_dist.data.table import Floats
+from forseti_dist.metrics.tally import rate
 
 COLUMNS = ["dataset", "metric", "other", "pearson", "spearman", "results"]
-_MOST_RESULTS = 10_000
+_MOST_RESULTS, _FEWEST_RESULTS = 10_000, 3
 
 
 def correlate(cube: Cube) -> pd.DataFrame:
     """References are left out: the labels' or a constant's extremes would swamp the rest."""
     arms = [index for index, arm in enumerate(cube.arms) if not arm.is_reference]
-    repetitions = max(1, _MOST_RESULTS // max(len(arms), 1))
-    values = pd.DataFrame({name: cube.values(name)[arms, :repetitions].ravel() for name in cube.dataset.metrics})
-    first, second = np.triu_indices(values.shape[1], 1)
-    defined = values.notna().to_numpy(float)
-    found = pd.DataFrame(
-        {
-            "dataset": cube.dataset.name,
-            "metric": values.columns[first],
-            "other": values.columns[second],
-            "pearson": values.corr(min_periods=3).to_numpy()[first, second],
-            "spearman": values.corr("spearman", min_periods=3).to_numpy()[first, second],
-            "results": (defined.T @ defined).astype(int)[first, second],
-        }
-    )
-    return found.dropna()
+    rows = cube.rows[arms, : max(1, _MOST_RESULTS // max(len(arms), 1))]
+    rows, names = rows[rows >= 0], np.array(cube.dataset.metrics, object)
+    values = np.array([cube.column(name)[rows] for name in names]).reshape(len(names), len(rows))
+    pearson, spearman, results = _pair_by_pair(values) if np.isnan(values).any() else _at_once(values)
+    first, second = np.nonzero(np.triu(~np.isnan(pearson + spearman) & (results >= _FEWEST_RESULTS), 1))
+    figures = (each[first, second] for each in (pearson, spearman, results))
+    return pd.DataFrame(dict(zip(COLUMNS, [cube.dataset.name, names[first], names[second], *figures], strict=True)))
+
+
+def _pair_by_pair(values: Floats) -> tuple[np.ndarray, ...]:
+    frame, defined = pd.DataFrame(values.T), ~np.isnan(values)
+    results = np.array([(row & defined).sum(axis=1) for row in defined])
+    return frame.corr("pearson").to_numpy(), frame.corr("spearman").to_numpy(), results
+
+
+def _at_once(values: Floats) -> tuple[np.ndarray, ...]:
+    ranks = np.reshape([midranks(row) for row in values], values.shape)
+    return _pearson(values), _pearson(ranks), np.full((len(values),) * 2, values.shape[1])
+
+
+def _pearson(rows: Floats) -> Floats:
+    """Without BLAS, whose threads take far longer than this on a busy machine."""
+    centred = rows - rows[:, :1]  # so that a constant gives exactly zero, and thus NaN
+    centred -= centred.sum(axis=1, keepdims=True) / max(rows.shape[1], 1)
+    products = np.einsum("ik,jk->ij", centred, centred)
+    spreads = np.sqrt(products.diagonal())
+    return np.clip(rate(products, np.outer(spreads, spreads)), -1, 1)

@@ -1,15 +1,17 @@
 """One dataset's results as arrays by arm and repetition, which know the design that they came from."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from forseti_dist.analysis import paired
-from forseti_dist.blueprint import ArmRecord, DatasetRecord
-from forseti_dist.data.table import Floats
+from forseti_dist.analysis.ranks import normal_tail
+from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
+from forseti_dist.data.frames import factorize
+from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.definitions import SIZES, TIMINGS
 from forseti_dist.metrics.tally import rate
 
@@ -19,7 +21,7 @@ _NEARLY_NEVER = 0.05  # of how often the labels give their rarer answer
 
 class Cube:
     def __init__(
-        self, dataset: DatasetRecord, arms: list[ArmRecord], results: pd.DataFrame, rows: Sequence[int]
+        self, dataset: DatasetRecord, arms: list[ArmRecord], results: pd.DataFrame, places: "_Places", rows: Integers
     ) -> None:
         self.dataset, self.arms, self._results = dataset, arms, results
         self.labels = [arm.label for arm in arms]
@@ -28,35 +30,49 @@ class Cube:
             *(name for name in TIMINGS if name in results and name not in dataset.metrics),
         ]
         self.design = paired.Design(dataset.design, dataset.test_share)
-        names = results[["model", "setting", "repetition"]].iloc[rows]
-        known = pd.MultiIndex.from_tuples([(arm.model, arm.setting) for arm in arms])
-        position, self.repetitions = pd.factorize(names["repetition"], sort=True)
+        position, self.repetitions = pd.factorize(places.repetition[rows], sort=True)
         # Each result's row, or -1.
         self.rows = np.full((len(arms), len(self.repetitions)), -1)
-        self.rows[known.get_indexer(pd.MultiIndex.from_frame(names[["model", "setting"]])), position] = rows
+        self.rows[places.arm[rows], position] = rows
+        self._gaps = np.nonzero(self.rows < 0)
+
+    def column(self, name: str) -> Floats:
+        """Of all datasets' results."""
+        return self._results[name].to_numpy(float) if name in self._results else np.full(len(self._results), np.nan)
 
     def values(self, column: str) -> Floats:
         """[arm, repetition], NaN where undefined or missing."""
-        if column not in self._results or self.rows.size == 0:
-            return np.full(self.rows.shape, np.nan)
-        return np.where(self.rows >= 0, self._results[column].to_numpy(float)[self.rows], np.nan)
+        values = self.column(column).take(self.rows)
+        values[self._gaps] = np.nan
+        return values
 
     def means(self, column: str) -> Floats:
-        return self.mean_of(self.values(column))
+        return self.mean_of(self.values(column)) if column in self._results else np.full(len(self.arms), np.nan)
 
     def mean_of(self, values: Floats) -> Floats:
         """Over the last axis. A fixed test set counts as it is, without its resamples."""
         values = values[..., :1] if self.dataset.design == "fixed" else values
-        return rate(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))
+        is_defined = ~np.isnan(values)
+        return rate(np.where(is_defined, values, 0).sum(axis=-1), is_defined.sum(axis=-1))
 
-    def names(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            [(self.dataset.name, arm.model, arm.setting) for arm in self.arms], columns=["dataset", "model", "setting"]
-        )
+    def names(self, arms: Integers | list[int] | slice = slice(None)) -> dict[str, np.ndarray]:
+        """The columns that start each table, for these positions."""
+        names = np.array([(self.dataset.name, arm.model, arm.setting) for arm in self.arms], object)
+        return dict(zip(("dataset", "model", "setting"), names.reshape(-1, 3)[arms].T, strict=True))
+
+    @cached_property
+    def settings_by_model(self) -> list[Integers]:
+        """Positions among the arms."""
+        positions = defaultdict(list)
+        for index, arm in enumerate(self.arms):
+            positions[arm.model].append(index)
+        return [np.array(each) for each in positions.values()]
 
     @cached_property
     def blindness(self) -> list[str]:
         """For each arm `constant`, `chance` or nothing, as far as the results can tell."""
+        if not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
+            return [""] * len(self.arms)
         rows, positives = map(self.means, SIZES)
         rarer = np.minimum(positive_rate := self.values("positive_rate"), 1 - positive_rate)
         labels_rarer = np.nan_to_num(np.minimum(positives, rows - positives) / rows, nan=0.2)
@@ -74,4 +90,26 @@ class Cube:
         share = np.clip(self.means("positive_rate"), 1 / rows, 1 - 1 / rows)
         variance = share * (1 - share) * (1 / positives + 1 / (rows - positives)) / 4
         factor = self.design.variance_factor(np.maximum((~np.isnan(values)).sum(axis=1), 1))
-        return stats.norm.sf((self.mean_of(values) - 0.5) / np.sqrt(variance * np.minimum(factor, 1)))
+        return np.array(
+            [normal_tail(z) for z in (self.mean_of(values) - 0.5) / np.sqrt(variance * np.minimum(factor, 1))]
+        )
+
+
+class _Places(NamedTuple):
+    """Of each result."""
+
+    arm: Integers
+    repetition: np.ndarray
+
+
+def cubes_of(blueprint: Blueprint, results: pd.DataFrame) -> list[Cube]:
+    arms = blueprint.arms
+    (dataset, datasets), (model, models), (setting, settings) = (
+        factorize(results[name]) for name in ("dataset", "model", "setting")
+    )
+    pair, pairs = pd.factorize(model * len(settings) + setting)
+    position = {(arm.model, arm.setting): index for index, arm in enumerate(arms)}
+    arm = np.array([position[models[each // len(settings)], settings[each % len(settings)]] for each in pairs], int)
+    places = _Places(arm[pair], results["repetition"].to_numpy())
+    rows = dict(zip(datasets, np.split(dataset.argsort(kind="stable"), np.bincount(dataset).cumsum()), strict=False))
+    return [Cube(each, arms, results, places, rows.get(each.name, np.empty(0, int))) for each in blueprint.datasets]

@@ -21,20 +21,21 @@ def asked_for(cube: Cube, questions: Questions) -> Iterator[pd.DataFrame]:
 
 def front(cube: Cube, x: str, y: str) -> pd.DataFrame:
     """References, and settings that are constant or chance, are on no front and cover nothing."""
-    found = cube.names().assign(x=x, y=y, x_mean=cube.means(x), y_mean=cube.means(y))
+    means = np.column_stack([cube.means(x), cube.means(y)])
     signs = np.array([-1 if direction_of(metric) == "higher" else 1 for metric in (x, y)])
-    losses = found[["x_mean", "y_mean"]].to_numpy() * signs
+    losses = means * signs
     competes = ~np.isnan(losses).any(axis=1) & [
         not (arm.is_reference or blind) for arm, blind in zip(cube.arms, cube.blindness, strict=True)
     ]
     # The worst corner is 0 where higher is better, and 1 or the highest mean where lower is.
     worst = np.where(signs < 0, 0, losses[competes].max(axis=0, initial=1))
-    on_front, on_model_front = np.zeros((2, len(found)), bool)
-    hypervolume = np.zeros(len(found))
+    on_front, on_model_front = np.zeros((2, len(means)), bool)
+    hypervolume = np.zeros(len(means))
     if competes.any():
         on_front[competes] = moocore.is_nondominated(losses[competes], keep_weakly=True)
-    for settings in found.groupby("model").indices.values():
+    for settings in cube.settings_by_model:
         if len(own := settings[competes[settings]]):
             on_model_front[own] = moocore.is_nondominated(losses[own], keep_weakly=True)
             hypervolume[settings] = moocore.hypervolume(losses[own], ref=worst)
-    return found.assign(on_front=on_front, on_model_front=on_model_front, hypervolume=hypervolume)
+    columns = [*cube.names().values(), x, y, *means.T, on_front, on_model_front, hypervolume]
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))

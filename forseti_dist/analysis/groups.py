@@ -21,4 +21,4 @@ def pooled_rates(cube: Cube, counts: Counts, reference: int | None) -> pd.DataFr
     by_arm = table["positive_rate"].to_numpy().reshape(len(cube.arms), -1)
     change = np.nan if reference is None else (by_arm - by_arm[reference]).ravel()
     table = table.assign(arm=arm, rows=table["rows"] / np.maximum(repetitions[arm], 1), change=change)
-    return pd.concat([cube.names().iloc[arm].reset_index(drop=True), table], axis=1)[table["rows"] > 0]
+    return pd.concat([pd.DataFrame(cube.names(arm)), table], axis=1)[table["rows"] > 0]

@@ -1,17 +1,18 @@
 """Testing a job's hypotheses: the design picks the test, and Holm's method guards them together."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.paired import Design
 from forseti_dist.blueprint import ArmRecord, Blueprint
 from forseti_dist.data.table import Floats
+from forseti_dist.holm import holm
 from forseti_dist.job.questions import Hypothesis, Questions
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of
 
@@ -24,13 +25,11 @@ MOST_ARMS_PAIRED = 12
 _SIGNIFICANT_DIGITS = 12
 
 
-def run_tests(cubes: Sequence[Cube], blueprint: Blueprint) -> pd.DataFrame:
+def run_tests(cubes: Sequence[Cube], blueprint: Blueprint) -> list[pd.DataFrame]:
     """Declared hypotheses are one family over all datasets. Without any, each dataset's pairs are one."""
-    declared = blueprint.questions.written_out(blueprint.labels)
-    if declared:
-        return decided([row for cube in cubes for row in _rows(cube, declared, sides=1)])
-    families = (decided(list(_rows(cube, _all_pairs(cube, blueprint.questions), sides=2))) for cube in cubes)
-    return pd.concat([family for family in families if len(family)] or [decided([])], ignore_index=True)
+    if declared := blueprint.questions.written_out(blueprint.labels):
+        return [decided([row for cube in cubes for row in _rows(cube, declared, sides=1)])]
+    return [decided(list(_rows(cube, _all_pairs(cube, blueprint.questions), sides=2))) for cube in cubes]
 
 
 def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
@@ -39,19 +38,18 @@ def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
     return real if len(real) <= MOST_ARMS_PAIRED else [index for index in real if not arms[index].setting]
 
 
-def ordered_pair(metric: str, first: str, second: str, difference: float, margin: float | None) -> Hypothesis:
-    """With the one that looks better as `better`; `difference` is the first's value less the second's."""
-    if (difference < 0) == (direction_of(metric) == "higher") and difference:
-        first, second = second, first
-    return Hypothesis(metric=metric, better=first, than=second, margin=margin)
+def pairs_of(metric: str, values: Mapping[str, Floats], design: Design, margin: float | None) -> Iterator[Hypothesis]:
+    """Each two of the labelled values, with the one that the test leans to as `better`."""
+    sign = 1 if direction_of(metric) == "higher" else -1
+    for first, second in combinations(values, 2):
+        is_behind = sign * design.lead(_differences(values[first], values[second])) < 0
+        better, than = (second, first) if is_behind else (first, second)
+        yield Hypothesis(metric=metric, better=better, than=than, margin=margin)
 
 
 def test_pair(asked: Hypothesis, better: Floats, than: Floats, design: Design, sides: int) -> dict[str, Any]:
-    differences = than - better
+    differences = _differences(than, better)
     pairs = int((~np.isnan(differences)).sum())
-    if pairs and (scale := np.nanmax(np.abs([better, than]))):
-        # Equal differences must tie, and equal values give zero, whatever the rounding on the way.
-        differences = differences.round(_SIGNIFICANT_DIGITS - int(np.ceil(np.log10(scale))))
     finding = design.test(differences, "less" if asked.higher_is_better else "greater")
     row = {
         **asked.model_dump(exclude={"direction"}),
@@ -70,36 +68,31 @@ def test_pair(asked: Hypothesis, better: Floats, than: Floats, design: Design, s
     }
     if asked.margin:
         # Two one-sided tests (Schuirmann 1987).
-        ends = design.test(differences + asked.margin, "greater"), design.test(differences - asked.margin, "less")
-        row["p_equivalent"] = np.maximum(ends[0].p_value, ends[1].p_value)
+        ends = design.p_value(differences + asked.margin, "greater"), design.p_value(differences - asked.margin, "less")
+        row["p_equivalent"] = np.maximum(*ends)
     return row
 
 
 def decided(family: list[dict[str, Any]]) -> pd.DataFrame:
     """Adjust a family's p-values, and give each its outcome. A row with a `note` names no winner."""
-    tests = pd.DataFrame(family, columns=COLUMNS).astype({"margin": float, "p_equivalent": float})
-    if not family:
-        return tests
-    tests["note"] = tests["note"].fillna("").astype(str)
+    tests: dict[str, Any] = {name: [row.get(name) for row in family] for name in COLUMNS}
+    tests |= {name: np.array(tests[name], float) for name in ("margin", "p_equivalent", "repetitions_needed")}
     tests["p_adjusted"] = holm(tests["p_value"])
-    if (has_margin := tests["margin"].notna()).any():
-        tests.loc[has_margin, "p_equivalent"] = holm(tests.loc[has_margin, "p_equivalent"])
-    outcomes = [
-        tests["p_equivalent"] <= tests["alpha"],
-        (tests["p_adjusted"] <= tests["alpha"]) & (tests["note"] == ""),
-    ]
+    has_margin = ~np.isnan(tests["margin"])
+    tests["p_equivalent"][has_margin] = holm(tests["p_equivalent"][has_margin])
+    may_win = np.array([not note for note in tests["note"]], bool)
+    outcomes = [tests["p_equivalent"] <= tests["alpha"], (tests["p_adjusted"] <= tests["alpha"]) & may_win]
     tests["outcome"] = np.select(outcomes, ["equivalent", "better"], "not shown")
-    is_open = (tests["outcome"] == "not shown") & (tests["note"] == "")
-    tests["repetitions_needed"] = [
-        row["needs"](row["alpha"] / is_open.sum()) if wanted else np.nan
-        for row, wanted in zip(family, is_open, strict=True)
-    ]
-    return tests
+    still_open = np.flatnonzero((tests["outcome"] == "not shown") & may_win)
+    for index in still_open:
+        tests["repetitions_needed"][index] = family[index]["needs"](family[index]["alpha"] / len(still_open))
+    return pd.DataFrame(tests)
 
 
-def holm(p_values: pd.Series) -> np.ndarray:
-    """A test that could not be made still counts as one of the family."""
-    return np.where(p_values.isna(), np.nan, multipletests(p_values.fillna(1.0), method="holm")[1])
+def _differences(first: Floats, second: Floats) -> Floats:
+    """Equal differences must tie, and equal values give zero, whatever the rounding on the way."""
+    scale = np.fmax.reduce(np.fmax(np.abs(first), np.abs(second)), initial=0)
+    return (first - second).round(_SIGNIFICANT_DIGITS - math.ceil(math.log10(scale or 1)))
 
 
 def _rows(cube: Cube, hypotheses: Sequence[Hypothesis], sides: int) -> Iterator[dict[str, Any]]:
@@ -113,13 +106,10 @@ def _rows(cube: Cube, hypotheses: Sequence[Hypothesis], sides: int) -> Iterator[
 
 
 def _all_pairs(cube: Cube, questions: Questions) -> list[Hypothesis]:
-    pairs = []
+    pairs: list[Hypothesis] = []
     performance = next((name for name in PERFORMANCE if name in cube.metrics and direction_of(name)), None)
-    for metric in (questions.fairness_among(cube.metrics), performance):
-        if metric:
-            means = cube.means(metric)
-            pairs += [
-                ordered_pair(metric, cube.labels[a], cube.labels[b], means[a] - means[b], questions.margin)
-                for a, b in combinations(paired_arms(cube.arms), 2)
-            ]
+    for metric in filter(None, (questions.fairness_among(cube.metrics), performance)):
+        values = cube.values(metric)
+        by_label = {cube.labels[arm]: values[arm] for arm in paired_arms(cube.arms)}
+        pairs += pairs_of(metric, by_label, cube.design, questions.margin)
     return pairs

@@ -11,23 +11,24 @@ COLUMNS = [
     "dataset", "model", "setting", "metric", "mean", "sd", "floor", "credible_low", "credible_high",
     "defined", "repetitions",
 ]  # fmt: skip
-_COMPANIONS = {"floor": FLOOR_PREFIX, "credible_low": LOW_PREFIX, "credible_high": HIGH_PREFIX}
+_COMPANIONS = FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX
 
 
 def summarise(cube: Cube) -> pd.DataFrame:
     """One row per model, setting and metric. Undefined values are left out, and counted."""
-    by_metric = []
-    for metric in cube.metrics:
-        values = cube.values(metric)
-        defined = (~np.isnan(values)).sum(axis=1)
-        deviations = values - rate(np.nansum(values, axis=1), defined)[:, None]
-        spread = np.sqrt(rate(np.nansum(deviations**2, axis=1), defined - 1))
-        by_metric.append(
-            [cube.mean_of(values), spread, *(cube.means(p + metric) for p in _COMPANIONS.values()), defined]
-        )
-    numbers = np.array(by_metric).transpose(2, 0, 1).reshape(-1, 6)
-    arm = np.repeat(np.arange(len(cube.arms)), len(cube.metrics))
-    summary = cube.names().iloc[arm].assign(metric=np.tile(cube.metrics, len(cube.arms)))
-    summary[COLUMNS[4:10]] = numbers
-    summary["repetitions"] = (cube.rows >= 0).sum(axis=1)[arm]
-    return summary[summary["repetitions"] > 0].astype({"defined": int})
+    repetitions = (cube.rows >= 0).sum(axis=1)
+    finished = np.flatnonzero(repetitions)
+    arm = np.repeat(finished, len(cube.metrics))
+    by_metric = zip(*(_figures(cube, metric) for metric in cube.metrics), strict=True)
+    figures = [np.transpose(each)[finished].ravel() for each in by_metric]
+    columns = [*cube.names(arm).values(), cube.metrics * len(finished), *figures, repetitions[arm]]
+    return pd.DataFrame(dict(zip(COLUMNS, columns, strict=False)))
+
+
+def _figures(cube: Cube, metric: str) -> list[np.ndarray]:
+    values = cube.values(metric)
+    is_defined = ~np.isnan(values)
+    defined = is_defined.sum(axis=1)
+    deviations = values - rate(values.sum(axis=1, where=is_defined), defined)[:, None]
+    spread = np.sqrt(rate(np.square(deviations).sum(axis=1, where=is_defined), defined - 1))
+    return [cube.mean_of(values), spread, *(cube.means(prefix + metric) for prefix in _COMPANIONS), defined]

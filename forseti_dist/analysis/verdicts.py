@@ -7,9 +7,9 @@ from forseti_dist.analysis.counts import Counts
 from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.dilution import diluted
 from forseti_dist.analysis.groups import pooled_rates
-from forseti_dist.analysis.hypotheses import holm
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.data.table import Floats
+from forseti_dist.holm import holm
 from forseti_dist.job.questions import meant
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.metrics.tally import rate
@@ -36,7 +36,7 @@ class Judge:
     def verdicts(self) -> pd.DataFrame:
         cube = self._cube
         columns = ("accuracy", "balanced_accuracy", SENSITIVE_SHIFT, "fit_seconds", "predict_seconds")
-        found = cube.names().assign(
+        found = pd.DataFrame(cube.names()).assign(
             verdict=cube.blindness,
             metric=self._metric,
             fairness=cube.means(self._metric),
@@ -101,11 +101,10 @@ class Judge:
 
     def _p_values(self, differences: Floats) -> Floats:
         """Adjusted over each model's settings, since among hundreds one would pass by luck."""
-        found = pd.Series([self._cube.design.t_test(self._sign * each, "greater").p_value for each in differences])
-        for settings in self._cube.names().groupby("model").indices.values():
-            if len(settings) > 1:
-                found[settings] = holm(found[settings])
-        return found.to_numpy()
+        found = np.array([self._cube.design.t_test(self._sign * each, "greater").p_value for each in differences])
+        for settings in self._cube.settings_by_model:
+            found[settings] = holm(found[settings])
+        return found
 
     def _moved(self, way: int) -> list[str]:
         """For each arm, the groups whose positive rate it moves that way."""

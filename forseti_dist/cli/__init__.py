@@ -1,8 +1,13 @@
 """The `forseti` command. Each subcommand imports what it needs, so that help answers at once."""
 
+import atexit
+import gc
+
 import typer
 
 from forseti_dist.cli import clusters, reference, reports, studies, tables
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Which model is really fairer, and how sure is that?",
@@ -11,6 +16,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+@app.callback()
+def _start() -> None:
+    # The libraries' objects stay, so searching them for garbage as they load, and again at exit, is time lost.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+
 
 for command in (
     *(studies.run, tables.init, tables.audit, studies.compare, reports.report),

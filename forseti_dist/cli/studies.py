@@ -1,6 +1,5 @@
 """`forseti run` and `compare`."""
 
-import gc
 import signal
 import time
 from pathlib import Path
@@ -38,7 +37,6 @@ def run(
             return
         study = runner.run(job, out, workers=workers, address=address, overrides=overrides(settings))
         show(study, f"{len(study.results):,} trials in {time.perf_counter() - started:.1f} s. ")
-    gc.freeze()  # spares half a second of collecting the libraries' objects at exit
     if len(study.failures):
         raise typer.Exit(1)
 

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis import cubes_of
-from forseti_dist.analysis.cube import Cube
+from forseti_dist.analysis.cube import Cube, cubes_of
 from forseti_dist.metrics.definitions import INDIVIDUAL, PERFORMANCE, WORST_ATTRIBUTE, attribute_metric, is_fairness
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.scene import MUTED
