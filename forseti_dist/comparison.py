@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -12,9 +12,9 @@ from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.results_table import read_results
 from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.questions import Questions
-from forseti_dist.job.schema import Comparison, Job
 from forseti_dist.metrics.definitions import (
     FLOOR_PREFIX,
     HIGH_PREFIX,
@@ -24,10 +24,11 @@ from forseti_dist.metrics.definitions import (
     fairness_metric,
     metric_names,
 )
-from forseti_dist.report.writing import write_report
 from forseti_dist.spec import validated
-from forseti_dist.store import open_store
 from forseti_dist.study import Study, save_comparison
+
+if TYPE_CHECKING:
+    from forseti_dist.job.schema import Job
 
 _UNNAMED_DATASET = "table"
 
@@ -54,8 +55,7 @@ def compare(
     reading = validated(Reading, {key: changes.pop(key) for key in Reading.model_fields if key in changes}, "--set")
     is_tested = job is not None or bool(changes)
     document = JobDocument.read(job or ({} if is_tested else {"design": "independent"}), changes)
-    is_whole_job = not {"data", "models"}.isdisjoint(document.content)
-    asked = document.validate(Job) if is_whole_job else document.validate(Comparison)
+    asked = _checked(document)
     results = read_results(table, reading)
     results, questions = _with_plain_names(results, asked)
     if "dataset" not in results:
@@ -72,13 +72,29 @@ def compare(
     path = None if out is None else Path(out).expanduser()
     study = Study(results=results, blueprint=blueprint, path=path, **analyse(blueprint, results, tested=is_tested))
     if path is not None:
-        with open_store(path, "comparison") as store:
-            save_comparison(study, store)
-            write_report(study, store, report)
+        _save(study, path, report)
     return study
 
 
-def _with_plain_names(results: pd.DataFrame, asked: Job | Comparison) -> tuple[pd.DataFrame, Questions]:
+def _checked(document: JobDocument) -> "Job | Comparison":
+    if {"data", "models"}.isdisjoint(document.content):
+        return document.validate(Comparison)
+    # Here and in `_save`, only what is needed is loaded: imports are most of a comparison's time.
+    from forseti_dist.job.schema import Job
+
+    return document.validate(Job)
+
+
+def _save(study: Study, path: Path, report: bool) -> None:
+    from forseti_dist.report.writing import write_report
+    from forseti_dist.store import open_store
+
+    with open_store(path, "comparison") as store:
+        save_comparison(study, store)
+        write_report(study, store, report)
+
+
+def _with_plain_names(results: pd.DataFrame, asked: "Job | Comparison") -> tuple[pd.DataFrame, Questions]:
     """A column such as `auc_roc` or `eo_ratio` only looks like a metric of ours, which would lend it a direction."""
     sensitive = (
         asked.sensitive
@@ -100,7 +116,7 @@ def _with_plain_names(results: pd.DataFrame, asked: Job | Comparison) -> tuple[p
     return results.rename(columns=plain), asked.questions().model_copy(update={"hypotheses": tuple(hypotheses)})
 
 
-def _only_dataset(asked: Job | Comparison) -> str:
+def _only_dataset(asked: "Job | Comparison") -> str:
     if isinstance(asked, Comparison):
         return _UNNAMED_DATASET
     if len(asked.variants) > 1:
@@ -108,7 +124,7 @@ def _only_dataset(asked: Job | Comparison) -> str:
     return asked.variants[0][1].title
 
 
-def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: Job | Comparison) -> DatasetRecord:
+def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: "Job | Comparison") -> DatasetRecord:
     companions = {prefix + metric for metric in rows for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX)}
     # Datasets differ in their sensitive attributes, and so in their metrics.
     metrics = [
@@ -129,8 +145,8 @@ def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: Job | 
     )
 
 
-def _arms(results: pd.DataFrame, asked: Job | Comparison) -> list[ArmRecord]:
-    references = {arm.model for arm in asked.arms if arm.learner.is_reference} if isinstance(asked, Job) else set()
+def _arms(results: pd.DataFrame, asked: "Job | Comparison") -> list[ArmRecord]:
+    references = () if isinstance(asked, Comparison) else {arm.model for arm in asked.arms if arm.learner.is_reference}
     return [
         ArmRecord(model=model, setting=setting, is_reference=model in references)
         for model, setting in results[["model", "setting"]].drop_duplicates().itertuples(index=False)

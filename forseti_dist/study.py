@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -14,8 +15,10 @@ from forseti_dist.blueprint import Blueprint
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.metrics.definitions import direction_of
 from forseti_dist.notebook import notebook_html
-from forseti_dist.store import Store
-from forseti_dist.store.places import Url
+
+if TYPE_CHECKING:
+    from forseti_dist.store import Store
+    from forseti_dist.store.places import Url
 
 _COMPARISON = "comparison.json"
 
@@ -54,7 +57,7 @@ class Study:
     networks: pd.DataFrame
     blueprint: Blueprint
     failures: pd.DataFrame = field(default_factory=lambda: no_rows(*KEYS, "error"))
-    path: Path | Url | None = None
+    path: "Path | Url | None" = None
     explanations: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     def front(self, x: str, y: str) -> pd.DataFrame:
@@ -86,7 +89,7 @@ class Study:
         return notebook_html(repr(self), table if table["setting"].any() else table.drop(columns="setting"))
 
 
-def save(study: Study, store: Store) -> None:
+def save(study: Study, store: "Store") -> None:
     store.write_parquet("results.parquet", study.results)
     for name in (each.name for each in fields(study)[1:]):
         if isinstance(table := getattr(study, name), pd.DataFrame):
@@ -96,13 +99,13 @@ def save(study: Study, store: Store) -> None:
         store.write_csv(f"explanations/{name}.csv", table)
 
 
-def save_comparison(study: Study, store: Store) -> None:
+def save_comparison(study: Study, store: "Store") -> None:
     """With what it takes to draw the report again."""
     save(study, store)
     store.write_text(_COMPARISON, study.blueprint.model_dump_json(indent=2, exclude_none=True) + "\n")
 
 
-def load_comparison(store: Store) -> Study:
+def load_comparison(store: "Store") -> Study:
     blueprint, results, tests = map(store.read_bytes, (_COMPARISON, "results.parquet", "tests.csv"))
     if blueprint is None or results is None or tests is None:
         raise InputError(f"{store.folder} lacks some of its files. Run the comparison again.")

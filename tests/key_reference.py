@@ -5,10 +5,11 @@ from pathlib import Path
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.splits import Split
 from forseti_dist.data.synthetic import Synthetic
+from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.editors.fields import as_yaml, default_of, meaning_of
 from forseti_dist.job.explain import Explain
 from forseti_dist.job.questions import Hypothesis, Questions, Selection
-from forseti_dist.job.schema import Comparison, Job
+from forseti_dist.job.schema import Job
 from forseti_dist.job.sources import Source
 
 PAGE = Path(__file__).parents[1] / "docs/job-file.md"

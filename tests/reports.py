@@ -93,12 +93,13 @@ def _ice(random, columns):
 
 
 def _counterfactuals(columns):
-    """Candidate k changes column k, and none changes the last."""
+    """Candidate k changes every other column from k on, and none changes the last."""
     rows = [
-        (row, candidate, name, f"old{at}", f"{'new' if at == candidate else 'old'}{at}", at == candidate)
+        (row, candidate, name, f"old{at}", f"{'new' if changed else 'old'}{at}", changed)
         for row in (7, 19)
         for candidate in range(2)
         for at, name in enumerate(columns)
+        for changed in [at % 2 == candidate and name != columns[-1]]
     ]
     table = pd.DataFrame(rows, columns=["row", "candidate", "column", "original", "value", "changed"])
     return table.assign(score=0.625, o1=0.0, o2=0.25, o3=1, o4=0.125)

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from forseti_dist import runner
@@ -57,6 +58,16 @@ def test_names_stay_text_in_the_terminal(forseti, tmp_path):
     result = forseti("compare", "t.csv")
     assert r"[/b]:smile:\x1b[2J" in result.stdout
     assert "[red]" in result.stdout
+
+
+def test_a_large_table_prints_briefly_and_a_sweep_without_a_front_still_shows(forseti):
+    index = pd.MultiIndex.from_product([range(3), ["m"], map("k={}".format, range(200))])
+    table = pd.DataFrame(0.5, index.set_names(["repetition", "model", "setting"]), [f"c{n}" for n in range(300)])
+    table.reset_index().to_parquet("t.parquet")
+    printed = forseti("compare", "t.parquet").stdout
+    assert "Not shown: 188 more settings and 276 more metrics." in printed
+    assert "m[k=17]" in printed
+    assert len(printed.splitlines()) < 100
 
 
 def test_list_names_every_model_and_parameter(forseti):

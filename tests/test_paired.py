@@ -68,7 +68,15 @@ def test_walsh_averages_are_found_without_listing_them(shape):
         "tiny": values * 1e-20,
     }[shape]
     listed = np.sort(np.add.outer(values, values)[np.triu_indices(len(values))] / 2)
-    positions = [0, len(listed) - 1, len(listed) // 2, *random.integers(len(listed), size=10)]
+    positions = [
+        0,
+        1,
+        len(listed) - 2,
+        len(listed) - 1,
+        len(listed) // 2,
+        len(listed) // 2 + 1,
+        *random.integers(len(listed), size=10),
+    ]
     assert walsh_averages(values, positions) == pytest.approx(listed[positions], rel=1e-7, abs=0)
 
 

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from forseti_dist.report.drawing.scene import Disc, Text
 from forseti_dist.report.drawing.styles import model_styles
 from forseti_dist.report.outline import study_document
 from forseti_dist.report.sections import tradeoffs
+from forseti_dist.report.wording import moves
 
 # A fault in drawing is only a warning.
 pytestmark = pytest.mark.filterwarnings("error:The report", "ignore:The PDF figures")
@@ -119,7 +121,9 @@ def test_explanations_are_shown_with_changed_cells_marked(job, tmp_path):
     for kind in [*kinds, "ice-x1", "ice-gender", "ice-distribution-gender", "recourse"]:
         assert f"figures/synthetic-{kind}.pdf" in files_in(tmp_path)
     assert set(re.findall("<mark>(...[0-9])</mark>", page)) == {"new0", "new1"}
-    assert r"\textbf{new0} & old1" in (tmp_path / "tables/synthetic-counterfactuals-nb.tex").read_text("utf-8")
+    assert r"row 7 & x1 & old0 & \textbf{new0} & old0" in (
+        tmp_path / "tables/synthetic-counterfactuals-nb.tex"
+    ).read_text("utf-8")
     assert "x1 &lt;= 2" in page
 
 
@@ -226,6 +230,11 @@ def test_any_values_get_ticks_that_tell_the_truth(values, log):
     ticks = scale.ticks()
     assert ticks
     assert [scale(float(label.replace("−", "-"))) for _, label in ticks] == pytest.approx([at for at, _ in ticks])
+
+
+def test_a_group_with_a_comma_moves_as_one():
+    verdict = SimpleNamespace(lifted="town Bonn, Beuel +0.02, age 20-30 +0.11", lowered="")
+    assert list(moves(verdict)) == ["lifts the positive rate of age 20-30 +0.11 and town Bonn, Beuel +0.02"]
 
 
 def test_forty_models_all_look_different():

@@ -63,6 +63,8 @@ MEASURE = """() => [...document.querySelectorAll('figure svg')].map(svg => {
     return {height: frame.height, shapes: svg.querySelectorAll('path, circle').length,
             cut: texts.filter(text => outside(text.getBoundingClientRect())).map(text => text.textContent)};
 })"""
+OUT_OF_VIEW = """() => [...document.querySelectorAll('.scroll')]
+    .filter(each => each.scrollWidth > each.clientWidth + 1).map(each => each.parentNode.id)"""
 TABLES = """() => Object.fromEntries([...document.querySelectorAll('figure.table')].map(figure => [figure.id,
     [...figure.querySelectorAll('tr')].map(row => [...row.cells].map(cell => cell.textContent))]))"""
 
@@ -128,7 +130,11 @@ def test_many_long_and_awkward_names_fit(browser, tmp_path):
 
 
 def test_explanations_and_audits_open(browser, job, loans, tmp_path):
-    opened(browser, drawn(with_explanations(run_here(job, tmp_path / "study")), tmp_path / "study"))
+    columns = [f"a column with a long name, {index}" for index in range(300)]
+    page = opened(browser, drawn(with_explanations(run_here(job, tmp_path / "study"), columns), tmp_path / "study"))
+    page.set_viewport_size({"width": 1200, "height": 800})
+    assert page.evaluate(OUT_OF_VIEW) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1200
     table = loans.assign(score=loans["age"] / 100)
     audit = forseti_dist.audit(
         table, label="approved", positive="yes", score="score", sensitive="sex", out=tmp_path / "audit"

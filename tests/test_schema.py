@@ -11,9 +11,10 @@ import pytest
 from jsonschema import Draft7Validator
 from pydantic import ValidationError
 
+from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.document import parse_yaml, shipped_jobs
 from forseti_dist.job.editors import job_schema
-from forseti_dist.job.schema import Comparison, Job
+from forseti_dist.job.schema import Job
 from forseti_dist.learners import KINDS
 
 SCHEMA = job_schema()

@@ -20,7 +20,9 @@ def walsh_averages(values: Floats, positions: Sequence[int]) -> list[float]:
     # As whole numbers, sums and differences are exact, so that no pair is miscounted.
     exponent = 60 - math.frexp(np.abs(values).max())[1]
     ordered = np.sort(np.ldexp(values, exponent).round().astype(np.int64))
-    sums = {position: _select(ordered, position) for position in set(positions)}
+    sums: dict[int, int] = {}
+    for at in sorted(set(positions)):
+        sums[at] = _following(ordered, sums[at - 1], at) if at - 1 in sums else _select(ordered, at)
     return [math.ldexp(sums[position], -exponent - 1) for position in positions]
 
 
@@ -40,9 +42,22 @@ def _select(ordered: Integers, position: int) -> int:
         around = position / ends[-1] * size + np.array([-1, 1]) * math.sqrt(size)
         below, above = sums[np.clip(around, 0, size - 1).astype(int)]
         for pivot in (below - 1, above) if below == above else (below, above - 1):
-            cut = np.clip(ordered.searchsorted((pivot - ordered)[::-1], "right")[::-1], start, end)
+            cut = np.clip(_partners_up_to(ordered, pivot), start, end)
             if (up_to := int((cut - start).sum())) > position:
                 end, high = cut, min(high, pivot)
             else:
                 start, low, position = cut, max(low, pivot + 1), position - up_to
     return int(low)
+
+
+def _following(ordered: Integers, previous: int, position: int) -> int:
+    first = np.arange(len(ordered))
+    cut = np.maximum(_partners_up_to(ordered, previous), first)
+    if (cut - first).sum() > position:
+        return previous
+    has_more = cut < len(ordered)
+    return int((ordered[has_more] + ordered[cut[has_more]]).min())
+
+
+def _partners_up_to(ordered: Integers, total: int) -> Integers:
+    return ordered.searchsorted(total - ordered[::-1], "right")[::-1]  # rising keys are found faster

@@ -7,7 +7,6 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
-from forseti_dist.data.recipe import Names
 from forseti_dist.data.splits import Design, Split
 from forseti_dist.errors import InputError
 from forseti_dist.job.explain import Explain
@@ -51,14 +50,6 @@ def _model(given: Any, info: ValidationInfo) -> Model | Selection:
         return Selection.model_validate(given)
     settings = expand(given, info.data.get("seed", 0))
     return Model(given, [(parameters, parse_learner(content, folder)) for parameters, content in settings])
-
-
-class Comparison(Questions):
-    """A job for `forseti compare` alone, on results that were made elsewhere."""
-
-    design: Design = Field(description="how the repetitions came about, which picks the test")
-    sensitive: Names = Field(("sex", "gender", "race", "age"), description="the attributes in names such as sp_sex")
-    split: Split = Field(Split(), description="for resplits, the share of the rows that tested")
 
 
 class Job(Questions):

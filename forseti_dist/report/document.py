@@ -13,6 +13,7 @@ from forseti_dist.report.drawing.scene import Scene
 from forseti_dist.report.wording import number
 
 MOST_ROWS_SHOWN = 120
+_MOST_ROWS_UNFOLDED = 40
 _NUMERIC = re.compile(r"[-+<]?\d[-+\d.,e]*( ?(%|ms|s|±.*|\(.*\)|to .*))?|-inf to inf|undefined|too few|")
 
 
@@ -121,6 +122,7 @@ def tabulate(
     shown = list(data.head(MOST_ROWS_SHOWN).itertuples())
     texts = {title: cells for title, text in columns.items() if any(cells := [text(row) for row in shown])}
     rows = [list(row) for row in zip(*texts.values(), strict=True)]
+    folded = folded or len(rows) > _MOST_ROWS_UNFOLDED
     return Table(name, caption + first_of(len(shown), len(data), "rows"), data, list(texts), rows, folded=folded)
 
 

@@ -5,6 +5,7 @@ from itertools import chain
 
 from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.errors import counted
+from forseti_dist.report.choice import MOST_DATASETS_IN_FULL
 from forseti_dist.report.document import Chapter, Document, Item, Note, Section, section
 from forseti_dist.report.sections import (
     answer,
@@ -22,7 +23,7 @@ from forseti_dist.report.sections.view import View, views_of
 from forseti_dist.report.wording import listed
 from forseti_dist.study import Study
 
-_MOST_DATASETS_IN_FULL, _MOST_DATASETS_WITH_A_PART = 3, 20
+_MOST_DATASETS_WITH_A_PART = 20
 
 
 def study_document(study: Study) -> Document:
@@ -46,7 +47,7 @@ def _answer(study: Study, views: Sequence[View]) -> Iterator[Item]:
     overall = chain(answer.outcomes_of_tests(study), answer.failed_trials(study))
     if len(views) == 1:
         return _findings(views[0], overall)
-    return _few_datasets(views, overall) if len(views) <= _MOST_DATASETS_IN_FULL else _many_datasets(views, overall)
+    return _few_datasets(views, overall) if len(views) <= MOST_DATASETS_IN_FULL else _many_datasets(views, overall)
 
 
 def _findings(view: View, overall: Iterable[Note] = ()) -> Iterator[Item]:
@@ -69,7 +70,7 @@ def _many_datasets(views: Sequence[View], overall: Iterable[Note]) -> Iterator[I
 
 
 def _chapters(views: Sequence[View]) -> Iterator[Chapter]:
-    in_full = len(views) <= _MOST_DATASETS_IN_FULL
+    in_full = len(views) <= MOST_DATASETS_IN_FULL
     if len(views) == 1:
         yield Chapter("", _sections(views[0], in_full))
     elif views:

@@ -6,80 +6,64 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from forseti_dist.blueprint import DatasetRecord
 from forseti_dist.errors import counted
-from forseti_dist.job.sweeps import label_of
-from forseti_dist.metrics.definitions import CONSISTENCY, SENSITIVE_SHIFT, WORST_ATTRIBUTE, is_fairness
+from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, is_fairness
+from forseti_dist.report.choice import MOST_DATASETS_IN_FULL, Part
 from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.terminal_explanations import print_explanations
 from forseti_dist.report.terminal_tests import print_ranks, print_tests
-from forseti_dist.report.wording import FEW_REPETITIONS, VERDICTS, arrow, cautions, duration, labels_of, number, span
+from forseti_dist.report.wording import (
+    FEW_REPETITIONS,
+    VERDICTS,
+    arrow,
+    cautions,
+    duration,
+    labels_of,
+    moves,
+    number,
+    span,
+)
 from forseti_dist.study import Study
 
-_USUAL_METRICS = (
-    "accuracy", "balanced_accuracy", "f1", "auc", "positive_rate",
-    "intersectional_parity", *WORST_ATTRIBUTE, CONSISTENCY,
-)  # fmt: skip
-_MOST_DATASETS_IN_FULL = 3
-_MOST_SETTINGS_SHOWN = 12
+_MOST_SETTINGS_SHOWN, _MOST_METRICS_SHOWN = 12, 24
 _MOST_CAUSES_SHOWN = 5
 
 
 def print_study(out: Console, study: Study) -> None:
     datasets = study.blueprint.datasets
-    in_full = len(datasets) <= _MOST_DATASETS_IN_FULL
+    in_full = len(datasets) <= MOST_DATASETS_IN_FULL
     if not in_full and len(study.results):
         _print_overview(out, study)
     for dataset in datasets if in_full else ():
-        _print_dataset(out, study, dataset)
+        _print_dataset(out, Part(study, dataset))
     print_ranks(out, study.ranks)
     print_tests(out, study.tests, each_dataset=in_full)
     print_explanations(out, study)
     _print_failures(out, study)
 
 
-def _print_dataset(out: Console, study: Study, dataset: DatasetRecord) -> None:
-    results, summary, verdicts, fronts = (
-        table[table["dataset"] == dataset.name]
-        for table in (study.results, study.summary, study.verdicts, study.fronts)
+def _print_dataset(out: Console, part: Part) -> None:
+    results = part.study.results.filter(
+        ["dataset", "repetition", "model", "setting", "positive_rate", "feasible", "chosen"]
     )
-    if results.empty:
+    if (results := results[results["dataset"] == part.name]).empty:
         return
-    out.print(f"\n{printable(dataset.name)}: {counted(results['repetition'].nunique(), 'repetition')}", style="bold")
-    labels = _labels_shown(summary, fronts, verdicts)
-    summary = summary[summary["metric"].isin(_metrics_shown(study, dataset))]
-    if hidden := len(set(labels_of(summary))) - len(labels):
-        out.print(f"{counted(hidden, 'more setting')}, most of them off the front, are in the saved tables.")
-    summary = summary[[label in labels for label in labels_of(summary)]]
+    repetitions = results["repetition"].nunique()
+    out.print(f"\n{printable(part.name)}: {counted(repetitions, 'repetition')}", style="bold")
+    labels, metrics = part.labels_shown(_MOST_SETTINGS_SHOWN), part.metrics_shown(briefly=True)
+    hidden = {"more setting": len(part.finished) - len(labels), "more metric": len(metrics) - _MOST_METRICS_SHOWN}
+    if more := [counted(many, noun) for noun, many in hidden.items() if many > 0]:
+        out.print(f"Not shown: {' and '.join(more)}. {'See' if part.study.path else '--out saves'} summary.csv.")
+    summary = part.summary[
+        part.summary["label"].isin(labels) & part.summary["metric"].isin(metrics[:_MOST_METRICS_SHOWN])
+    ]
     _print_metrics(out, summary)
     if notes := list(cautions(results, summary)):
         out.print("\n".join(map(printable, notes)) + "\n", style="yellow")
-    if verdicts["reference"].notna().any():
-        _print_verdicts(out, verdicts[[label in labels for label in labels_of(verdicts)]])
-        if results["repetition"].nunique() < FEW_REPETITIONS:
+    if part.reference:
+        _print_verdicts(out, part.verdicts[part.verdicts["label"].isin(labels)])
+        if repetitions < FEW_REPETITIONS:
             out.print("With so few repetitions, a real gain in fairness may not show.\n", style="yellow")
-
-
-def _metrics_shown(study: Study, dataset: DatasetRecord) -> list[str]:
-    if not dataset.keys:  # a table from elsewhere
-        return dataset.metrics
-    questions, selections = study.blueprint.questions, filter(None, (arm.selection for arm in study.blueprint.arms))
-    named = [name for selection in selections for name in (selection.aim, *selection.subject_to)]
-    return [*_USUAL_METRICS, questions.fairness or "", *(asked.metric for asked in questions.hypotheses), *named]
-
-
-def _labels_shown(summary: pd.DataFrame, fronts: pd.DataFrame, verdicts: pd.DataFrame) -> set[str]:
-    """Of a long sweep: evenly spaced settings of the front, and the fairest."""
-    swept = set(labels_of(summary[summary["setting"] != ""]))
-    if len(swept) > _MOST_SETTINGS_SHOWN:
-        best = labels_of(
-            fronts[fronts["on_model_front"].astype(bool) & (fronts["setting"] != "")].sort_values("x_mean")
-        )
-        swept = {
-            *best[:: max(1, math.ceil(len(best) / _MOST_SETTINGS_SHOWN))],
-            *labels_of(verdicts[verdicts["fairest"].astype(bool)]),
-        }
-    return swept | set(labels_of(summary[summary["setting"] == ""]))
 
 
 def _print_metrics(out: Console, summary: pd.DataFrame) -> None:
@@ -96,10 +80,10 @@ def _print_metrics(out: Console, summary: pd.DataFrame) -> None:
         if part.empty:
             continue
         out.print(title)
-        header = [printable(name).replace("_", "_\n", 1) + arrow(name) for name in part["metric"].unique()]
+        metrics, cells = part["metric"].unique(), {(row.label, row.metric): cell(row) for row in part.itertuples()}
+        header = [printable(name).replace("_", "_\n", 1) + arrow(name) for name in metrics]
         rows = [
-            [printable(label_of(*name)), *map(cell, cells.itertuples())]
-            for name, cells in part.groupby(["model", "setting"], sort=False)
+            [printable(label), *(cells.get((label, name), "") for name in metrics)] for label in part["label"].unique()
         ]
         print_table(out, ["model", *header], rows, numbers=True)
 
@@ -119,7 +103,7 @@ def _print_verdicts(out: Console, verdicts: pd.DataFrame) -> None:
     out.print(f"Fair, or only blind? On {printable(metric)}, against {printable(reference)}", style="bold")
     rows = [
         [
-            printable(label),
+            printable(row.label),
             row.verdict,
             number(row.fairness_gain, sign="+"),
             number(row.accuracy_change, sign="+"),
@@ -127,7 +111,7 @@ def _print_verdicts(out: Console, verdicts: pd.DataFrame) -> None:
             duration(row.fit_seconds),
             duration(row.predict_seconds),
         ]
-        for label, row in zip(labels_of(verdicts), verdicts.itertuples(), strict=True)
+        for row in verdicts.itertuples()
     ]
     print_table(
         out,
@@ -137,9 +121,9 @@ def _print_verdicts(out: Console, verdicts: pd.DataFrame) -> None:
     )
     _print_meanings(out, verdicts)
     fairest = verdicts[verdicts["fairest"].astype(bool)]
-    for label, row in zip(labels_of(fairest), fairest.itertuples(), strict=True):
-        moves = [f"It {verb} {groups}." for verb, groups in (("lifts", row.lifted), ("lowers", row.lowered)) if groups]
-        out.print(printable(" ".join([f"The fairest informed model is {label}.", *moves]))[:600] + "\n")
+    for row in fairest.itertuples():
+        sentences = [f"The fairest informed model is {row.label}.", *(f"It {move}." for move in moves(row))]
+        out.print(printable(" ".join(sentences)) + "\n")
     if fairest.empty:
         out.print("No model is shown to be fairer for a better reason than guessing.\n")
 
@@ -167,9 +151,8 @@ def _print_overview(out: Console, study: Study) -> None:
         if rows.empty:
             continue
         rows = rows.assign(label=labels_of(rows))
-        labels = rows.drop_duplicates("label").sort_values("setting", key=lambda s: s != "", kind="stable")["label"][
-            :_MOST_SETTINGS_SHOWN
-        ]
+        distinct = rows.drop_duplicates("label").sort_values("setting", key=lambda s: s != "", kind="stable")
+        labels = distinct["label"].head(_MOST_SETTINGS_SHOWN)
         cells = rows.pivot(index="dataset", columns="label", values=column).loc[rows["dataset"].unique(), labels]
         out.print(printable(title), style="bold")
         texts = [
@@ -177,6 +160,8 @@ def _print_overview(out: Console, study: Study) -> None:
             for name, *row in cells.itertuples()
         ]
         print_table(out, ["dataset", *map(printable, labels)], texts, numbers=True)
+        if len(distinct) > len(labels):
+            out.print(f"Not shown: {counted(len(distinct) - len(labels), 'more setting')}.\n")
     _print_meanings(out, study.verdicts)
     out.print()
 

@@ -10,7 +10,7 @@ from rich.text import Text
 from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.errors import counted
 from forseti_dist.report.console import print_table, printable
-from forseti_dist.report.wording import TESTS, chance, labels_of, number, what_would_settle
+from forseti_dist.report.wording import FAMILIES, NOTHING_TESTED, TESTS, chance, labels_of, number, what_would_settle
 
 _MOST_IN_FULL = 8
 _MOST_LISTED = 30
@@ -18,14 +18,14 @@ _MOST_LISTED = 30
 
 def print_tests(out: Console, tests: pd.DataFrame, each_dataset: bool) -> None:
     if tests.empty:
-        out.print("Nothing was tested: that takes a job, with two models or with `hypotheses`.")
+        out.print(NOTHING_TESTED)
     if not each_dataset and len(tests) > _MOST_LISTED:
         within = tests["dataset"] != ALL_DATASETS
         out.print(f"The {counted(within.sum(), 'test')} within datasets are in tests.csv.\n")
         tests = tests[~within]
     for (dataset, test, sides), rows in tests.groupby(["dataset", "test", "sides"], sort=False):
         where = "across datasets" if dataset == ALL_DATASETS else f"on {printable(dataset)}"
-        what, how = ("Hypotheses", "one-sided") if sides == 1 else ("All pairs", "two-sided")
+        what, how = FAMILIES[sides]
         out.print(f"{what} {where}: {TESTS[test][0]}, {how}, Holm-adjusted", style="bold")
         if sides == 1 and len(rows) <= _MOST_IN_FULL:
             _print_in_full(out, rows)
@@ -55,26 +55,31 @@ def _print_in_full(out: Console, tests: pd.DataFrame) -> None:
 
 def _print_briefly(out: Console, tests: pd.DataFrame) -> None:
     for metric, rows in tests.groupby("metric", sort=False):
+        shown = list(rows.head(_MOST_LISTED).itertuples())
         cells = [
             [
                 printable(row.better),
                 printable(row.than),
                 number(row.effect, sign="+"),
                 chance(row.p_adjusted),
-                _outcome(row),
+                row.outcome + "*" * bool(_obstacle(row)),
+                _needs(row.repetitions_needed),
             ]
-            for row in rows.head(_MOST_LISTED).itertuples()
+            for row in shown
         ]
-        print_table(out, [f"{printable(metric)}\nof", "\nagainst", "\neffect", "\np", "\noutcome"], cells)
-        if len(rows) > _MOST_LISTED:
-            out.print(f"{len(rows) - _MOST_LISTED:,} more are in tests.csv.\n")
+        out.print(f"On {printable(metric)}")
+        print_table(out, ["model", "against", "effect", "p", "outcome", "needs"], cells)
+        remarks = [f"* {printable(note)}." for note in dict.fromkeys(map(_obstacle, shown)) if note]
+        if remarks := remarks + [f"{len(rows) - len(shown):,} more are in tests.csv."] * (len(rows) > len(shown)):
+            out.print("\n".join(remarks) + "\n")
 
 
-def _outcome(row: Any) -> str:
-    if math.isnan(row.repetitions_needed):
-        return f"{row.outcome}: {printable(row.note)}" if row.note and row.outcome == "not shown" else row.outcome
-    needed = "more rows" if math.isinf(row.repetitions_needed) else f"{row.repetitions_needed:,.0f} pairs"
-    return f"{row.outcome}: needs {needed}"
+def _obstacle(row: Any) -> str:
+    return row.note if row.outcome == "not shown" else ""
+
+
+def _needs(repetitions: float) -> str:
+    return "" if math.isnan(repetitions) else "more rows" if math.isinf(repetitions) else f"{repetitions:,.0f} pairs"
 
 
 def _evidence(row: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """Numbers and findings in words, the same wherever they are shown."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -15,6 +16,8 @@ TESTS = {
     "corrected_t": ("corrected t-test for resplits", "t"),
     "bootstrap": ("bootstrap of the fixed test set", "t"),
 }
+FAMILIES = {1: ("Hypotheses", "one-sided"), 2: ("All pairs", "two-sided")}  # by their tests' sides
+NOTHING_TESTED = "Nothing was tested: that takes a job, with two models or with hypotheses."
 VERDICTS = {
     "informed": "fairer than the reference, by more than guessing would give",
     "diluted": "fairer, but so is the reference with some decisions left to chance",
@@ -25,7 +28,8 @@ VERDICTS = {
 }
 FEW_REPETITIONS = 10
 _ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
-_MOST_NOTES = 6
+_MOST_NOTES, _MOST_MOVES = 6, 8
+_MOVE = re.compile(r"(.+?) ([-+]\d\.\d\d)(?:, |$)", re.DOTALL)  # a group's name may hold commas
 
 
 def labels_of(table: pd.DataFrame) -> list[str]:
@@ -57,6 +61,13 @@ def what_would_settle(test: Any) -> str:
     if math.isinf(test.repetitions_needed):
         return "a difference of this size needs more rows, not more repetitions"
     return f"a difference of this size needs about {test.repetitions_needed:,.0f} repetitions"
+
+
+def moves(verdict: Any) -> Iterator[str]:
+    """What a model does to the groups, the largest changes first."""
+    for verb, text in (("lifts", verdict.lifted), ("lowers", verdict.lowered)):
+        if changes := sorted(_MOVE.findall(text), key=lambda found: -abs(float(found[1]))):
+            yield f"{verb} the positive rate of {listed(map(' '.join, changes), _MOST_MOVES)}"
 
 
 def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:

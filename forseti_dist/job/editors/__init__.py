@@ -2,10 +2,11 @@
 
 import json
 
+from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.editors.fields import section
 from forseti_dist.job.editors.forms import Schema
 from forseti_dist.job.editors.models import definitions
-from forseti_dist.job.schema import Comparison, Job
+from forseti_dist.job.schema import Job
 
 
 def job_schema() -> Schema:

@@ -14,6 +14,7 @@ from forseti_dist.report.wording import number
 _WIDEST_LABEL, _WIDEST_CELL, _KEY_HEIGHT = 150.0, 56.0, 24.0
 _SLANT = 50.0
 _KEY_STEPS = 20
+_SMALLEST_TEXT = 4.5
 
 
 def heatmap(cells: pd.DataFrame, meaning: str, diverging: bool = False, flagged: pd.DataFrame | None = None) -> Scene:
@@ -61,9 +62,10 @@ class _Shades:
         yield Area(rectangle(x, y, x + width, y + height), WHITE if flagged else self._fill(value), WHITE, tip=tip)
         text = number(value, 3 if width > 34 else 2).replace("-", "−")
         text = text.replace("0.", ".", 1) if width < 24 and abs(value) < 1 else text
-        if width_of(text, 6) < width - 1:
+        text = f"({text})" if flagged else text
+        if (size := min(6.0, (width - 1.5) / width_of(text, 1))) >= _SMALLEST_TEXT:
             colour = MUTED if flagged else WHITE if self._strength(value) > 0.8 else INK
-            yield Text(x + width / 2, y + height / 2, f"({text})" if flagged else text, "middle", colour, 6)
+            yield Text(x + width / 2, y + height / 2, text, "middle", colour, round(size, 1))
 
     def key(self, left: float, y: float, meaning: str) -> Iterator[Shape]:
         left += 24

@@ -18,6 +18,7 @@ from forseti_dist.report.sections.groups import group_titles
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
     FEW_REPETITIONS,
+    NOTHING_TESTED,
     TESTS,
     VERDICTS,
     arrow,
@@ -86,7 +87,7 @@ def _wins(views: Sequence[View]) -> str:
 def outcomes_of_tests(study: Study) -> Iterator[Note]:
     tests = study.tests
     if tests.empty:
-        yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
+        yield Note(NOTHING_TESTED)
         return
     is_across = tests["dataset"] == ALL_DATASETS
     tests = tests[is_across] if is_across.any() else tests

@@ -8,12 +8,14 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.report.choice import MOST_ARMS_SHOWN
 from forseti_dist.report.document import Figure, Item, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
-from forseti_dist.report.sections.view import MOST_ARMS_SHOWN, View
+from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
+    FAMILIES,
     TESTS,
     arrow,
     chance,
@@ -38,7 +40,7 @@ def tests(view: View, dataset: str) -> Iterator[Item]:
         return
     name, where = (_ACROSS, "across datasets") if dataset == ALL_DATASETS else (dataset, f"on {dataset}")
     first = rows.iloc[0]
-    what, sides = ("Hypotheses", "one-sided") if first["sides"] == 1 else ("All pairs of models", "two-sided")
+    what, sides = FAMILIES[first["sides"]]
     columns = {
         "metric": lambda row: row.metric + arrow(row.metric),
         "better": lambda row: row.better,

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from forseti_dist.report.choice import spaced
 from forseti_dist.report.document import Figure, Item, figures, first_of, tabulate
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
 from forseti_dist.report.drawing.rows import Mark, Panel, box_mark, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.scene import INK, MUTED
 from forseti_dist.report.drawing.styles import Style
-from forseti_dist.report.sections.view import View, spaced
+from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import number, or_blank
 
 _MOST_COLUMNS, _MOST_EXPLAINED, _MOST_CURVES, _MOST_PLANES, _MOST_VALUES = 20, 8, 40, 6, 25
@@ -47,9 +48,8 @@ def _importance(view: View, name: str, title: str, found: pd.DataFrame) -> Itera
         Panel(Axis(view.titled(label), including=ends), _bars(view, own, columns), 0) for label, own in by_model(found)
     ]
     repeats = " Bars are means, and lines the range of the repeats." * bool(found["std"].notna().any())
-    yield from figures(
-        name, title + repeats + first_of(len(columns), len(order), "columns"), row_charts(columns, panels)
-    )
+    cuts = first_of(len(columns), len(order), "columns") + first_of(len(panels), found["label"].nunique(), "models")
+    yield from figures(name, title + repeats + cuts, row_charts(columns, panels))
     texts = {
         "model": lambda row: row.label,
         "column": lambda row: row.column,
@@ -71,6 +71,7 @@ def ice_curves(view: View) -> Iterator[Item]:
             f"ICE curves for {column} on {view.name}. Each thin line is one row's score as only {column} changes, "
             f"for up to {_MOST_CURVES} rows.{first_of(len(models), rows['label'].nunique(), 'models')}"
         )
+        caption += _values_left_out(rows) * bool(rows["position"].isna().all())
         planes = [_ice_plane(view, label, str(column), own) for label, own in models]
         yield Figure(f"{view.name}-ice-{column}", caption, plane_chart(planes, legend))
         if rows["position"].isna().all():
@@ -122,6 +123,10 @@ def _bars(view: View, found: pd.DataFrame, columns: list[str]) -> list[Mark]:
     ]
 
 
+def _values_left_out(rows: pd.DataFrame) -> str:
+    return first_of(_MOST_VALUES, rows["value"].nunique(), "values")
+
+
 def _ice_plane(view: View, label: str, column: str, rows: pd.DataFrame) -> Plane:
     names = rows["value"].unique().tolist()[:_MOST_VALUES] if rows["position"].isna().all() else []
     if names:
@@ -145,6 +150,6 @@ def _ice_boxes(view: View, column: str, models: list[tuple[str, pd.DataFrame]]) 
         panels.append(Panel(Axis(view.titled(label), "score", including=(0, 1)), marks))
     caption = (
         f"Scores on {view.name} when every row is given each value of {column}. Markers are means; boxes hold 50% "
-        "of the rows, and lines 95%."
+        f"of the rows, and lines 95%.{_values_left_out(models[0][1])}"
     )
     yield from figures(f"{view.name}-ice-distribution-{column}", caption, row_charts(values, panels))

@@ -10,7 +10,7 @@ from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.sections.view import View
-from forseti_dist.report.wording import listed, number, or_blank
+from forseti_dist.report.wording import moves, number, or_blank
 
 RATES = {"positive_rate": "positive rate", "tpr": "true positive rate", "fpr": "false positive rate"}
 _MOST_GROUPS, _MOST_MODELS = 24, 6
@@ -93,6 +93,5 @@ def _marks(view: View, groups: pd.DataFrame, labels: list[str], rate: str) -> li
 
 def _moves(view: View) -> Iterator[Note]:
     for row in view.verdicts[view.verdicts["label"].isin(view.fairest)].itertuples():
-        ways = (("lifts", row.lifted), ("lowers", row.lowered))
-        if moves := [f"{verb} the positive rate of {listed(groups.split(', '), 8)}" for verb, groups in ways if groups]:
-            yield Note(f"Against {view.reference}, {row.label} {'; it '.join(moves)}.")
+        if said := "; it ".join(moves(row)):
+            yield Note(f"Against {view.reference}, {row.label} {said}.")

@@ -9,17 +9,18 @@ import pandas as pd
 
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import TIMINGS, attribute_metric
+from forseti_dist.report.choice import spaced
 from forseti_dist.report.document import Figure, Item, Table, figures, first_of, tabulate
 from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
 from forseti_dist.report.drawing.rows import Panel, box_mark, row_charts
-from forseti_dist.report.sections.view import View, metric_axis, spaced
+from forseti_dist.report.sections.view import View, metric_axis
 from forseti_dist.report.wording import arrow, number, span
 
 _BOXES = "Markers are means; boxes hold the middle 50% of repetitions, and lines 95%."
 _FLOORS = " A black bar is the noise floor: what the same decisions score when dealt out blindly."
 _MOST_COLUMNS = 6
-_MOST_OTHER_METRICS, _MOST_POINTS, _MOST_CLOUDS = 48, 360, 9
+_MOST_METRICS, _MOST_POINTS, _MOST_CLOUDS = 48, 360, 9
 
 
 def distributions(view: View, with_all_metrics: bool) -> Iterator[Item]:
@@ -30,7 +31,7 @@ def distributions(view: View, with_all_metrics: bool) -> Iterator[Item]:
     yield from _boxes(view, "performance", "Performance", performance)
     yield from _tables(view, "performance", "Performance", performance)
     if with_all_metrics:
-        yield from _boxes(view, "other-metrics", "The other metrics", others[:_MOST_OTHER_METRICS], folded=True)
+        yield from _boxes(view, "other-metrics", "The other metrics", others, folded=True)
     credible = view.shown_part(view.study.summary).dropna(subset="credible_low")
     if len(credible := credible[credible["metric"].isin(["accuracy", *fairness])]):
         columns = {
@@ -64,10 +65,11 @@ def correlations(view: View, with_points: bool) -> Iterator[Item]:
 
 
 def _boxes(view: View, name: str, title: str, metrics: Sequence[str], folded: bool = False) -> Iterator[Figure]:
-    panels = [_panel(view, metric) for metric in metrics]
+    panels = [_panel(view, metric) for metric in metrics[:_MOST_METRICS]]
     has_floors = any(math.isfinite(mark.floor) for panel in panels for mark in panel.marks)
     caption = f"{title} on {view.name}. {_BOXES}{_FLOORS * has_floors}"
     caption += first_of(len(view.shown), len(view.finished), "models and settings")
+    caption += first_of(len(panels), len(metrics), "metrics")
     yield from figures(f"{view.name}-{name}", caption, row_charts(list(map(view.titled, view.shown)), panels), folded)
 
 

@@ -1,5 +1,6 @@
 """What would have to change for a different decision, row by row and by group."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -14,7 +15,8 @@ from forseti_dist.report.sections.groups import largest_groups
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import chance, number, or_blank
 
-_MOST_ROWS, _MOST_CANDIDATES, _MOST_GROUPS = 6, 4, 24
+_MOST_ROWS, _MOST_CANDIDATES, _MOST_COLUMNS, _MOST_GROUPS = 4, 4, 10, 24
+_LONG_FRACTION = re.compile(r"^-?\d{1,5}\.\d{7,}(e-\d+)?$")
 _OBJECTIVES = {"score": 3, "o1": 3, "o2": 3, "o3": 0, "o4": 3}  # with their decimals
 _MEASURES = {
     "share_with_counterfactual": Axis("has a counterfactual", "share; higher is better", including=(0, 1)),
@@ -52,6 +54,8 @@ def recourse(view: View) -> Iterator[Item]:
         f"Recourse by group on {view.name}. The flip rate is the share of decisions that change with the sensitive "
         "value alone, and * marks a small group."
     )
+    caption += first_of(len(names), len(table.drop_duplicates(["attribute", "group"])), "groups")
+    caption += first_of(len(labels), table["label"].nunique(), "models")
     legend = {view.titled(label): view.style(label) for label in labels}
     yield from figures(f"{view.name}-recourse", caption, row_charts(names["title"].tolist(), panels, legend))
     columns = {
@@ -74,30 +78,43 @@ def _not_found(view: View, search: str) -> Iterator[Note]:
 
 
 def _counterfactual_table(view: View, label: str, cells: pd.DataFrame) -> Table:
-    """Each row as it is, then its candidates, in the columns that any of them changes."""
-    candidates = [
-        (row, [each.set_index("column") for _, each in islice(own.groupby("candidate", sort=False), _MOST_CANDIDATES)])
-        for row, own in islice(cells.groupby("row", sort=False), _MOST_ROWS)
-    ]
-    changed = {name for _, own in candidates for each in own for name in each.index[each["changed"].astype(bool)]}
-    columns = [name for name in cells["column"].unique() if name in changed]
+    """A row's candidates stand side by side, so the table is no wider where many columns change."""
+    people = list(islice(cells.groupby("row", sort=False), _MOST_ROWS))
+    width = min(_MOST_CANDIDATES, max(own["candidate"].nunique() for _, own in people))
     rows: list[list[str]] = []
     marked: set[tuple[int, int]] = set()
-    for row, own in candidates:
-        rows.append([f"row {row}", *_texts(own[0]["original"], columns), *[""] * len(_OBJECTIVES)])
-        for each in own:
-            marked |= {(len(rows), 1 + at) for at, name in enumerate(columns) if each["changed"].get(name)}
-            objectives = [or_blank(each[name].iloc[0], decimals) for name, decimals in _OBJECTIVES.items()]
-            rows.append(["could be", *_texts(each["value"], columns), *objectives])
+    for row, own in people:
+        candidates = [each.set_index("column") for _, each in islice(own.groupby("candidate", sort=False), width)]
+        for index, (texts, changed) in enumerate(_lines(candidates, view.dataset.numbers)):
+            marked |= {(len(rows), 3 + position) for position in changed}
+            rows.append([f"row {row}" * (index == 0), *texts, *[""] * (width + 2 - len(texts))])
     caption = (
-        f"Counterfactuals for {label} on {view.name}. Changed cells are in bold, and columns that none changes "
-        "are left "
-        "out. Lower is better for o1 (distance from the wanted score), o2 (distance from the row), o3 (columns "
-        "changed) "
-        f"and o4 (distance from the nearest training row).{first_of(len(candidates), cells['row'].nunique(), 'rows')}"
-    )
-    return Table(f"{view.name}-counterfactuals-{label}", caption, cells, ["", *columns, *_OBJECTIVES], rows, marked)
+        f"Counterfactuals for {label} on {view.name}. Changed cells are in bold, and columns that do not change are "
+        "left out. Lower is better for o1 (distance from the wanted score), o2 (distance from the row), o3 (columns "
+        "changed) and o4 (distance from the nearest training row)."
+    ) + first_of(len(people), cells["row"].nunique(), "rows")
+    header = ["", "column", "is", "could be", *["or"] * (width - 1)]
+    return Table(f"{view.name}-counterfactuals-{label}", caption, cells, header, rows, marked)
 
 
-def _texts(cells: pd.Series, columns: list[str]) -> list[str]:
-    return ["" if pd.isna(cell) else str(cell) for cell in cells.reindex(columns)]
+def _lines(candidates: list[pd.DataFrame], numbers: list[str]) -> Iterator[tuple[list[str], list[int]]]:
+    """One row's lines, each with the candidates that change it. The sparsest one's columns come first."""
+    changes = [each.index[each["changed"].astype(bool)] for each in candidates]
+    names = list(dict.fromkeys(name for changed in sorted(changes, key=len) for name in changed))
+    for name in names[:_MOST_COLUMNS]:
+        cells = [candidates[0]["original"][name], *(each["value"][name] for each in candidates)]
+        texts = ["" if pd.isna(cell) else str(cell) for cell in cells]
+        yield (
+            [name, *(_rounded(texts) if name in numbers else texts)],
+            [at for at, changed in enumerate(changes) if name in changed],
+        )
+    if len(names) > _MOST_COLUMNS:
+        yield [f"and {len(names) - _MOST_COLUMNS:,} more, in the CSV file"], []
+    for name, decimals in _OBJECTIVES.items():
+        yield [f"({name})", "", *(or_blank(each[name].iloc[0], decimals) for each in candidates)], []
+
+
+def _rounded(texts: list[str]) -> list[str]:
+    """Long fractions, unless that would hide a change."""
+    short = [_LONG_FRACTION.sub(lambda found: f"{float(found[0]):.6g}", text) for text in texts]
+    return short if len(set(short)) == len(set(texts)) else texts

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from forseti_dist.job.sweeps import label_of
+from forseti_dist.report.choice import spaced
 from forseti_dist.report.document import Figure, first_of
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.styles import DASHES, Style
-from forseti_dist.report.sections.view import View, metric_axis, spaced
+from forseti_dist.report.sections.view import View, metric_axis
 
 _MOST_CURVES, _MOST_MARKERS = 10, 30
 _LOGARITHMIC_RATIO = 50

@@ -1,0 +1,77 @@
+"""Which of a dataset's models, settings and metrics are shown, on the page and in the terminal alike."""
+
+import math
+
+import pandas as pd
+
+from forseti_dist.blueprint import Blueprint, DatasetRecord
+from forseti_dist.metrics.definitions import (
+    CONSISTENCY,
+    INDIVIDUAL,
+    WORST_ATTRIBUTE,
+    attribute_metric,
+)
+from forseti_dist.report.wording import labels_of
+from forseti_dist.study import Study
+
+MOST_ARMS_SHOWN = 40
+MOST_DATASETS_IN_FULL = 3
+_BRIEFLY = (
+    "balanced_accuracy", "f1", "auc", "positive_rate", "intersectional_parity", *WORST_ATTRIBUTE, CONSISTENCY,
+)  # fmt: skip
+
+
+class Part:
+    """One dataset's rows of a study's tables."""
+
+    def __init__(self, study: Study, dataset: DatasetRecord) -> None:
+        self.study, self.dataset, self.name = study, dataset, dataset.name
+        self.arms = {arm.label: arm for arm in study.blueprint.arms}
+        self.position = {label: index for index, label in enumerate(self.arms)}
+        self.summary, self.verdicts = self.part(study.summary), self.part(study.verdicts)
+        self.fairness = study.blueprint.questions.fairness_among(dataset.metrics)
+        self.finished: list[str] = self.summary["label"].unique().tolist()
+        self.reference: str | None = next(iter(self.verdicts["reference"].dropna()), None)
+        self.fairest: list[str] = self.verdicts["label"][self.verdicts["fairest"].astype(bool)].tolist()
+        self.leads = [label for label in (self.reference, *self.fairest) if label]
+
+    def part(self, table: pd.DataFrame) -> pd.DataFrame:
+        """This dataset's rows, with each one's model and setting as its `label`."""
+        rows = table[table["dataset"] == self.name]
+        return rows.assign(label=labels_of(rows)) if "model" in rows else rows
+
+    def labels_shown(self, most_settings: int) -> list[str]:
+        """Of a long sweep: evenly spaced settings of the front, and those that the answer names."""
+        swept = [label for label in self.finished if self.arms[label].setting]
+        if len(swept) > most_settings:
+            fronts = self.part(self.study.fronts)
+            best = fronts[fronts["on_model_front"].astype(bool) & (fronts["setting"] != "")]
+            swept = spaced(best.sort_values(["x", "y", "x_mean"])["label"].unique().tolist() or swept, most_settings)
+        plain = [label for label in self.finished if not self.arms[label].setting]
+        return self.with_leads([*plain, *swept], MOST_ARMS_SHOWN)
+
+    def with_leads(self, labels: list[str], most: int) -> list[str]:
+        return sorted(list(dict.fromkeys([*self.leads, *labels]))[:most], key=self.position.__getitem__)
+
+    def metrics_shown(self, briefly: bool) -> list[str]:
+        """Those that the job asks about, then those that the papers report. Of a table from elsewhere, all."""
+        of_first = [
+            attribute_metric(family, name) for family in ("auc", "kl", "parity") for name in self.dataset.sensitive[:1]
+        ]
+        usual = _BRIEFLY if briefly else (*_BRIEFLY, "specificity", *INDIVIDUAL, *of_first)
+        metrics = self.dataset.metrics
+        wanted = ["accuracy", self.fairness, *_asked(self.study.blueprint), *usual, *metrics * (not self.dataset.keys)]
+        return [name for name in dict.fromkeys(wanted) if name and name in metrics]
+
+
+def spaced(items: list, most: int) -> list:
+    return items[:: math.ceil(len(items) / most) or 1]
+
+
+def _asked(blueprint: Blueprint) -> list[str]:
+    selections = (arm.selection for arm in blueprint.arms if arm.selection)
+    return [
+        *(hypothesis.metric for hypothesis in blueprint.questions.hypotheses),
+        *(name for pair in blueprint.questions.fronts for name in pair),
+        *(name for selection in selections for name in (selection.aim, *selection.subject_to)),
+    ]
