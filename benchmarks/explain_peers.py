@@ -1,4 +1,4 @@
-"""Counterfactuals by pymoo, DiCE and exhaustive search, for `explain.py` to set beside ours."""
+"""Counterfactuals by pymoo, DiCE and exhaustive search, to set beside ours."""
 
 import contextlib
 import io
@@ -14,26 +14,32 @@ from pymoo.core.problem import Problem
 from pymoo.operators.crossover.ux import UniformCrossover
 from pymoo.optimize import minimize
 from raiutils.exceptions import UserConfigValidationException
+from scipy import stats
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from forseti_dist.data.table import Column, Table
 from forseti_dist.explain.core.neighbours import Neighbours
+from forseti_dist.models.base import Classifier
 
 Scorer = Callable[[np.ndarray], np.ndarray]
+
+DICE_METHODS = ("random", "genetic")
 
 
 class Coded:
     """A reference as a matrix, with categories as their positions, and Gower distances to it."""
 
-    def __init__(self, reference: pd.DataFrame, with_our_index: bool = True) -> None:
+    def __init__(self, reference: pd.DataFrame, index: str) -> None:
         self.names = list(reference)
         texts = reference.select_dtypes(exclude="number")
         self.levels = {name: pd.Index(values.unique()) for name, values in texts.items()}
         self.is_text = np.isin(self.names, list(self.levels))
+        self.is_whole = np.array([dtype.kind != "f" for dtype in reference.dtypes])
         self.matrix = self.encode(reference)
         self.low, self.high = self.matrix.min(axis=0), self.matrix.max(axis=0)
         self.span = np.where(self.is_text, 1, self.high - self.low)
-        self.nearest = self._our_index() if with_our_index else self._scipy_index()
+        self.nearest = {"our index": self._our_index, "k-d tree": self._scipy_index, "full scan": self._scan}[index]()
 
     def _our_index(self) -> Scorer:
         index = Neighbours(np.ascontiguousarray(self.matrix.T), 1 / self.span)
@@ -45,19 +51,33 @@ class Coded:
             parts = zip(matrix.T[:, :, None], self.is_text, self.span, self.high, strict=True)
             return np.hstack([(v == np.arange(top + 1)) / 2 if text else v / span for v, text, span, top in parts])
 
-        tree = KDTree(points(np.unique(self.matrix, axis=0)), balanced_tree=False)
+        tree = KDTree(points(pd.DataFrame(self.matrix).drop_duplicates().to_numpy()), balanced_tree=False)
         return lambda matrix: tree.query(points(matrix), p=1)[0] / len(self.names)
+
+    def _scan(self) -> Scorer:
+        def parts(matrix: np.ndarray) -> list[np.ndarray]:
+            return [np.compress(kind, matrix / self.span, axis=1) for kind in (~self.is_text, self.is_text)]
+
+        def nearest(matrix: np.ndarray) -> np.ndarray:
+            (numbers, texts), (all_numbers, all_texts) = parts(matrix), reference
+            totals = cdist(numbers, all_numbers, "cityblock") + texts.shape[1] * cdist(texts, all_texts, "hamming")
+            return totals.min(axis=1) / len(self.names)
+
+        reference = parts(self.matrix)
+        return nearest
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         columns = [self.levels[n].get_indexer(frame[n]) if n in self.levels else frame[n] for n in self.names]
         return np.column_stack(columns).astype(float)
 
     def frame(self, matrix: np.ndarray) -> pd.DataFrame:
-        columns = zip(self.names, matrix.T.astype(int), strict=True)
-        return pd.DataFrame({n: self.levels[n].take(values) if n in self.levels else values for n, values in columns})
+        columns = zip(self.names, matrix.T, strict=True)
+        return pd.DataFrame({n: self.levels[n].take(v.astype(int)) if n in self.levels else v for n, v in columns})
 
-    def core_scorer(self, estimator: object) -> Scorer:
+    def scorer(self, estimator: object) -> Scorer:
         """The peers too get our estimators' scores without a DataFrame in between."""
+        if not isinstance(estimator, Classifier):
+            return lambda matrix: estimator.predict_proba(self.frame(matrix))[:, 1]
         levels = [tuple(self.levels[name]) if name in self.levels else None for name in self.names]
 
         def score(matrix: np.ndarray) -> np.ndarray:
@@ -94,9 +114,8 @@ class _RedrawOrReset(Mutation):
     def vary(self, matrix: np.ndarray, rate: float) -> np.ndarray:
         coded, (choice, lot) = self.coded, self.random.random((2, *matrix.shape))
         real = np.take_along_axis(coded.matrix, self.random.integers(len(coded.matrix), size=matrix.shape), axis=0)
-        stepped = np.clip(
-            np.rint(matrix + self.random.normal(0, 0.05, matrix.shape) * coded.span), coded.low, coded.high
-        )
+        stepped = matrix + self.random.normal(0, 0.05, matrix.shape) * coded.span
+        stepped = np.clip(np.where(coded.is_whole, np.rint(stepped), stepped), coded.low, coded.high)
         new = np.where(coded.is_text | (choice < 0.5), real, stepped)
         return np.where(self.free & (lot < rate), new, np.where(lot > 0.9, self.row, matrix))
 
@@ -112,6 +131,23 @@ def pymoo_front(coded: Coded, score: Scorer, row: np.ndarray, fixed: list[str], 
     problem = _Recourse(coded, score, row, constrained)
     last = minimize(problem, algorithm, ("n_gen", 50), seed=0, copy_algorithm=False).pop.get("X")
     return last[score(last) >= 0.5]
+
+
+def pymoo_fronts(coded: Coded, model: object, rows: pd.DataFrame, fixed: list[str]) -> list[np.ndarray]:
+    """In its quicker form."""
+    score = coded.scorer(model)
+    return [pymoo_front(coded, score, row, fixed, constrained=True) for row in coded.encode(rows)]
+
+
+def pymoo_audit(coded: Coded, model: object, rows: pd.DataFrame, sensitive: list[str]) -> None:
+    """The rejected rows' fewest changes, and for each attribute their test and the rows' flips."""
+    rejected = rows[model.predict(rows) == 0]
+    fronts = zip(pymoo_fronts(coded, model, rejected, sensitive), coded.encode(rejected), strict=True)
+    changes = pd.Series([(front != row).sum(axis=1).min(initial=len(row)) for front, row in fronts], rejected.index)
+    for name in sensitive:
+        model.predict(pd.concat([rows.assign(**{name: value}) for value in rows[name].unique()]))
+        if len(groups := changes.groupby(rejected[name])) > 1:
+            stats.kruskal(*(values for _, values in groups))
 
 
 def dice_explainer(model: object, reference: pd.DataFrame, method: str) -> object:
