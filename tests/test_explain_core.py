@@ -17,11 +17,14 @@ from forseti_dist.explain.core.fronts import merge
 from forseti_dist.explain.core.importance import permutation_importance
 from forseti_dist.explain.core.neighbours import Neighbours
 from forseti_dist.explain.core.ranking import best_first
+from forseti_dist.explain.core.recourse import flips
 from forseti_dist.explain.core.search import Searcher, Start
-from forseti_dist.explain.core.settings import SearchSettings
+from forseti_dist.explain.core.settings import FAVOURABLE, SearchSettings
+from forseti_dist.explain.core.sight import sight_of
 from forseti_dist.explain.core.tables import as_matrix, columns_of, from_matrix
-from forseti_dist.explain.core.variations import Variations, sight_of
+from forseti_dist.explain.core.variations import Variations
 from forseti_dist.learners.base import Rows
+from forseti_dist.learners.networks import ComplementNaiveBayes
 from forseti_dist.seeds import random_stream
 
 
@@ -137,13 +140,57 @@ def test_variations_are_the_scores_of_the_varied_tables(study, learner, knows_bi
         for shuffle, scores in zip(shuffles, variations.scores(position, column, shuffles), strict=True):
             matrix = as_matrix(test)
             matrix[position] = matrix[position, shuffle]
-            np.testing.assert_array_equal(scores, model.score(from_matrix(test, matrix)))
+            np.testing.assert_allclose(scores, model.score(from_matrix(test, matrix)), rtol=0, atol=1e-14 * knows_bins)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        learners.NaiveBayes(use_sensitive=True),
+        ComplementNaiveBayes(),
+        learners.FairTree(theta=0, max_depth=3),
+        learners.FairForest(theta=0, n_estimators=9, max_depth=2, max_bins=254),
+        learners.FairForest(theta=0, n_estimators=4, max_depth=6),
+        learners.FairForest(theta=0, n_estimators=2, max_depth=None),
+    ],
+)
+def test_shortcuts_keep_the_models_scores_decisions_and_ties(learner):
+    random, rows = random_stream(0), 1500
+    numbers = np.where(
+        random.rand(6, rows) < 0.1, np.nan, random.randint(0, [[2], [3], [9], [400], [2], [5]], (6, rows))
+    )
+    texts = Column("text", random.randint(-1, 4, rows).astype(np.int32), tuple("abcd"))
+    group = Column("group", random.randint(0, 2, rows).astype(np.int32), ("f", "m"))
+    label = (np.nan_to_num(numbers[:3], nan=2).sum(axis=0) + texts.values + random.normal(0, 3, rows) > 7).view(
+        np.uint8
+    )
+    table = Table((*(Column(f"n{index}", each) for index, each in enumerate(numbers)), texts), (group,), label)
+    model = learner.fit(Rows(table.take(np.flatnonzero((texts.values != 3) & ~np.isnan(numbers[1])))), 0)
+    variations = Variations(model.score, table, sight_of(model, table))
+    for position, column in enumerate(columns_of(table)):
+        for chosen in (np.array([random.permutation(rows)]), np.arange(8)[:, None]):
+            for picks, scores in zip(chosen, variations.scores(position, column, chosen), strict=True):
+                matrix = as_matrix(table)
+                matrix[position] = matrix[position, picks]
+                expected = model.score(from_matrix(table, matrix))
+                np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-14)
+                np.testing.assert_array_equal(scores >= 0.5, expected >= 0.5)
+                assert len(np.unique(scores)) <= 1.01 * len(np.unique(expected))
+
+
+def test_flips_do_not_depend_on_the_memory_limit(study, monkeypatch):
+    model, _, test = study
+    whole = flips(model.score, test, "race", FAVOURABLE)
+    monkeypatch.setattr("forseti_dist.explain.core.recourse.MOST_SCORES_AT_ONCE", 100)
+    assert whole.flipped.any()
+    assert same(whole, flips(model.score, test, "race", FAVOURABLE))
 
 
 def test_importance_does_not_depend_on_the_other_columns_or_the_memory_limit(study, monkeypatch):
     model, _, test = study
     every = permutation_importance(model.score, test, ["auc", "kl_gender"], 5, 0)
-    monkeypatch.setattr("forseti_dist.explain.core.importance._MOST_SCORES_AT_ONCE", 2 * len(test.label))
+    monkeypatch.setattr("forseti_dist.explain.core.importance.MOST_SCORES_AT_ONCE", 2 * len(test.label))
+    monkeypatch.setattr("forseti_dist.explain.core.importance._MOST_SETS_KEPT", 3)
     some = permutation_importance(model.score, test, ["auc", "kl_gender"], 5, 0, columns=["gender", "x2"])
     np.testing.assert_array_equal(some.importance, every.importance[:, [4, 1]])
 

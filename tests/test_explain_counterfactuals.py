@@ -148,6 +148,15 @@ def test_constraints_hold_and_whole_numbers_stay_whole(loans):
     assert found.attrs["not_found"] == rows.index[rows["age"] > 60].tolist() != []
 
 
+@pytest.mark.parametrize("model", [NaiveBayes(), FairForestClassifier(5, theta=0), pipeline(LogisticRegression())])
+def test_numbers_that_are_codes_take_only_values_that_occur(loans, model):
+    loans = loans.assign(income=(loans["income"] // 20_000 * 20_000).where(loans.index % 9 > 0))
+    model.fit(loans, bank(loans) >= 0.5)
+    found = search(model, loans[:12], loans, categorical="income")
+    assert set(found["income"].dropna()) <= set(loans["income"])
+    np.testing.assert_allclose(found["score"], model.predict_proba(found[list(loans)])[:, 1], atol=1e-12)
+
+
 def test_an_ordered_category_moves_one_way():
     grades = pd.CategoricalDtype(["low", "mid", "high", "top"], ordered=True)
     people = pd.DataFrame({"grade": pd.Series(["mid", "low", "top", "high"], dtype=grades)})

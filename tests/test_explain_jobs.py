@@ -116,6 +116,19 @@ def test_an_outside_models_counterfactuals_score_as_they_say(job, tmp_path):
     assert cells["score"].min() >= 0.5
 
 
+def test_particular_rows_can_be_named(job, loans, tmp_path):
+    named = [int(loans["income"].idxmin()), int(loans["income"].idxmax()), 3]
+    asked = {"models": "nb", "row_numbers": named}
+    study = run_here(only(job, ice=asked, counterfactuals=asked | BRIEF), tmp_path / "out")
+    cells = study.explanations["counterfactuals"].query("column == 'age'")
+    assert study.explanations["ice"]["row"].unique().tolist() == cells["row"].unique().tolist() == named
+    assert cells["original"].astype(int).tolist() == loans["age"][cells["row"]].tolist()
+    changes = cells.groupby("row")["o3"].agg(list)
+    assert min(changes[named[0]]) > 0
+    assert changes[named[1]] == [0]
+    assert_same(study, run_here(tmp_path / "out" / "resolved-job.yaml", tmp_path / "again"))
+
+
 def test_only_new_rows_and_populations_are_searched(job, tmp_path, searched):
     def run(out="out", **asked):
         searched.clear()
@@ -202,6 +215,8 @@ def test_a_name_applies_to_the_datasets_that_have_it(job, tmp_path):
         ({"counterfactuals": {"bounds": {"sex": [0, 1]}}}, "counterfactuals.bounds: on loans, 'sex' holds categories"),
         ({"counterfactuals": {"allowed": {"sex": ["Mail"]}}}, "counterfactuals.allowed.sex: .*Did you mean 'Male'"),
         ({"recourse": {"allowed": {"sex": ["Male"]}}}, "recourse.allowed.sex: is sensitive"),
+        ({"ice": {"row_numbers": [1, 10**6]}}, "ice.row_numbers.1: loans has only the rows 0 to"),
+        ({"counterfactuals": {"row_numbers": [1], "rows": 3}}, "counterfactuals.row_numbers: give either"),
         ({"trees": {}}, "trees: unknown key 'trees'"),
     ],
 )

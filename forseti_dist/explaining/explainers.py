@@ -29,14 +29,16 @@ def _kl(subject: Subject) -> Found:
     return {"column": [column.name for column in columns_of(subject.train)][: len(found)], "importance": found}
 
 
-def _ice(subject: Subject, column: str, rows: int, points: int) -> Found:
+def _ice(subject: Subject, column: str, rows: int | list[int], points: int) -> Found:
+    """For so many test rows, or for these rows of the table."""
+    numbers = np.array(rows) if isinstance(rows, list) else subject.row_numbers[:rows]
     grid = curves.grid_of(columns_of(subject.train)[position_of(subject.train, column, "columns")], points)
     return {
         "column": column,
-        "rows": subject.row_numbers[:rows],
+        "rows": numbers,
         "values": _texts(grid),
         "positions": grid.values if grid.levels is None else np.full(len(grid.values), np.nan),
-        "scores": curves.ice(subject.score, subject.test.take(np.arange(rows)), grid, subject.sight),
+        "scores": curves.ice(subject.score, subject.table.take(numbers), grid, subject.sight),
     }
 
 
@@ -69,15 +71,17 @@ WHOLE: dict[str, Callable[..., Found]] = {
 
 
 class Searches:
-    """Counterfactuals for a model's rejected test rows, which go by their rank among those."""
+    """Counterfactuals for a model's rejected test rows, or for named rows. They go by their rank among those."""
 
-    def __init__(self, subject: Subject, options: dict[str, Any], costs_only: bool) -> None:
-        unread = [name for name, bins in subject.sight.items() if bins is None]
+    def __init__(self, subject: Subject, costs_only: bool, named: list[int], **settings: Any) -> None:
         self._subject, self._costs_only = subject, costs_only
-        self._searcher = Searcher(subject.score, subject.train, SearchSettings(**options).holding(unread))
-        values = self._searcher.values_of(subject.test)
-        rejected = ~self._searcher.has_outcome(values)
-        self._values, self._row_numbers = values[rejected], subject.row_numbers[rejected]
+        self._searcher = Searcher(
+            subject.score, subject.train, SearchSettings(**settings).holding(subject.sight.unread)
+        )
+        numbers = np.array(named) if named else subject.row_numbers
+        values = self._searcher.values_of(subject.table.take(numbers))
+        searched = slice(None) if named else ~self._searcher.has_outcome(values)
+        self._values, self._row_numbers = values[searched], numbers[searched]
 
     def run(self, searches: Sequence[tuple[int, int]]) -> list[Found | None]:
         """For each rank and population; None where the model rejects fewer rows than that."""
@@ -90,6 +94,8 @@ class Searches:
         row = {"row": self._row_numbers[rank]}
         if self._costs_only:
             return row | {"least": np.fmin.reduce(front.objectives[:, [CHANGES, DISTANCE]], initial=np.nan)}
+        if len(unchanged := np.flatnonzero(front.objectives[:, CHANGES] == 0)):  # a named row that has the outcome
+            front = front.take(unchanged)
         original, *texts = self._as_texts(np.vstack([self._values[rank], front.values]))
         names = [column.name for column in columns_of(self._subject.test)]
         return row | {"columns": names, "original": original, "texts": texts, "front": front}

@@ -8,7 +8,7 @@ from forseti_dist.blueprint import Blueprint, DatasetRecord, PieceRecord
 from forseti_dist.errors import Unsettled
 from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tables import columns_of
-from forseti_dist.job.explain import Counterfactuals, OfModels, Search, importance_metrics
+from forseti_dist.job.explain import Counterfactuals, OfModels, OfRows, Search, importance_metrics
 from forseti_dist.job.questions import meant
 from forseti_dist.job.schema import Arm, Job
 from forseti_dist.job.sweeps import setting_name
@@ -18,7 +18,7 @@ from forseti_dist.plan import PlannedData
 from forseti_dist.seeds import digest
 
 # Raise this whenever an explainer starts to give other numbers, or what is stored changes its form.
-EXPLAINER_VERSION = 1
+EXPLAINER_VERSION = 2
 TREE_MODEL = "decision_tree"
 
 
@@ -48,9 +48,9 @@ def plan_pieces(job: Job, blueprint: Blueprint, planned: list[PlannedData]) -> l
 class _Planner:
     def __init__(self, job: Job, dataset: DatasetRecord, data: PlannedData) -> None:
         self._job, self._dataset, self._data = job, dataset, data
-        self._train, test, _ = data.split(0)
-        self._test_rows = len(test.label)
-        self.names = [column.name for column in columns_of(test)]
+        rows, train, test, _ = data.positions(0)
+        self._train, self._rows, self._test_rows = rows.table.take(train), len(rows.table.label), len(test)
+        self.names = [column.name for column in columns_of(self._train)]
 
     def pieces(self) -> list[Piece]:
         """Model by model, so that a worker seldom fits one twice."""
@@ -70,7 +70,8 @@ class _Planner:
             if type(arm.learner) is NaiveBayes:
                 yield self._piece("kl", arm, {})
         if (ice := explain.ice) and self._covers(ice, arm):
-            size = {"rows": min(ice.rows, self._test_rows), "points": ice.points}
+            first = min(ice.rows, self._test_rows)
+            size = {"rows": self._named("ice", ice) or first, "points": ice.points}
             columns = [name for name in dict.fromkeys(ice.columns or sensitive) if name in self.names]
             yield from (self._piece("ice", arm, {"column": name, **size}) for name in columns)
         if (counterfactuals := explain.counterfactuals) and self._covers(counterfactuals, arm):
@@ -84,6 +85,14 @@ class _Planner:
     def _covers(self, asked: OfModels, arm: Arm) -> bool:
         return asked.models is None or any(arm.label in meant(name, self._job.labels) for name in asked.models)
 
+    def _named(self, part: str, asked: OfModels) -> list[int]:
+        numbers: list[int] = list(asked.row_numbers or []) if isinstance(asked, OfRows) else []
+        for index, number in enumerate(numbers):
+            if number >= self._rows:
+                message = f"{self._dataset.name} has only the rows 0 to {self._rows - 1}"
+                raise Unsettled(message, "explain", part, "row_numbers", index)
+        return list(dict.fromkeys(numbers))
+
     def _settings(self, part: str, asked: Search) -> SearchSettings:
         settings = asked.settings_for(self.names)
         for place, message in settings.problems(columns_of(self._train)):
@@ -92,11 +101,12 @@ class _Planner:
 
     def _search(self, kind: str, arm: Arm, asked: Search, settings: SearchSettings) -> Piece:
         """The numbers of rows and populations stay out of the key, so that more of them add to what is stored."""
+        named = self._named(kind, asked)
         return self._piece(
             kind,
             arm,
-            settings.model_dump(mode="json", exclude={"populations"}),
-            rows=min(asked.rows, self._test_rows),
+            settings.model_dump(mode="json", exclude={"populations"}) | {"named": named},
+            rows=len(named) or min(asked.rows, self._test_rows),
             populations=asked.populations,
             most=asked.most if isinstance(asked, Counterfactuals) else None,
         )

@@ -1,11 +1,12 @@
 """What is explained: a model as the first repetition's trial fits it, and that repetition's rows."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from forseti_dist.data.table import Floats, Table
-from forseti_dist.explain.core.variations import Sight, sight_of
+from forseti_dist.explain.core.sight import Sight, sight_of
 from forseti_dist.kinds.evaluate import Limit, require_finite
 from forseti_dist.learners.base import Fitted, Rows
 from forseti_dist.plan import PlannedData
@@ -20,7 +21,7 @@ class Subject:
         rows, train, test, _ = data.positions(0)
         # Shuffled, and alike for all models: the first few are then a fair sample even of a sorted file.
         self.row_numbers = random_stream(self.seed).permutation(test)
-        self.train, self.test = rows.table.take(train), rows.table.take(self.row_numbers)
+        self.table, self.train, self.test = rows.table, rows.table.take(train), rows.table.take(self.row_numbers)
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -32,8 +33,7 @@ class Subject:
     @cached_property
     def sight(self) -> Sight:
         is_blind = not self._data.trials[self._trial].learner.predicts_from_sensitive
-        unread = {column.name: None for column in self.test.sensitive if is_blind}
-        return {**unread, **sight_of(self.fitted, self.test)}
+        return sight_of(self.fitted, replace(self.test, sensitive=()) if is_blind else self.test, self.test)
 
     def score(self, table: Table) -> Floats:
         fitted = self.fitted

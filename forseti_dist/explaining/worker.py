@@ -90,7 +90,7 @@ def _searches(keyed: _Keyed) -> Any:
     from forseti_dist.explaining.explainers import Searches
 
     piece = keyed.piece
-    return Searches(_subject_of(keyed.assignment, piece), piece.options, costs_only=piece.record.kind == "recourse")
+    return Searches(_subject_of(keyed.assignment, piece), piece.record.kind == "recourse", **piece.options)
 
 
 def forget() -> None:

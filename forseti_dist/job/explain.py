@@ -1,9 +1,9 @@
 """The `explain` section of a job."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from forseti_dist.data.recipe import Names
 from forseti_dist.errors import unknown_name
@@ -12,7 +12,7 @@ from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tree import DEPTH
 from forseti_dist.job.questions import Labels, Problems, meant, model_problems
 from forseti_dist.metrics.definitions import CONSISTENCY, metric_names
-from forseti_dist.spec import Spec, Whole
+from forseti_dist.spec import Spec, Whole, mistake
 
 _BY_COLUMN = ("bounds", "allowed", "directions")
 
@@ -26,7 +26,20 @@ class Importance(OfModels):
     repeats: Whole = Field(10, ge=1, le=10_000, description="shuffles of each column")
 
 
-class Ice(OfModels):
+class OfRows(Spec):
+    row_numbers: tuple[Annotated[Whole, Field(ge=0)], ...] | None = Field(
+        None, min_length=1, description="particular rows in place of `rows`, counted from 0"
+    )
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        # A resolved job writes the default out.
+        if self.row_numbers and getattr(self, "rows", None) != type(self).model_fields["rows"].default:
+            raise mistake("give either rows or row_numbers", "row_numbers")
+        return self
+
+
+class Ice(OfModels, OfRows):
     columns: Names | None = Field(None, min_length=1, description="by default the sensitive attributes")
     rows: Whole = Field(200, ge=1, description="test rows that get a curve")
     points: Whole = Field(POINTS, ge=2, le=1000, description="the most values to try")
@@ -45,7 +58,7 @@ class Search(OfModels, SearchSettings):
         return SearchSettings(**given | {"fixed": sorted(set(self.fixed) & set(columns))})
 
 
-class Counterfactuals(Search):
+class Counterfactuals(Search, OfRows):
     rows: Whole = Field(20, ge=1, description="rejected test rows to search for")
     most: Whole = Field(5, ge=1, description="counterfactuals shown for a row")
 

@@ -1,7 +1,7 @@
 """The arguments that the explainers share, checked."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import Any
 
@@ -37,9 +37,9 @@ def as_list(given: Any) -> list:
 
 
 def require_columns(frame: pd.DataFrame, headers: Iterable[Any], what: str) -> None:
-    present = frame.columns.tolist()
+    present = dict.fromkeys(frame.columns.tolist())
     for header in headers:
-        if header not in present:
+        if not isinstance(header, Hashable) or header not in present:
             raise InputError(f"{what}: {unknown_name('column', header, map(str, present))}")
 
 

@@ -13,8 +13,6 @@ from forseti_dist.explain.api.subject import Subject
 from forseti_dist.explain.core import curves, importance
 from forseti_dist.explain.tabulation import importance_frame
 
-_ROWS_WORTH_A_SHORTCUT = 2000
-
 
 def permutation_importance(
     model: Any,
@@ -57,7 +55,8 @@ def permutation_importance(
         raise InputError("metric and columns should each have at least one name")
     label = inputs.label_of(X, y, positive)
     subject.require_known_labels(y)
-    groups = inputs.groups_of(subject.frame, sensitive, sensitive_features, model)
+    has_groups = importance.needs_groups(metrics) or sensitive is not None
+    groups = inputs.groups_of(subject.frame, sensitive, sensitive_features, model) if has_groups else ()
     encoded = subject.encode()
     found = importance.permutation_importance(
         encoded.score,
@@ -101,14 +100,14 @@ def ice(
     inputs.require_count("points", points)
     subject = Subject(model, X, "X", positive, sensitive_features)
     subject.include(column)
-    position, is_brief = subject.headers.index(column), len(subject.frame) < _ROWS_WORTH_A_SHORTCUT
+    position, predictions = subject.headers.index(column), 2 * len(subject.frame)  # at least, as a rule
     if values is None:
-        encoded = subject.encode(is_brief=is_brief)
+        encoded = subject.encode(predictions=predictions)
         grid = curves.grid_of(encoded.rows.features[position], points)
     else:
         if not (tried := inputs.as_list(values)):
             raise InputError("values should have at least one value")
-        encoded = subject.encode(pd.DataFrame({column: tried}), others_lead=False, is_brief=is_brief)
+        encoded = subject.encode(pd.DataFrame({column: tried}), others_lead=False, predictions=predictions)
         grid = encoded.others.features[position]
     scores = curves.ice(encoded.score, encoded.rows, grid, encoded.sight)
     header = pd.Index(encoded.codecs[column].decode(grid.values), name=column)

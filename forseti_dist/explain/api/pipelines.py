@@ -4,7 +4,7 @@ Most of such a model's time goes on checking and encoding text that the explaine
 each category goes through its encoder once, and is looked up from then on.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class _LookedUp:
 
 @dataclass(frozen=True)
 class Preprocessor:
-    branches: list[_Called | _LookedUp]
+    branches: list[Any]  # each is _Called or _LookedUp
     is_sparse: bool
 
     def __call__(self, columns: Columns) -> Any:
@@ -58,27 +58,39 @@ class Preprocessor:
         return np.hstack([_dense(part) for part in parts])
 
 
-def split_pipeline(model: Any, codecs: dict[Any, Codec], rows: Columns) -> tuple[Preprocessor, Pipeline] | None:
-    """A stand-in for the first step, and the other steps; None unless it gives just what that step does."""
+def taken_apart(model: Any, codecs: dict[Any, Codec]) -> tuple[Preprocessor, Pipeline] | None:
+    """A stand-in for the first step that calls its branches itself, and the other steps."""
     if type(model) is not Pipeline or len(model) < 2 or type(first := model[0]) is not ColumnTransformer:
         return None
     used = [(step, headers) for _, step, headers in first.transformers_ if step != "drop" and np.size(headers)]
-    if not all(np.ndim(headers) == 1 and all(isinstance(h, str) for h in headers) for _, headers in used):
+    if first.transformer_weights or hasattr(model[1], "feature_names_in_") or not all(are_names(h) for _, h in used):
+        return None
+    branches = [_Called(step, {header: codecs[header] for header in headers}) for step, headers in used]
+    return Preprocessor(branches, first.sparse_output_), model[1:]
+
+
+def with_lookups(model: Any, codecs: dict[Any, Codec], rows: Columns) -> tuple[Preprocessor, Pipeline] | None:
+    """The same with categories looked up; None unless it gives just what the first step does."""
+    if (apart := taken_apart(model, codecs)) is None:
         return None
     sample = {header: Column(c.name, c.values[:_ROWS_CHECKED], c.levels) for header, c in rows.items()}
     try:
-        branches = [_branch(step, {header: codecs[header] for header in headers}) for step, headers in used]
-        stand_in = Preprocessor(branches, first.sparse_output_)
-        is_faithful = _identical(stand_in(sample), first.transform(frame_of(codecs, sample)))
+        stand_in = replace(apart[0], branches=list(map(_shortened, apart[0].branches)))
+        is_faithful = _identical(stand_in(sample), model[0].transform(frame_of(codecs, sample)))
     except (ValueError, TypeError):  # such as a category that the encoder refuses, and may never be asked about
         return None
-    return (stand_in, model[1:]) if is_faithful else None
+    return (stand_in, apart[1]) if is_faithful else None
 
 
-def _branch(transformer: Any, codecs: dict[Any, Codec]) -> _Called | _LookedUp:
+def are_names(headers: Any) -> bool:
+    """Whether a branch of a `ColumnTransformer` lists its columns by name."""
+    return np.ndim(headers) == 1 and all(isinstance(header, str) for header in headers)
+
+
+def _shortened(called: _Called) -> _Called | _LookedUp:
+    transformer, codecs = called.transformer, called.codecs
     steps = [step for _, step in transformer.steps] if type(transformer) is Pipeline else [transformer]
     sizes = {header: len(codec.originals) for header, codec in codecs.items() if isinstance(codec, Categories)}
-    called = _Called(transformer, codecs)
     is_tabular = len(sizes) == len(codecs) and sum(sizes.values()) <= _MOST_LEVELS
     return _tabulated(called, sizes) if is_tabular and all(type(s) in _ONE_COLUMN_AT_A_TIME for s in steps) else called
 

@@ -18,6 +18,8 @@ from forseti_dist.explain.api.codecs import Codec, frame_of
 from forseti_dist.explain.core.tables import NO_LABEL, columns_of
 from forseti_dist.learners.base import BELOW_HALF, Fitted
 
+Build = Callable[[dict[Any, Column]], Any]  # from columns by header to what the model takes
+
 _METHODS = ("predict_proba", "decision_function", "predict")
 
 
@@ -64,9 +66,12 @@ class OurScore:
     features: tuple[int, ...]
     sensitive: tuple[int, ...]
     favourable: int
+    numbers: dict[int, Floats]  # by position: the values of numbers that the table holds as categories
 
     def arranged(self, table: Table) -> Table:
-        columns = columns_of(table)
+        columns = list(columns_of(table))
+        for position, values in self.numbers.items():
+            columns[position] = Column(columns[position].name, values.take(columns[position].values))
         groups = tuple(columns[position].as_groups() for position in self.sensitive)
         return Table(tuple(columns[position] for position in self.features), groups, NO_LABEL)
 
@@ -100,7 +105,7 @@ class ForeignScore:
 
     function: Callable[..., Any]
     headers: list[Any]  # of the table's columns
-    build: Callable[[dict[Any, Column]], Any]
+    build: Build
     sensitive: dict[Any, Codec]  # columns that it takes as `sensitive_features`
 
     def __call__(self, table: Table) -> Floats:

@@ -71,6 +71,5 @@ def _for_model(settings: SearchSettings, subject: Subject, encoded: Encoded) -> 
     """Columns that the model never reads stay as they are, whether or not they are called fixed."""
     taken = set(map(str, subject.headers))
     outside = {*map(str, subject.frame.columns), *subject.sensitive_names} - taken
-    unread = [name for name, bins in encoded.sight.items() if bins is None]
     fixed = tuple(name for name in settings.fixed if name not in outside)
-    return settings.model_copy(update={"fixed": fixed}).holding(unread)
+    return settings.model_copy(update={"fixed": fixed}).holding(encoded.sight.unread)

@@ -13,11 +13,15 @@ from forseti_dist.data import frames
 from forseti_dist.data.table import Column, Table
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api import codecs, inputs
-from forseti_dist.explain.api.pipelines import split_pipeline
+from forseti_dist.explain.api.linear import as_additive
+from forseti_dist.explain.api.pipelines import with_lookups
 from forseti_dist.explain.api.scoring import ClassifierFunction, ForeignScore, OurScore, favourable_class, is_classifier
+from forseti_dist.explain.core.additive import AdditiveScore
+from forseti_dist.explain.core.sight import Sight, sight_of
 from forseti_dist.explain.core.tables import NO_LABEL, Score
-from forseti_dist.explain.core.variations import Sight, sight_of
 from forseti_dist.models.base import Classifier
+
+_PREDICTIONS_WORTH_LOOKUPS = 4000
 
 
 class Subject:
@@ -69,18 +73,18 @@ class Subject:
         categorical: Sequence[Any] = (),
         *,
         others_lead: bool = True,
-        is_brief: bool = False,
+        predictions: float = np.inf,
     ) -> "Encoded":
         """The rows and `others` with the same levels. A column that `others` lacks is missing there.
 
-        `others` decide whether a column holds numbers if they lead. Brief work is not worth a shortcut's set-up.
+        `others` decide whether a column holds numbers if they lead. Few `predictions` are not worth a shortcut.
         """
         codec_of: dict[Any, codecs.Codec] = {}
         row_columns, other_columns, trained = [], [], self._trained_levels()
         for position, header in enumerate(self.headers):
             own, name = self.frame[header], str(header)
             parts = [others[header], own] if others is not None and header in others.columns else [own]
-            if self._holds_numbers(position, parts if others_lead else parts[::-1], header in categorical):
+            if header not in categorical and self._holds_numbers(position, parts if others_lead else parts[::-1]):
                 codec_of[header], columns = codecs.encode_numbers(name, parts, like=own)
             else:
                 codec_of[header], columns = codecs.encode_categories(name, parts, trained.get(name))
@@ -88,8 +92,11 @@ class Subject:
             if others is not None:
                 other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))
         rows, other_rows = (Table(tuple(columns), (), NO_LABEL) for columns in (row_columns, other_columns))
-        score = self._our_score() if self._is_ours else self._foreign_score(codec_of, rows, is_brief)
-        return Encoded(score, rows, other_rows, codec_of, self._sight(score, rows))
+        if self._is_ours:
+            score, sight = self._our_score(codec_of, rows)
+        else:
+            score, sight = self._foreign_score(codec_of, rows, predictions)
+        return Encoded(score, rows, other_rows, codec_of, sight)
 
     def _fitted_headers(self, what: str) -> list[Any]:
         """Further columns, such as an id or the label, are carried along if the model's are known by name."""
@@ -133,41 +140,45 @@ class Subject:
         names += [str(self.headers[position]) for position in layout.sensitive_in_x or ()] or layout.sensitive
         return dict(zip(names, self._model.levels_, strict=True))
 
-    def _holds_numbers(self, position: int, parts: list[pd.Series], is_declared_category: bool) -> bool:
-        if self._is_ours and parts[0].name in (*self._passed, *self.apart):
+    def _holds_numbers(self, position: int, parts: list[pd.Series]) -> bool:
+        if self._is_ours and (position < len(self._passed) or parts[0].name in self.apart):
             return self._model.layout_.features.get(position, False)
-        return not is_declared_category and codecs.holds_numbers(parts)
+        return codecs.holds_numbers(parts)
 
-    def _our_score(self) -> Score:
+    def _our_score(self, codec_of: dict[Any, codecs.Codec], rows: Table) -> tuple[Score, Sight]:
         model, sensitive = self._model, ()
         if model.settings_.predicts_from_sensitive:
             sensitive = model.layout_.sensitive_in_x or tuple(map(self.headers.index, self.apart))
-        return OurScore(model.model_, tuple(model.layout_.features), sensitive, self._favourable)
+        numbers = {
+            position: frames.number_column(str(header), pd.Series(codec.originals)).values
+            for position, (header, codec) in enumerate(codec_of.items())
+            if model.layout_.features.get(position) and isinstance(codec, codecs.Categories)
+        }
+        score = OurScore(model.model_, tuple(model.layout_.features), sensitive, self._favourable, numbers)
+        sight = sight_of(model.model_, score.arranged(rows), rows)
+        return score, Sight(unread=sight.unread) if numbers else sight._replace(is_reversed=not self._favourable)
 
-    def _foreign_score(self, codec_of: dict[Any, codecs.Codec], rows: Table, is_brief: bool) -> Score:
-        model, headers = self._model, list(codec_of)
+    def _foreign_score(self, codec_of: dict[Any, codecs.Codec], rows: Table, predictions: float) -> tuple[Score, Sight]:
+        model, columns = self._model, dict(zip(codec_of, rows.features, strict=True))
         passed = {header: codec_of[header] for header in self._passed}
-        build: Any = partial(codecs.frame_of, passed)
-        if self._is_classifier:
-            if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
-                build = partial(_without_names, passed)
-            elif not is_brief and not self.apart:
-                build, model = split_pipeline(model, passed, dict(zip(headers, rows.features, strict=True))) or (
-                    build,
-                    model,
-                )
-            # Our estimators give an even chance to their second class, and scikit-learn's to their first.
-            wins_ties = self._favourable == isinstance(_last_step(model), Classifier)
-            model = ClassifierFunction(model, self._favourable, wins_ties)
-        return ForeignScore(model, headers, build, {name: codec_of[name] for name in self.apart})
+        is_nameless = (
+            self._is_classifier and hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_")
+        )
+        build: Any = partial(_without_names if is_nameless else codecs.frame_of, passed)
 
-    def _sight(self, score: Score, rows: Table) -> Sight:
-        if not isinstance(score, OurScore):
-            return {}
-        read = score.arranged(rows)
-        names = {column.name for column in (*read.features, *read.sensitive)}
-        unread = {column.name: None for column in rows.features if column.name not in names}
-        return {**unread, **sight_of(score.fitted, read)}
+        def through(build: Any, model: Any) -> Score:
+            if self._is_classifier:
+                # Our estimators give an even chance to their second class, and scikit-learn's to their first.
+                wins_ties = self._favourable == isinstance(_last_step(model), Classifier)
+                model = ClassifierFunction(model, self._favourable, wins_ties)
+            return ForeignScore(model, list(codec_of), build, {name: codec_of[name] for name in self.apart})
+
+        if self._is_classifier and not self.apart:
+            if additive := as_additive(model, self._favourable, build, passed, columns, predictions):
+                return AdditiveScore(additive, through(build, model)), Sight(shortcut=additive)
+            if predictions >= _PREDICTIONS_WORTH_LOOKUPS and not is_nameless:
+                build, model = with_lookups(model, passed, columns) or (build, model)
+        return through(build, model), Sight()
 
 
 class Encoded(NamedTuple):

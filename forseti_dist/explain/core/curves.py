@@ -7,8 +7,9 @@ import numpy as np
 
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError
+from forseti_dist.explain.core.sight import Sight
 from forseti_dist.explain.core.tables import Score, position_of
-from forseti_dist.explain.core.variations import Sight, Variations
+from forseti_dist.explain.core.variations import Variations
 
 POINTS = 50
 
@@ -16,14 +17,17 @@ POINTS = 50
 def grid_of(column: Column, points: int = POINTS) -> Column:
     """Values that occur: all, or if they are too many, the commonest categories or numbers spaced by rank."""
     values = column.values
-    known = np.isfinite(values) if column.levels is None else values >= 0
-    distinct, counts = np.unique(values[known], return_counts=True)
+    if column.levels is None:
+        distinct = np.unique(values[np.isfinite(values)])
+    else:
+        counts = np.bincount(values + 1)[1:]
+        distinct = np.flatnonzero(counts).astype(values.dtype)
     if len(distinct) == 0:
         raise InputError(f"column {column.name!r} has no values to vary it over")
     if len(distinct) > points and column.levels is None:
         distinct = distinct[np.linspace(0, len(distinct) - 1, points).round().astype(int)]
     elif len(distinct) > points:
-        distinct = np.sort(distinct[np.argsort(-counts, kind="stable")[:points]])
+        distinct = np.sort(distinct[np.argsort(-counts[distinct], kind="stable")[:points]])
     return Column(column.name, distinct, column.levels)
 
 

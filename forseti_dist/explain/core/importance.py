@@ -8,13 +8,14 @@ import numpy as np
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError, unknown_name
-from forseti_dist.explain.core.tables import Score, columns_of, position_of
-from forseti_dist.explain.core.variations import Sight, Variations
-from forseti_dist.metrics.definitions import CONSISTENCY, direction_of, fairness_metric, metric_names
+from forseti_dist.explain.core.sight import Sight
+from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, Score, columns_of, positions_of
+from forseti_dist.explain.core.variations import Variations
+from forseti_dist.metrics.definitions import CONSISTENCY, PERFORMANCE, direction_of, fairness_metric, metric_names
 from forseti_dist.metrics.measure import Audience
 from forseti_dist.seeds import random_stream, seed_of
 
-_MOST_SCORES_AT_ONCE = 2**22
+_MOST_SETS_KEPT = 256
 
 
 class Importances(NamedTuple):
@@ -38,12 +39,12 @@ def permutation_importance(
 ) -> Importances:
     """Fairness is always judged on the true `groups`, by default the table's, whichever column is shuffled."""
     every, rows = columns_of(table), len(table.label)
-    positions = range(len(every)) if columns is None else [position_of(table, name, "columns") for name in columns]
+    positions = range(len(every)) if columns is None else positions_of(table, columns, "columns")
     judge = _Judge(table, table.sensitive if groups is None else groups, metrics, threshold)
     variations = Variations(score, table, sight)
     judge.add(variations.own_scores)
     places = []
-    random, step = random_stream(seed_of("importance", seed)), max(1, _MOST_SCORES_AT_ONCE // rows)
+    random, step = random_stream(seed_of("importance", seed)), max(1, MOST_SCORES_AT_ONCE // rows)
     for first in range(0, repeats, step):
         # All columns get the same shuffles, so a column's result does not depend on the others'.
         shuffles = np.array([random.permutation(rows) for _ in range(min(step, repeats - first))])
@@ -58,8 +59,12 @@ def permutation_importance(
     return Importances([every[position].name for position in positions], baseline, shuffled, worsening)
 
 
+def needs_groups(metrics: Sequence[str]) -> bool:
+    return not set(metrics) <= set(PERFORMANCE)
+
+
 class _Judge:
-    """Tallies each set of scores as it comes, and derives the metrics of all at once."""
+    """Tallies each set of scores as it comes, and derives the metrics of many at once."""
 
     def __init__(self, table: Table, groups: Sequence[Column], metrics: Sequence[str], threshold: float) -> None:
         attributes = [column.name for column in groups]
@@ -68,22 +73,31 @@ class _Judge:
                 raise InputError(f"{metric} needs the sensitive attributes: pass sensitive= or sensitive_features")
             if metric not in (known := [*metric_names(attributes), CONSISTENCY]):
                 raise InputError(unknown_name("metric", metric, known))
-        self._audience, self._metrics, self._threshold = Audience(table.label, groups), metrics, threshold
+        self._audience = Audience(table.label, groups if needs_groups(metrics) else ())
+        self._metrics, self._threshold = metrics, threshold
         self._features = [column for column in table.features if column.name not in attributes]
         self._needs_ranks = any(metric.startswith("auc") for metric in metrics)
         self._tallies: list[Floats] = []
         self._decisions: list[np.ndarray] = []
+        self._derived: list[Floats] = []
 
     def add(self, scores: Floats) -> None:
+        if len(self._tallies) == _MOST_SETS_KEPT:
+            self._derive()
         self._tallies.append(self._audience.tally(scores, self._threshold, self._needs_ranks))
         if CONSISTENCY in self._metrics:
             self._decisions.append(scores >= self._threshold)
 
     def metrics(self) -> Floats:
         """[metric, set of scores]."""
+        self._derive()
+        return np.hstack(self._derived)
+
+    def _derive(self) -> None:
         found = self._audience.metrics(self._tallies, self._metrics)
         if self._decisions:
             from forseti_dist.metrics.consistency import consistency
 
             found[CONSISTENCY] = consistency(self._features, np.array(self._decisions))
-        return np.array([found[metric] for metric in self._metrics])
+        self._derived.append(np.array([found[metric] for metric in self._metrics]))
+        self._tallies, self._decisions = [], []

@@ -11,8 +11,9 @@ from forseti_dist.explain.core.curves import ice
 from forseti_dist.explain.core.fronts import Candidates
 from forseti_dist.explain.core.ranking import CHANGES, DISTANCE
 from forseti_dist.explain.core.settings import Interval, within
-from forseti_dist.explain.core.tables import Score, columns_of, position_of
-from forseti_dist.explain.core.variations import Sight
+from forseti_dist.explain.core.sight import Sight
+from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, Score, columns_of, laid_out_as, position_of
+from forseti_dist.holm import holm
 
 Record = dict[str, Any]
 _LEAST_EXPECTED_COUNT = 5
@@ -44,10 +45,15 @@ class Flips(NamedTuple):
 def flips(score: Score, table: Table, attribute: str, wanted: Interval, sight: Sight | None = None) -> Flips:
     column = columns_of(table)[position_of(table, attribute, "sensitive")]
     values, own = np.unique(column.values, return_inverse=True)
-    scores = ice(score, table, Column(attribute, values, column.levels), sight)
-    own_scores = np.take_along_axis(scores, own[:, None], axis=1)
-    flipped = within(scores, wanted) != within(own_scores, wanted)
-    return Flips(flipped.any(axis=1), np.abs(scores - own_scores).max(axis=1))
+    found, step = Flips(np.empty(len(own), bool), np.empty(len(own))), max(1, MOST_SCORES_AT_ONCE // len(values))
+    for first in range(0, len(own), step):
+        rows = np.arange(first, min(first + step, len(own)))
+        some = laid_out_as(table, [each.take(rows) for each in columns_of(table)])
+        scores = ice(score, some, Column(attribute, values, column.levels), sight)
+        own_scores = np.take_along_axis(scores, own[rows, None], axis=1)
+        found.flipped[rows] = (within(scores, wanted) != within(own_scores, wanted)).any(axis=1)
+        found.shift[rows] = np.abs(scores - own_scores).max(axis=1)
+    return found
 
 
 def by_group(attribute: Column, costs: Costs, flip: Flips) -> list[Record]:
@@ -75,8 +81,6 @@ def by_group(attribute: Column, costs: Costs, flip: Flips) -> list[Record]:
 
 def differences(attributes: Sequence[Column], costs: Costs, seed: int) -> list[Record]:
     """For each attribute and measure, a test that its groups' rejected rows are alike, with Holm's adjustment."""
-    from statsmodels.stats.multitest import multipletests
-
     found = np.where(costs.rejected, ~np.isnan(costs.changes), np.nan)
     measures = {"share_found": found, "changes": costs.changes, "distance": costs.distance}
     records = [
@@ -85,7 +89,7 @@ def differences(attributes: Sequence[Column], costs: Costs, seed: int) -> list[R
         for measure, values in measures.items()
     ]
     if tested := [record for record in records if not np.isnan(record["p_value"])]:
-        adjusted = multipletests([record["p_value"] for record in tested], method="holm")[1]
+        adjusted = holm([record["p_value"] for record in tested])
         for record, p_value in zip(tested, adjusted.tolist(), strict=True):
             record["p_adjusted"] = p_value
     return records

@@ -133,7 +133,7 @@ def _numbers(values: Floats, bounds: tuple[float | None, float | None], stored: 
     given = [float(np.float32(bound)) if stored.single else bound for bound in bounds if bound is not None]
     low = stored.least if bounds[0] is None else max(stored.least, given[0])
     high = stored.most if bounds[1] is None else min(stored.most, given[-1])
-    pool = np.union1d(seen, np.clip(given, stored.least, stored.most))
+    pool = np.union1d(seen, np.clip(given, stored.least, stored.most)) if given else seen
     pool = pool[(low <= pool) & (pool <= high)]
     weight = 0.0 if len(seen) == 0 else 1.0 if len(seen) == 1 else 0.5 / (seen[-1] / 2 - seen[0] / 2)
     share = max(2, _NUMBERS_IN_ALL // columns)
@@ -155,7 +155,10 @@ def _steps(seen: Floats, stored: Storage) -> float:
         return 1.0
     precision = np.float32 if stored.single else np.float64
     modest = seen[np.abs(seen) < 2**53]
-    for steps in 10.0 ** np.arange(_MOST_DECIMALS + 1):
-        if len(seen) and ((np.rint(modest * steps) / steps).astype(precision) == modest.astype(precision)).all():
-            return float(steps)
-    return 0.0
+
+    def are_kept(values: Floats, steps: float) -> bool:
+        return bool(((np.rint(values * steps) / steps).astype(precision) == values.astype(precision)).all())
+
+    few = modest[:: 1 + len(modest) // 64]  # which rule out most
+    every = (10.0**decimals for decimals in range(_MOST_DECIMALS + 1) if len(seen))
+    return next((steps for steps in every if are_kept(few, steps) and are_kept(modest, steps)), 0.0)

@@ -4,14 +4,19 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.data.labels import THRESHOLD
+from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.errors import InputError, unknown_name
 
 # Each row's probability of the favourable outcome. It must not depend on the other rows.
 Score = Callable[[Table], Floats]
+# As `Variations.scores`, without calling the model: right but for rounding, or else NaN.
+Varied = Callable[[int, Column, Integers], Floats]
 
 _CELLS_PER_CALL = 2**20
 _ROWS_PER_CALL = (2**13, 2**16)  # at least, since a call costs something per column too; and at most
+_ROUNDING = 1e-9
+MOST_SCORES_AT_ONCE = 2**22
 NO_LABEL = np.empty(0, np.uint8)
 
 
@@ -19,15 +24,25 @@ def rows_per_call(columns: int) -> int:
     return min(max(_ROWS_PER_CALL[0], _CELLS_PER_CALL // columns), _ROWS_PER_CALL[1])
 
 
+def unsure(scores: Floats) -> Integers:
+    """The flat positions of a shortcut's scores that are NaN, or so near one half that rounding would decide."""
+    return np.flatnonzero((scores < THRESHOLD - _ROUNDING) == (scores > THRESHOLD + _ROUNDING))
+
+
 def columns_of(table: Table) -> tuple[Column, ...]:
     return (*table.features, *table.sensitive)
 
 
+def positions_of(table: Table, names: Sequence[str], argument: str) -> list[int]:
+    known = {column.name: position for position, column in enumerate(columns_of(table))}
+    for name in names:
+        if name not in known:
+            raise InputError(f"{argument}: {unknown_name('column', name, known)}")
+    return [known[name] for name in names]
+
+
 def position_of(table: Table, name: str, argument: str) -> int:
-    names = [column.name for column in columns_of(table)]
-    if name not in names:
-        raise InputError(f"{argument}: {unknown_name('column', name, names)}")
-    return names.index(name)
+    return positions_of(table, [name], argument)[0]
 
 
 def laid_out_as(table: Table, columns: Sequence[Column]) -> Table:

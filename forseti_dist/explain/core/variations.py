@@ -1,43 +1,27 @@
 """Scores of rows with one column's values replaced. The model is asked about each distinct row once."""
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.binning import Bins
 from forseti_dist.data.table import Column, Floats, Integers, Table
-from forseti_dist.explain.core.tables import Score, columns_of, laid_out_as, rows_per_call
-from forseti_dist.learners.base import Fitted
-from forseti_dist.learners.forest import FittedForest
-from forseti_dist.learners.networks import FittedNetwork
-
-# By column: the bins that are all that a model sees of it, or None if it does not read the column.
-Sight = Mapping[str, Bins | None]
+from forseti_dist.explain.core.sight import Sight
+from forseti_dist.explain.core.tables import Score, Varied, columns_of, laid_out_as, rows_per_call, unsure
 
 _MOST_CELLS_PER_KEY = 8  # beyond this, sorting keys beats a table of all possible ones
 _NEARLY_ALL = 0.9  # when this share is distinct, looking for repeats costs more than it saves
 
 
-def sight_of(fitted: Fitted, table: Table) -> Sight:
-    """What a model tells apart, where that is known. It only saves time."""
-    if type(fitted) is not FittedNetwork and type(fitted) is not FittedForest:
-        return {}
-    names = [column.name for column in columns_of(table)]
-    return dict.fromkeys(names) | dict(zip(names, fitted.bins, strict=False))
-
-
 class Variations:
     def __init__(self, score: Score, table: Table, sight: Sight | None = None) -> None:
-        self._score, self._table, self._sight = score, table, sight or {}
+        self._score, self._table, self._sight = score, table, sight or Sight()
         self._columns = columns_of(table)
-        # Rows are told apart by 64-bit hashes: among a million, two collide once in 30 million tables.
-        self._hashes = [_hashed(self._seen(column), position) for position, column in enumerate(self._columns)]
-        self._row_hashes = np.sum(self._hashes, axis=0)
 
     @cached_property
     def own_scores(self) -> Floats:
+        if self._sight.shortcut:  # such a model is quicker than the search for repeated rows
+            return self._score(self._table)
         examples, kind = _distinct(self._row_hashes)
         return self._ask(examples, 0, self._columns[0].take(examples))[kind]
 
@@ -46,7 +30,33 @@ class Variations:
 
         A last axis of 1 in `chosen` gives every row the same value.
         """
-        rests, rest = _distinct(self._row_hashes - self._hashes[position])
+        if values.name in self._sight.unread:
+            return np.tile(self.own_scores, (len(chosen), 1))
+        if self._varied is None:
+            return self._asked_once(position, values, chosen)
+        scores = self._varied(position, values, chosen)
+        if self._sight.is_reversed:
+            scores = 1 - scores
+        if len(cells := unsure(scores)):
+            at = np.unravel_index(cells, scores.shape)
+            scores[at] = self._ask(at[1], position, values.take(np.broadcast_to(chosen, scores.shape)[at]))
+        return scores
+
+    @cached_property
+    def _varied(self) -> Varied | None:
+        return self._sight.shortcut(self._table) if self._sight.shortcut else None
+
+    @cached_property
+    def _row_hashes(self) -> NDArray[np.uint64]:
+        """Rows are told apart by 64-bit hashes: among a million, two collide once in 30 million tables."""
+        read = (position for position, column in enumerate(self._columns) if column.name not in self._sight.unread)
+        return sum(map(self._hashes, read), np.zeros(len(self._columns[0].values), np.uint64))
+
+    def _hashes(self, position: int) -> NDArray[np.uint64]:
+        return _hashed(self._seen(self._columns[position]), position)
+
+    def _asked_once(self, position: int, values: Column, chosen: Integers) -> Floats:
+        rests, rest = _distinct(self._row_hashes - self._hashes(position))
         kinds, kind = _distinct(self._seen(values))
         if len(rests) > _NEARLY_ALL * len(rest) and len(kinds) > _NEARLY_ALL * len(kind):
             chosen = np.broadcast_to(chosen, (len(chosen), len(rest)))
@@ -68,14 +78,11 @@ class Variations:
 
     def _seen(self, column: Column) -> NDArray[np.uint64]:
         """Equal wherever the model cannot tell two values apart."""
-        values = column.values
-        if column.name in self._sight:
-            rule = self._sight[column.name]
-            if rule is None:
-                return np.zeros(len(values), np.uint64)
-            if column.levels is None:
-                return rule.encode(column).astype(np.uint64)
-        return values.astype(np.float64).view(np.uint64) if column.levels is None else (values + 1).astype(np.uint64)
+        if column.levels is not None:
+            return (column.values + 1).astype(np.uint64)
+        if column.name in self._sight.bins:
+            return self._sight.bins[column.name].encode(column).astype(np.uint64)
+        return column.values.astype(np.float64).view(np.uint64)
 
 
 def _hashed(keys: NDArray[np.uint64], position: int) -> NDArray[np.uint64]:
