@@ -5,6 +5,7 @@ Both sides start from DataFrames and pay for their own set-up, unless a peer's n
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
+from importlib import import_module
 
 import explain_peers as peers
 import numpy as np
@@ -129,6 +130,8 @@ def _target(work: str, shape: str, model: str) -> float:
 
 @lru_cache(maxsize=1)
 def _contest(contest: Callable[[Case], Contest], model: str, shape: str, seed: int) -> Contest:
+    for compiled in ("search", "forests"):  # so that no race times a first compilation
+        import_module(f"forseti_dist.explain.core.{compiled}")
     return contest(_case(model, shape, seed))
 
 
