@@ -191,3 +191,17 @@ def test_a_fairness_scorer_refuses_to_go_without_groups(people):
         make_scorer("intersectional_parity")(NaiveBayes().fit(X, y), X, y)
     with pytest.raises(InputError, match="Did you mean 'accuracy'"):
         make_scorer("acuracy")
+
+
+@pytest.mark.parametrize(
+    "model", [TreeAugmentedNaiveBayes(), FairForestClassifier(20), FairLogisticRegression()], ids=str
+)
+def test_a_row_scores_the_same_alone_among_few_and_among_many(model, people):
+    X, y, S = people
+    X = X.assign(flag=X["x1"] > 1, whole=pd.array(X["x2"].round(), "Int64"), code=pd.Categorical(X.index % 3))
+    model.fit(X, y, sensitive_features=S)
+    X.loc[0, "grade"], X.loc[1, "grade"], X.loc[2, "grade"], X.loc[3, "whole"] = " A", None, "unseen", pd.NA
+    X.loc[4, "x1"], X.loc[5, "x1"] = np.nan, np.inf
+    many = model.predict_proba(X, sensitive_features=S)
+    for rows in (slice(40), slice(6, 40), *(slice(row, row + 1) for row in (0, 1, 3, 4, 5, 6))):
+        assert model.predict_proba(X[rows], sensitive_features=S[rows]) == pytest.approx(many[rows], abs=1e-12)

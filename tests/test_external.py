@@ -112,13 +112,12 @@ def test_the_matrix_fills_gaps_by_the_training_rows():
     assert found.tolist() == [[2, 1, 0, 0, 0], [1, 0, 0, 0, 1], [3, 0, 1, 0, 0], [9, 0, 0, 1, 0]]
 
 
-def test_a_large_matrix_is_single_precision_comes_in_blocks_and_has_a_limit(table, monkeypatch):
+def test_a_large_matrix_is_single_precision_and_has_a_limit(table, monkeypatch):
     whole = Design(table.features).matrix(table.features)
     monkeypatch.setattr(matrix, "_MOST_DOUBLE_CELLS", 1000)
-    blocks = list(Design(table.features).blocks(table.features))
-    assert len(blocks) > 1
-    assert blocks[0].dtype == np.float32
-    assert np.vstack(blocks) == pytest.approx(whole, abs=1e-6)
+    single = Design(table.features).matrix(table.features)
+    assert single.dtype == np.float32
+    assert single == pytest.approx(whole, abs=1e-6)
     monkeypatch.setattr(matrix, "MOST_CELLS", 1000)
     with pytest.raises(InputError, match="the limit is 1,000"):
         scores(LOGISTIC, table)
@@ -140,11 +139,13 @@ def test_paths_objects_and_pipelines_score_as_scikit_learn_does(people, table):
     assert scores(LogisticRegression(C=0.1), table) == expected
     assert scores({"kind": LogisticRegression, "C": 0.1}, table) == expected
     assert scores({"kind": (untouched := LogisticRegression()), "C": 0.1}, table) == expected
-    assert scores({"kind": pipeline, "encode": False}, table) == expected
+    assert scores(pipeline, table) == expected
+    with pytest.raises(InputError, match="set `encode` to false"):
+        scores({"kind": pipeline, "encode": True}, table)
     assert scores({"kind": pipeline, "encode": False, "logisticregression__C": 9}, table) != expected
     assert vars(untouched) == vars(LogisticRegression())
     aware = fitted(LOGISTIC | {"use_sensitive": True}, table)
-    assert set(aware.design.sources) == {*X, *S}
+    assert {name.split(" = ")[0] for name in aware.design.names} == {*X, *S}
 
 
 @pytest.mark.parametrize("model", [SVC(), FixedThresholdClassifier(LogisticRegression(), threshold=0.8)], ids=str)

@@ -187,11 +187,11 @@ def test_the_compact_matrix_multiplies_as_the_dense_one(people):
     columns, random = as_table(X, y, S).features, np.random.default_rng(0)
     design = matrix.Design(columns)
     dense, (compact,) = np.c_[design.matrix(columns), np.ones(600)], design.compact_blocks(columns)
-    w, r, gram = random.random(compact.width), random.random(600), np.zeros((compact.width, compact.width))
-    compact.add_gram(r, gram)
+    w, r, group = random.random(compact.width), random.random(600), random.integers(0, 3, 600)
     assert compact.times(w) == pytest.approx(dense @ w)
     assert compact.column_sums(r) == pytest.approx(r @ dense)
-    assert np.allclose(gram, dense.T * r @ dense)
+    assert np.allclose(compact.gram(r), dense.T * r @ dense)
+    assert np.allclose(compact.group_sums(group, 3), np.eye(3)[group].T @ dense)
 
 
 @pytest.mark.parametrize("bound", [0, 0.02, 0.3, 100])

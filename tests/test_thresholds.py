@@ -8,9 +8,9 @@ from tables import as_table, fitted, parsed
 
 from forseti_dist import InputError
 from forseti_dist.learners import model_identity, model_settings
+from forseti_dist.learners.augmented import TreeAugmented
 from forseti_dist.learners.base import Rows
 from forseti_dist.learners.equalising import PRICES, equalising_cuts
-from forseti_dist.learners.linear import Logistic
 from forseti_dist.models import GroupThresholdClassifier, NaiveBayes
 
 
@@ -81,10 +81,10 @@ def test_tolerance_attribute_and_unseen_groups():
 
 
 def test_settings_share_the_fits_of_a_base_that_needs_no_seed(monkeypatch):
-    fits, fit, train = [], Logistic.fit, Rows(as_table(*biased(500)))
-    monkeypatch.setattr(Logistic, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
+    fits, fit, train = [], TreeAugmented.fit, Rows(as_table(*biased(500)))
+    monkeypatch.setattr(TreeAugmented, "fit", lambda *arguments: fits.append(1) or fit(*arguments))
     for seed, more in enumerate([{}, {"tolerance": 0.1}, {"attribute": "sex"}, {"criterion": "equal_opportunity"}]):
-        parsed({"kind": "group_threshold"} | more).fit(train, seed)
+        parsed({"kind": "group_threshold", "base": {"kind": "tan"}} | more).fit(train, seed)
     assert len(fits) == 1 + 5
 
 
@@ -107,3 +107,18 @@ def test_the_estimator_wraps_ours_and_names_mistakes():
         GroupThresholdClassifier(StandardScaler()).fit(X, y, sensitive_features=S)
     with pytest.raises(InputError, match="two training rows of each class"):
         GroupThresholdClassifier().fit(X, np.arange(500) == 0, sensitive_features=S)
+
+
+def test_the_favourable_label_decides_whose_rates_agree_however_it_is_spelled():
+    X, y, S = biased(2000)
+    model = GroupThresholdClassifier(criterion="equal_opportunity", random_state=0)
+    expected = model.fit(X, y, sensitive_features=S).predict(X, sensitive_features=S)
+    named = np.where(y, "approved", "denied")
+    with pytest.warns(UserWarning, match="'denied' is predicted.*positive="):
+        model.fit(X, named, sensitive_features=S)
+    model.set_params(positive="approved").fit(X, named, sensitive_features=S)
+    assert ((model.predict(X, sensitive_features=S) == "approved") == expected).all()
+    in_job = fitted({"kind": model}, table := as_table(X, y, S))
+    assert ((in_job.score(table) >= 0.5) == expected).all()
+    with pytest.raises(InputError, match="one of the labels"):
+        model.fit(X, y, sensitive_features=S)

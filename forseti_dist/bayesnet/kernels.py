@@ -10,14 +10,28 @@ from forseti_dist.compiled import FLOAT, INT, array, helper, kernel
 BIC, K2, BDEU = range(3)
 
 
-@kernel(array(np.uint8, 2), array(np.int64), array(np.int64))
-def family_cells(codes: NDArray, sizes: NDArray, family: NDArray) -> NDArray:
-    """Each row's flat position in a table that has one axis per node of `family`."""
-    cells = np.zeros(codes.shape[1], np.uint32)
+@helper
+def _index(codes: NDArray, sizes: NDArray, family: NDArray, cells: NDArray) -> int:
+    """Turn zeros into each row's flat position in a table with one axis per node of `family`. Returns its size."""
+    table_size = 1
     for node in family:
-        values, size = codes[node], sizes[node]
+        values, size = codes[node], np.uint32(sizes[node])
+        table_size *= sizes[node]
         for row in range(len(cells)):
             cells[row] = cells[row] * size + values[row]
+    return table_size
+
+
+@kernel(array(np.uint8, 2), array(np.int64), array(np.int64), array(np.int64))
+def table_cells(codes: NDArray, sizes: NDArray, members: NDArray, starts: NDArray) -> NDArray:
+    """Each row's position in tables that lie end to end. `members` has all families, which begin at `starts`."""
+    cells, offset = np.zeros(codes.shape, np.uint32), 0
+    for node in range(len(codes)):
+        line = cells[node]
+        size = _index(codes, sizes, members[starts[node] : starts[node + 1]], line)
+        for row in range(len(line)):
+            line[row] += np.uint32(offset)
+        offset += size
     return cells
 
 
@@ -77,10 +91,8 @@ def family_scores(
     prior_rows: float,
 ) -> NDArray:
     """The score of `family` (parents, then child) with each of `additions` as a parent, then as it is."""
-    cells = family_cells(codes, sizes, family)
-    size = 1
-    for node in family:
-        size *= sizes[node]
+    cells = np.zeros(codes.shape[1], np.uint32)
+    size = _index(codes, sizes, family, cells)
     scores = np.empty(len(additions) + 1)
     extended = np.empty((1, len(cells)), np.uint32)
     for index in range(len(scores)):

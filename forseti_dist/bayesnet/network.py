@@ -35,17 +35,15 @@ class Graph:
                 "Use fewer sensitive attributes, or merge their values."
             )
         self.offsets = np.cumsum([0, *lengths])
+        self._members = np.concatenate(self.families)
+        self._family_starts = np.cumsum([0, *map(len, self.families)])
         self.cell_is_under_class = np.repeat(self.under_class, lengths)
         self._distribution_sizes = np.repeat(self.sizes, lengths // self.sizes)
         self._distribution_starts = np.cumsum(self._distribution_sizes) - self._distribution_sizes
 
     def cells(self, codes: Codes) -> Cells:
         """Each row's position in the table of each node that `codes` holds."""
-        cells = np.empty(codes.shape, np.uint32)
-        for node in range(len(codes)):
-            cells[node] = kernels.family_cells(codes, self.sizes, self.families[node])
-            cells[node] += int(self.offsets[node])
-        return cells
+        return kernels.table_cells(codes, self.sizes, self._members, self._family_starts)
 
     def table(self, cells: NDArray, node: int) -> NDArray:
         """A view of one node's part of [class, cell], with axes in the order class, parents, node."""
@@ -137,7 +135,11 @@ class Network:
 
     def log_odds(self, cells: Cells) -> Floats:
         # A sum of ratios, so that a table which ignores the class adds exactly 0 and breaks no tie.
-        ratios = np.log(self.probabilities[1] / self.probabilities[0])
+        probabilities = self.probabilities
+        if cells.size < probabilities.shape[1]:  # few rows: only their own cells' ratios are needed
+            probabilities = probabilities.take(cells.ravel(), axis=1)
+            cells = np.arange(cells.size, dtype=np.uint32).reshape(cells.shape)
+        ratios = np.log(probabilities[1] / probabilities[0])
         return kernels.sum_lookups(cells, ratios) + math.log(self.prior[1] / self.prior[0])
 
     def _by_row(self, codes: Codes, with_evidence: bool) -> Floats:

@@ -1,12 +1,13 @@
 """Columns to one byte per value, by rules that are learned on training rows only."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from forseti_dist.data.table import MISSING, Bytes, Column, Floats, Integers, Table
+from forseti_dist.data.table import MISSING, Bytes, Column, Floats, Integers, Table, by_column
 from forseti_dist.errors import InputError
 
 UNKNOWN = 255
@@ -34,6 +35,9 @@ class NumberBins:
 
     def encode(self, column: Column) -> Bytes:
         values = column.values
+        if len(values) == 1:  # a third of the time, for each column of a single row
+            value = values.item()
+            return np.array([bisect_right(self.edges, value) if value == value else self.missing], np.uint8)
         if len(values) < _FEWEST_ROWS_TO_COUNT or len(self.edges) > _MOST_EDGES_TO_COUNT:
             codes = self.edges.searchsorted(values, side="right").astype(np.uint8)
         else:  # no branches, so several times faster than the search
@@ -68,12 +72,13 @@ class CategoryBins:
 Bins = NumberBins | CategoryBins
 
 
-def encode(bins: Sequence[Bins], columns: Sequence[Column]) -> Bytes:
+def encode(bins: Sequence[Bins], columns: Sequence[Column], threads: int = 1) -> Bytes:
     """One row of codes per column."""
-    return np.stack([rule.encode(column) for rule, column in zip(bins, columns, strict=True)])
+    assert len(bins) == len(columns)
+    return np.array(by_column(threads, lambda column, rule: rule.encode(column), columns, bins))
 
 
-def network_bins(table: Table, most: int, equal_width: bool) -> list[Bins]:
+def network_bins(table: Table, most: int, equal_width: bool, threads: int = 1) -> list[Bins]:
     """Bins for the features, then the sensitive attributes. A gap seen in training gets a state."""
     for attribute in table.sensitive:
         groups = np.count_nonzero(np.bincount(attribute.values))
@@ -82,26 +87,28 @@ def network_bins(table: Table, most: int, equal_width: bool) -> list[Bins]:
                 f"the sensitive attribute {attribute.name!r} has {groups:,} different values, and a network "
                 f"takes at most {MOST_BINS}. Merge them into groups first."
             )
-    rules: list[Bins] = []
-    for column in (*table.features, *table.sensitive):
+
+    def bins_of(column: Column) -> Bins:
         if column.levels is None:
             rule: Bins = _number_bins(column.values, most, equal_width)
             has_gaps = np.isnan(column.values).any()
         else:
             rule = _category_bins(column)
             has_gaps = (column.values < 0).any()
-        rules.append(replace(rule, missing=rule.size) if has_gaps else rule)
-    return rules
+        return replace(rule, missing=rule.size) if has_gaps else rule
+
+    return by_column(threads, bins_of, (*table.features, *table.sensitive))
 
 
-def tree_bins(table: Table, most: int) -> list[Bins]:
+def tree_bins(table: Table, most: int, threads: int = 1) -> list[Bins]:
     """Bins for the features, with categories in the order of their positive rates."""
-    return [
-        _number_bins(column.values, most, equal_width=False)
-        if column.levels is None
-        else _by_positive_rate(_category_bins(column), column, table.label)
-        for column in table.features
-    ]
+
+    def bins_of(column: Column) -> Bins:
+        if column.levels is None:
+            return _number_bins(column.values, most, equal_width=False)
+        return _by_positive_rate(_category_bins(column), column, table.label)
+
+    return by_column(threads, bins_of, table.features)
 
 
 def _number_bins(values: Floats, most: int, equal_width: bool) -> NumberBins:

@@ -17,6 +17,8 @@ _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 def holds_numbers(values: pd.Series) -> bool:
+    if values.dtype.kind in "iuf":
+        return True
     if types.is_object_dtype(values):
         return types.infer_dtype(values) in _NUMBER_KINDS
     if types.is_complex_dtype(values) or values.dtype.kind in "mM":
@@ -59,19 +61,22 @@ def feature_column(name: str, values: pd.Series, as_numbers: bool | None = None)
     return number_column(name, values) if as_numbers else category_column(name, values)
 
 
+def group_column(values: pd.Series) -> Column:
+    return category_column(str(values.name), values).as_groups()
+
+
 def group_columns(frame: pd.DataFrame) -> tuple[Column, ...]:
-    return tuple(category_column(str(name), values).as_groups() for name, values in frame.items())
+    return tuple(group_column(values) for _, values in frame.items())
 
 
 def sensitive_frame(given: Any) -> tuple[pd.DataFrame, bool]:
     """`sensitive_features` as a frame with text headers, and whether the user chose those headers."""
-
     if isinstance(given, Mapping):
         require_same_rows(**{f"sensitive_features[{name!r}]": values for name, values in given.items()})
-    frame = pd.DataFrame(given)
+    frame = given if isinstance(given, pd.DataFrame) else pd.DataFrame(given)
     if frame.shape[1] == 0:
         raise InputError("sensitive_features has no column")
-    named = all(isinstance(name, str) for name in frame.columns)
+    named = all(isinstance(name, str) for name in frame.columns.tolist())
     if not named:
         count = frame.shape[1]
         frame = frame.set_axis(["sensitive"] if count == 1 else [f"sensitive_{i}" for i in range(count)], axis=1)

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from forseti_dist.threads import in_threads
 
 Floats = NDArray[np.float64]
 Bytes = NDArray[np.uint8]
@@ -14,6 +17,8 @@ Integers = NDArray[np.int64]
 
 MISSING = "(missing)"
 _MOST_ROWS_COPIED = 100_000
+_FEWEST_ROWS_IN_THREADS = 20_000
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,17 @@ class Column:
     values: NDArray
     levels: tuple[str, ...] | None = None
 
+    @property
+    def rows(self) -> int:
+        return len(self.values)
+
     def take(self, rows: Integers) -> "Column":
         if len(rows) > _MOST_ROWS_COPIED:
             return _Taken(self, rows)
         return Column(self.name, self.values.take(rows), self.levels)
+
+    def part(self, rows: slice) -> "Column":
+        return Column(self.name, self.values[rows], self.levels)
 
     def as_groups(self) -> "Column":
         """These categories as a sensitive attribute, in which missing values are a named group."""
@@ -51,8 +63,15 @@ class _Taken(Column):
     def values(self) -> NDArray:
         return self._whole.values.take(self._rows)
 
+    @property
+    def rows(self) -> int:
+        return len(self._rows)
+
     def take(self, rows: Integers) -> Column:
         return self._whole.take(self._rows.take(rows))
+
+    def part(self, rows: slice) -> Column:
+        return self._whole.take(self._rows[rows])
 
 
 @dataclass(frozen=True)
@@ -78,6 +97,12 @@ class Table:
             content.update(json.dumps([column.name, column.levels]).encode())
             content.update(np.ascontiguousarray(column.values).data)
         return content.hexdigest()
+
+
+def by_column(threads: int, work: Callable[..., _Result], columns: Sequence[Column], *more: Iterable) -> list[_Result]:
+    """As `map`, in threads if the columns are long enough to repay them."""
+    is_long = threads > 1 and bool(columns) and columns[0].rows >= _FEWEST_ROWS_IN_THREADS
+    return in_threads(threads if is_long else 1, work, columns, *more)
 
 
 def intersect(attributes: Sequence[Column], rows: int) -> tuple[Integers, Integers]:

@@ -52,7 +52,7 @@ class Learner(Spec):
 
     # Part of a stored trial's key: raise it whenever the same settings start to give other scores.
     version: ClassVar[int] = 1
-    compiled_core: ClassVar[str | None] = None
+    compiled_cores: ClassVar[Sequence[str]] = ()
     is_reference: ClassVar[bool] = False
     has_posterior: ClassVar[bool] = False  # whether the fitted model has `posterior_scores`
 
@@ -68,6 +68,11 @@ class Learner(Spec):
     def is_unconstrained(self) -> bool:
         """Whether it is a real model that makes no attempt at fairness."""
         return False
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it runs no code of the user's."""
+        return all(part.is_built_in for part in dict(self).values() if isinstance(part, Learner))
 
     @property
     def uses_seed(self) -> bool:
@@ -86,11 +91,19 @@ class Learner(Spec):
 
     def load(self) -> None:
         """Import, and the first time compile, the loops that `fit` needs."""
-        if self.compiled_core:
-            import_module(self.compiled_core)
+        for module in self.compiled_cores:
+            import_module(module)
 
     @abstractmethod
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted: ...
+
+    def held_out_scores(self, train: Rows, fold: Integers, seed: int, threads: int) -> Floats:
+        """Each row's score from a fit to the other folds."""
+        table, score = train.table, np.empty(len(fold))
+        for held in np.unique(fold):
+            rest, rows = np.flatnonzero(fold != held), np.flatnonzero(fold == held)
+            score[rows] = self.fit(Rows(table.take(rest)), seed, threads).score(table.take(rows), threads)
+        return score
 
 
 class Unconstrained(Learner):
@@ -136,6 +149,9 @@ def split_by_group(values: Floats, group: NDArray) -> tuple[Integers, list[Float
     """The groups that occur, and the values of each."""
     sizes = np.bincount(group)
     present = np.flatnonzero(sizes)
+    return present, np.split(values.take(order_by_group(group)), np.cumsum(sizes[present])[:-1])
+
+
+def order_by_group(group: NDArray) -> Integers:
     # A narrow type makes it a radix sort.
-    order = np.argsort(group.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    return present, np.split(values.take(order), np.cumsum(sizes[present])[:-1])
+    return np.argsort(group.astype(np.min_scalar_type(group.max(initial=0))), kind="stable")

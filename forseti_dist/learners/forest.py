@@ -39,13 +39,13 @@ class FittedForest:
     forest: "Forest"
 
     def score(self, table: Table, threads: int = 1) -> Floats:
-        return self.forest.score(encode(self.bins, table.features), threads)
+        return self.forest.score(encode(self.bins, table.features, threads), threads)
 
 
 class FairTree(Learner):
     """One tree whose splits trade AUC for the label against AUC for the sensitive attributes."""
 
-    compiled_core: ClassVar[str] = "forseti_dist.trees.forest"
+    compiled_cores: ClassVar = ("forseti_dist.trees.forest",)
 
     theta: Number = Field(0.5, ge=0, le=1, description="weight of fairness, from 0 to 1")
     max_depth: Whole | None = Field(5, ge=1, description="most splits on a path, or null for no limit")
@@ -71,8 +71,8 @@ class FairTree(Learner):
         table = train.table
 
         def bin_columns() -> tuple[list[Bins], Bytes]:
-            bins = tree_bins(table, self.max_bins)
-            return bins, encode(bins, table.features)
+            bins = tree_bins(table, self.max_bins, threads)
+            return bins, encode(bins, table.features, threads)
 
         bins, codes = train.derive(("tree", self.max_bins), bin_columns)
         group, levels = intersect(table.sensitive if self.trains_on_sensitive else (), len(table.label))

@@ -7,12 +7,13 @@ from typing import Any
 
 from forseti_dist.learners.augmented import DebiasedNetwork, TreeAugmented
 from forseti_dist.learners.base import Learner
+from forseti_dist.learners.cart import DecisionTree
 from forseti_dist.learners.forest import FairForest, FairTree
+from forseti_dist.learners.gaussian import GaussianNaiveBayes
 from forseti_dist.learners.linear import FairLogistic, Logistic
 from forseti_dist.learners.networks import ComplementNaiveBayes, FairNetwork, NaiveBayes
 from forseti_dist.learners.per_group import NNaiveBayes, TwoNaiveBayes
 from forseti_dist.learners.references import Coin, Constant, Labels
-from forseti_dist.learners.standard import DecisionTree, GaussianNaiveBayes
 from forseti_dist.learners.thresholds import GroupThreshold
 from forseti_dist.spec import mistake, require_known
 

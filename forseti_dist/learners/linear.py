@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from forseti_dist.bayesnet.odds import sigmoid
 from forseti_dist.data.matrix import Design
-from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.errors import InputError
 from forseti_dist.learners.base import (
     Learner,
@@ -20,8 +20,10 @@ from forseti_dist.learners.base import (
     inputs,
     installed_version,
 )
-from forseti_dist.learners.logistic_loss import Loss, minimise, minimise_within
 from forseti_dist.spec import Number
+
+if TYPE_CHECKING:
+    from forseti_dist.learners.logistic_loss import Loss, Minimum
 
 MOST_WEIGHTS = 5000
 MOST_GROUPS = 254
@@ -44,16 +46,29 @@ class FittedLinear:
 class Logistic(Unconstrained):
     """Logistic regression on standardised numbers and indicators of categories."""
 
+    version: ClassVar[int] = 2
+    compiled_cores: ClassVar = ("forseti_dist.learners.logistic_loss",)
+
     C: Ridge = 1.0
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedLinear:
-        def solve() -> FittedLinear:
-            design, loss = self.problem(train)
-            return FittedLinear(design, self.use_sensitive, minimise(loss))
+        design, _, minimum = self.solved(train)
+        return FittedLinear(design, self.use_sensitive, minimum.weights)
 
-        return train.derive(self, solve)
+    def held_out_scores(self, train: Rows, fold: Integers, seed: int, threads: int) -> Floats:
+        """Each fold starts from the fit to all rows, and keeps its scaling."""
+        from forseti_dist.learners.logistic_loss import minimise
 
-    def problem(self, train: Rows) -> tuple[Design, Loss]:
+        (_, loss, minimum), log_odds = self.solved(train), np.empty(len(fold))
+        for held in np.flatnonzero(np.bincount(fold)):
+            np.copyto(
+                log_odds, loss.log_odds(minimise(loss.of_rows(fold != held), minimum).weights), where=fold == held
+            )
+        return sigmoid(log_odds)
+
+    def solved(self, train: Rows) -> tuple[Design, "Loss", "Minimum"]:
+        from forseti_dist.learners.logistic_loss import Loss, minimise
+
         columns = inputs(train.table, self.use_sensitive)
         design = train.derive(("design", self.use_sensitive), lambda: Design(columns))
         if len(design.names) > MOST_WEIGHTS:
@@ -62,13 +77,14 @@ class Logistic(Unconstrained):
                 f"takes at most {MOST_WEIGHTS:,}. Drop some, or use sklearn.linear_model.LogisticRegression."
             )
         blocks = train.derive(("compact", self.use_sensitive), lambda: list(design.compact_blocks(columns)))
-        return design, Loss(blocks, train.table.label, self.C)
+        loss = Loss(blocks, train.table.label, self.C)
+        return design, loss, train.derive(self, lambda: minimise(loss))
 
 
 class FairLogistic(Learner):
     """Logistic regression whose log-odds may covary only so much with membership of each group."""
 
-    compiled_core: ClassVar[str] = "scipy.optimize"
+    compiled_cores: ClassVar = (*Logistic.compiled_cores, "scipy.optimize")
 
     max_covariance: Number = Field(0.01, ge=0, description="bound for each group; 0 is the strictest")
     attribute: str | None = Field(None, description="the sensitive attribute, or null for each of them")
@@ -89,23 +105,29 @@ class FairLogistic(Learner):
         check_attribute(self.attribute, sensitive)
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedLinear:
-        attributes, plain = chosen_attributes(train.table, self.attribute), Logistic(C=self.C)
-        _, loss = plain.problem(train)
+        from forseti_dist.learners.logistic_loss import minimise_within
+
+        attributes = chosen_attributes(train.table, self.attribute)
+        design, loss, minimum = Logistic(C=self.C).solved(train)
         covariances = np.array([row for column in attributes for row in _covariances(loss, column)])
-        free = plain.fit(train, seed)
+        free = FittedLinear(design, False, minimum.weights)
         if not attributes or np.abs(covariances @ free.weights).max() <= self.max_covariance:
             return free
         return replace(free, weights=minimise_within(loss, free.weights, covariances, self.max_covariance + _SLACK))
 
 
-def _covariances(loss: Loss, attribute: Column) -> list[Floats]:
+def _covariances(loss: "Loss", attribute: Column) -> Floats:
     """For each group, its indicator's covariance with each column. Of two groups, one says it all."""
+    from forseti_dist.data.compact import by_block
+
     group = attribute.values
-    present = np.flatnonzero(np.bincount(group))
+    sizes = np.bincount(group)
+    present = np.flatnonzero(sizes)
     if len(present) > MOST_GROUPS:
         raise InputError(
             f"the sensitive attribute {attribute.name!r} has {len(present):,} different values, and fair "
             f"logistic regression takes at most {MOST_GROUPS}. Merge them into groups first."
         )
-    indicators = (group == level for level in (present[:1] if len(present) == 2 else present))
-    return [loss.column_means(is_member - is_member.mean()) for is_member in indicators]
+    parts = zip(loss.blocks, by_block(loss.blocks, group), strict=True)
+    shares = np.sum([block.group_sums(part, len(sizes)) for block, part in parts], axis=0) / len(group)
+    return (shares - np.outer(sizes / len(group), shares.sum(axis=0)))[present[:1] if len(present) == 2 else present]

@@ -1,62 +1,120 @@
 """The logistic loss, and its minimum with and without linear constraints."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 
-from forseti_dist.bayesnet.odds import sigmoid, softplus
-from forseti_dist.data.matrix import Compact
+from forseti_dist.data.compact import Compact, by_block
 from forseti_dist.data.table import Bytes, Floats
 
-_MOST_STEPS = 200
-_SMALLEST_GAIN = 1e-8
+_MOST_STEPS = 2000
+_SMALLEST_GAIN = 1e-11
+_COLUMNS_PER_REUSE = 4
+_ROWS_PER_WEIGHT_TO_START = 2000
 
 
 class Loss:
     """The mean logistic loss with scikit-learn's ridge penalty. The last weight is the intercept."""
 
-    def __init__(self, blocks: Iterable[Compact], label: Bytes, C: float) -> None:
-        self._blocks = list(blocks)
-        self._ends = np.cumsum([block.numbers.shape[1] for block in self._blocks])[:-1]
-        self._label = label
-        self._ridge = np.append(np.full(self._blocks[0].width - 1, 1 / C / len(label)), 0)
+    def __init__(self, blocks: Iterable[Compact], label: Bytes, C: float, counts: Floats | None = None) -> None:
+        """`counts` says how many rows each row stands for; by default one."""
+        self.blocks, self._label, self._C = list(blocks), label, C
+        total = len(label) if counts is None else counts.sum()
+        self._ridge = np.append(np.full(self.blocks[0].width - 1, 1 / C / total), 0)
+        self._signs = by_block(self.blocks, 2.0 * label - 1)
+        self._shares = by_block(
+            self.blocks, np.broadcast_to(1 / total, len(label)) if counts is None else counts / total
+        )
+
+    def of_rows(self, chosen: np.ndarray) -> "Loss":
+        return Loss(self.blocks, self._label, self._C, chosen.astype(float))
+
+    def thinned(self) -> "Loss | None":
+        """The like on a few of many rows, whose minimum is near this one's."""
+        step = len(self._label) // (_ROWS_PER_WEIGHT_TO_START * len(self._ridge))
+        label = np.concatenate([part[:: max(step, 1)] for part in by_block(self.blocks, self._label)])
+        if step < 4 or label.min() == label.max():
+            return None
+        return Loss([block.every(step) for block in self.blocks], label, self._C)
 
     def at_base_rate(self) -> Floats:
         """The best weights that ignore every column."""
         rate = self._label.mean()
         return np.append(np.zeros(len(self._ridge) - 1), np.log(rate / (1 - rate)))
 
-    def column_means(self, row_weights: Floats) -> Floats:
-        parts = zip(self._blocks, np.split(row_weights, self._ends), strict=True)
-        return np.sum([block.column_sums(weights) for block, weights in parts], axis=0) / len(row_weights)
+    def log_odds(self, weights: Floats) -> Floats:
+        return np.concatenate([block.times(weights) for block in self.blocks])
 
-    def evaluate(self, weights: Floats) -> tuple[float, Floats, Floats]:
-        """The loss, its gradient, and each row's probability."""
-        log_odds = np.concatenate([block.times(weights) for block in self._blocks])
-        probability = sigmoid(log_odds)
-        value = (softplus(log_odds) - log_odds * self._label).mean() + self._ridge @ weights**2 / 2
-        return value, self.column_means(probability - self._label) + self._ridge * weights, probability
+    def evaluate(self, weights: Floats) -> tuple[float, Floats]:
+        """The loss and its gradient."""
+        value, gradient = self._ridge @ weights**2 / 2, self._ridge * weights
+        for block, sign, share in zip(self.blocks, self._signs, self._shares, strict=True):
+            error = -sign * block.times(weights)  # the log-odds of the wrong label
+            capped = np.minimum(error, 40)
+            odds = np.exp(capped)
+            value += (share * (np.log(1 + odds) + (error - capped))).sum()
+            gradient -= block.column_sums(share * sign * odds / (1 + odds))
+        return value, gradient
 
-    def hessian(self, probability: Floats, least_variance: float = 0.0) -> Floats:
+    def hessian(self, weights: Floats, least_variance: float = 0.0) -> Floats:
         hessian = np.diag(self._ridge + 1e-12)
-        variances = np.maximum(probability * (1 - probability), least_variance) / len(probability)
-        for block, weights in zip(self._blocks, np.split(variances, self._ends), strict=True):
-            block.add_gram(weights, hessian)
+        for block, share in zip(self.blocks, self._shares, strict=True):
+            odds = np.exp(-np.abs(block.times(weights)))
+            hessian += block.gram(share * np.maximum(odds / (1 + odds) ** 2, least_variance))
         return hessian
 
 
-def minimise(loss: Loss) -> Floats:
-    """Newton's method, halving any step that gains too little."""
-    weights = loss.at_base_rate()
-    value, gradient, probability = loss.evaluate(weights)
-    for _ in range(_MOST_STEPS):
-        step = np.linalg.solve(loss.hessian(probability), gradient)
+class Minimum(NamedTuple):
+    weights: Floats
+    factors: tuple[Floats, np.ndarray]  # of a Hessian from near there
+
+
+def minimise(loss: Loss, near: Minimum | None = None) -> Minimum:
+    """Newton's method, halving any step that gains too little. `near` is the minimum of a similar loss.
+
+    A Hessian costs as much as many gradients, the more the wider the table. So it serves for several
+    steps, corrected by them as in L-BFGS (Nocedal 1980).
+    """
+    if near is None and (thinned := loss.thinned()):
+        near = minimise(thinned)
+    weights = near.weights if near else loss.at_base_rate()
+    factors = near.factors if near else _factors(loss, weights)
+    value, gradient = loss.evaluate(weights)
+    block, history = loss.blocks[0], list[tuple[Floats, Floats]]()
+    reuses = 3 + (len(block.numbers) + len(block.cells)) // _COLUMNS_PER_REUSE + 3 * bool(near)
+    for turn in range(1, _MOST_STEPS):
+        step = _step(gradient, factors, history)
         if gradient @ step < _SMALLEST_GAIN:
-            return weights - step
-        while (found := loss.evaluate(weights - step))[0] > value - 1e-4 * gradient @ step:
+            return Minimum(weights - step, factors)
+        while (found := loss.evaluate(weights - step))[0] > value - 1e-4 * gradient @ step + 1e-15:
             step /= 2
-        weights, (value, gradient, probability) = weights - step, found
+        if step @ (change := gradient - found[1]) > 0:
+            history.append((step, change))
+        weights, (value, gradient) = weights - step, found
+        if turn % reuses == 0:
+            factors, history = _factors(loss, weights), []
     raise ArithmeticError("logistic regression did not converge")
+
+
+def _factors(loss: Loss, weights: Floats) -> tuple[Floats, np.ndarray]:
+    return lu_factor(loss.hessian(weights), check_finite=False)
+
+
+def _step(gradient: Floats, factors: tuple[Floats, np.ndarray], history: list[tuple[Floats, Floats]]) -> Floats:
+    """The two-loop recursion, on past steps and the changes of gradient that they made."""
+    amounts = []
+    for step, change in reversed(history):
+        amounts.append(step @ gradient / (step @ change))
+        gradient = gradient - amounts[-1] * change
+    found = lu_solve(factors, gradient, check_finite=False)
+    if history:
+        step, change = history[-1]
+        found *= step @ change / (change @ lu_solve(factors, change, check_finite=False))
+    for step, change in history:
+        found += step * (amounts.pop() - change @ found / (step @ change))
+    return found
 
 
 def minimise_within(loss: Loss, start: Floats, constraints: Floats, bound: float) -> Floats:
@@ -67,11 +125,11 @@ def minimise_within(loss: Loss, start: Floats, constraints: Floats, bound: float
     from scipy.optimize import LinearConstraint, minimize
 
     # The floor keeps those coordinates sound where the classes are separable.
-    curvatures, directions = np.linalg.eigh(loss.hessian(loss.evaluate(start)[2], least_variance=0.01))
+    curvatures, directions = np.linalg.eigh(loss.hessian(start, least_variance=0.01))
     basis = directions / np.sqrt(np.maximum(curvatures, 1e-10))
 
     def objective(step: Floats) -> tuple[float, Floats]:
-        value, gradient, _ = loss.evaluate(start + basis @ step)
+        value, gradient = loss.evaluate(start + basis @ step)
         return value, gradient @ basis
 
     now = constraints @ start

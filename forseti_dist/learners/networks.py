@@ -50,7 +50,7 @@ class FittedNetwork:
 
 
 class NetworkLearner(Learner):
-    compiled_core: ClassVar[str] = "forseti_dist.bayesnet.network"
+    compiled_cores: ClassVar = ("forseti_dist.bayesnet.network",)
     has_posterior: ClassVar[bool] = True
 
     bins: Whole = Field(5, ge=2, le=MOST_BINS, description="bins per number column")

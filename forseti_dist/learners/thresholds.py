@@ -17,6 +17,7 @@ from forseti_dist.learners.base import (
     Rows,
     check_attribute,
     chosen_attributes,
+    order_by_group,
     split_by_group,
 )
 from forseti_dist.learners.equalising import PRICES, UNMOVED, Cut, equalising_cuts, lottery
@@ -95,31 +96,24 @@ class GroupThreshold(Learner):
         base = train.derive(("base", fit), lambda: self.base.fit(train, seed, threads))
         if len(names) < 2:
             return FittedThresholds(base, self.attribute, {})
-        score = train.derive(("scores", fit, self.folds), lambda: self._typical_scores(base, table, seed, threads))
+        score = train.derive(("scores", fit, self.folds), lambda: self._typical_scores(base, train, seed, threads))
         if self.criterion == "equal_opportunity":
             group, score = group[table.label == 1], score[table.label == 1]
         present, by_group = split_by_group(score, group)
         found = equalising_cuts(by_group, self.tolerance, PRICES[self.criterion])
         return FittedThresholds(base, self.attribute, {names[g]: cut for g, cut in zip(present, found, strict=True)})
 
-    def _typical_scores(self, base: Fitted, table: Table, seed: int, threads: int) -> Floats:
+    def _typical_scores(self, base: Fitted, train: Rows, seed: int, threads: int) -> Floats:
         """Scores for the training rows that are distributed as `base`'s will be on new rows."""
+        table = train.table
         own = base.score(table, threads)
         if self.folds == 1:
             return own
-        held_out = self._held_out_scores(table, seed, threads)
+        held_out = self.base.held_out_scores(train, _deal(table, self.folds), seed, threads)
         # A shallow tree has a few scores, which no other fold's tree shares, and little room to overfit.
         is_coarse = len(np.unique(own)) * _ROWS_PER_COARSE_SCORE <= len(own)
         own_error, held_out_error = (np.square(score - table.label).sum() for score in (own, held_out))
         return own if is_coarse and own_error >= _LEAST_ERROR_RATIO * held_out_error else held_out
-
-    def _held_out_scores(self, table: Table, seed: int, threads: int) -> Floats:
-        """Each row's score from a fit to the other folds."""
-        fold, score = _deal(table, self.folds), np.empty(len(table.label))
-        for held in np.unique(fold):
-            rest, rows = np.flatnonzero(fold != held), np.flatnonzero(fold == held)
-            score[rows] = self.base.fit(Rows(table.take(rest)), seed, threads).score(table.take(rows), threads)
-        return score
 
 
 def _groups(table: Table, attribute: str | None) -> tuple[Integers, list[Group]]:
@@ -135,7 +129,8 @@ def _deal(table: Table, folds: int) -> Integers:
     if not 2 <= np.count_nonzero(table.label) <= rows - 2:
         raise InputError("holding rows out needs two training rows of each class. Set folds to 1.")
     shuffled = random_stream(0).permutation(rows)
-    stratum = intersect(table.sensitive, rows)[0] + rows * table.label.astype(np.int64)
+    group, levels = intersect(table.sensitive, rows)
+    stratum = group + len(levels) * table.label.astype(np.int64)
     fold = np.empty(rows, np.int64)
-    fold[shuffled[np.argsort(stratum[shuffled], kind="stable")]] = np.arange(rows) % folds
+    fold[shuffled[order_by_group(stratum[shuffled])]] = np.arange(rows) % folds
     return fold

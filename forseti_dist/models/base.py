@@ -13,12 +13,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from forseti_dist.data import frames
-from forseti_dist.data.spelling import respelled
 from forseti_dist.data.table import Column, Table
 from forseti_dist.learners import Learner
-from forseti_dist.learners.base import Rows
+from forseti_dist.learners.base import Fitted, Rows
 from forseti_dist.metrics.measure import THRESHOLD
 from forseti_dist.models.inputs import Layout, as_frame, binary_target
+from forseti_dist.models.reading import Reader
 from forseti_dist.spec import validated
 
 Names = str | int | Sequence[str | int] | None
@@ -59,11 +59,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 stacklevel=2,
             )
         table = Table(layout.features_of(frame), layout.groups_of(frame, sensitive_features), label)
-        seed = draw_seed(getattr(self, "random_state", 0))
-        self.model_: Any = learner.fit(Rows(table), seed, self._threads())
+        seed = draw_seed(self.random_state) if hasattr(self, "random_state") else 0
+        self.model_: Any = self._fitted(learner, table, classes, seed)
         self.classes_, self.layout_, self.settings_ = classes, layout, learner
         self.levels_ = [column.levels or () for column in (*table.features, *table.sensitive)]
+        self._readers = Reader(table.features), Reader(table.sensitive, are_groups=True)
         return self
+
+    def _fitted(self, learner: Learner, table: Table, classes: np.ndarray, seed: int) -> Fitted:
+        return learner.fit(Rows(table), seed, self._threads())
 
     def predict_proba(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """Each row's probability of each of `classes_`."""
@@ -72,21 +76,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 - score, score])
 
     def _table(self, X: Any, sensitive_features: Any) -> Table:
-        check_is_fitted(self, "model_")
-        frame = self.layout_.in_fitted_order(as_frame(X))
-        validate_data(self, frame, reset=False, skip_check_array=True)
+        if not hasattr(self, "model_"):
+            check_is_fitted(self, "model_")
+        frame, layout, (features, attributes) = as_frame(X), self.layout_, self._readers
+        if tuple(frame.columns.tolist()) != layout.headers:
+            frame = layout.in_fitted_order(frame)
+            validate_data(self, frame, reset=False, skip_check_array=True)
         groups: tuple[Column, ...] = ()
-        if self.settings_.predicts_from_sensitive:
+        if self.settings_.predicts_from_sensitive and layout.sensitive:
             frames.require_same_rows(
                 X=X if isinstance(X, pd.DataFrame) else frame.values, sensitive_features=sensitive_features
             )
-            groups = self.layout_.groups_of(frame, sensitive_features)
-        columns = [
-            Column(column.name, column.values, column.levels and respelled(column.levels, seen))
-            for column, seen in zip((*self.layout_.features_of(frame), *groups), self.levels_, strict=False)
-        ]
-        features = len(columns) - len(groups)
-        table = Table(tuple(columns[:features]), tuple(columns[features:]), np.empty(0, np.uint8))
+            groups = attributes.read(*layout.find_groups(frame, sensitive_features))
+        table = Table(features.read(frame, list(layout.features)), groups, np.empty(0, np.uint8))
         self._warn_of_foreign_columns(table)
         return table
 
@@ -116,7 +118,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _warn_of_foreign_columns(self, table: Table) -> None:
         """An unseen category is routine. A column of nothing else is more likely spelled another way."""
         for seen, column in zip(self.levels_, (*table.features, *table.sensitive), strict=False):
-            if column.levels and set(column.levels).isdisjoint(seen):
+            if column.levels and column.levels[0] not in seen and set(column.levels).isdisjoint(seen):
                 warnings.warn(
                     f"no value of {column.name!r} was seen in training, so it is treated as unknown: "
                     f"got {list(column.levels[:3])}, but trained on {list(seen[:3])}",
@@ -124,4 +126,4 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 )
 
     def _threads(self) -> int:
-        return effective_n_jobs(getattr(self, "n_jobs", 1))
+        return effective_n_jobs(self.n_jobs) if hasattr(self, "n_jobs") else 1

@@ -1,5 +1,6 @@
 """Which of an estimator's input columns play which role, the same at every call."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,15 +27,15 @@ def as_frame(X: Any) -> pd.DataFrame:
 def binary_target(y: Any) -> tuple[np.ndarray, Bytes]:
     """The two classes in sorted order, and each row's position in them."""
     if not isinstance(y, pd.Series):
-        y = pd.Series(column_or_1d(y, warn=True))
+        y = pd.Series(column_or_1d(y, warn=True), copy=False)
     codes, distinct = frames.labels_of(y)
     classes = np.asarray(distinct)
     if classes.dtype == object:
         if len({isinstance(label, str) for label in classes}) > 1:
             raise InputError(f"y mixes text with other labels: {classes[:5].tolist()}")
         classes = classes if isinstance(classes[0], str) else np.array(classes.tolist())
-    kind = type_of_target(classes, input_name="y", raise_unknown=True)
-    if kind == "continuous":
+    is_plain = classes.dtype.kind in "biu" or isinstance(classes[0], str)
+    if not is_plain and type_of_target(classes, input_name="y", raise_unknown=True) == "continuous":
         raise InputError("Unknown label type: y holds continuous values, not two classes")
     if len(classes) > 2:
         raise InputError(f"Only binary classification is supported, and y has {len(classes)} classes")
@@ -92,9 +93,8 @@ class Layout:
             if position in self.features
         )
 
-    def groups_of(self, frame: pd.DataFrame, given: Any) -> tuple[Column, ...]:
-        if not self.sensitive:
-            return ()
+    def find_groups(self, frame: pd.DataFrame, given: Any) -> tuple[pd.DataFrame, Sequence[int]]:
+        """The frame that holds the sensitive attributes, and their positions in it."""
         if given is None:
             if self.sensitive_in_x is None:
                 raise InputError(
@@ -102,10 +102,14 @@ class Layout:
                     "Pipeline or a search, keep them as columns of X and name them with sensitive=, or turn on "
                     "metadata routing and score with forseti_dist.metrics.make_scorer."
                 )
-            return frames.group_columns(frame.iloc[:, list(self.sensitive_in_x)])
+            return frame, self.sensitive_in_x
         groups, is_named = frames.sensitive_frame(given)
-        if set(groups.columns) == set(self.sensitive):
-            return frames.group_columns(groups[list(self.sensitive)])
-        if is_named or groups.shape[1] != len(self.sensitive):
-            raise InputError(f"sensitive_features should have the columns {list(self.sensitive)}, not {list(groups)}")
-        return frames.group_columns(groups)
+        if set(names := groups.columns.tolist()) == set(self.sensitive):
+            return groups, [names.index(name) for name in self.sensitive]
+        if is_named or len(names) != len(self.sensitive):
+            raise InputError(f"sensitive_features should have the columns {list(self.sensitive)}, not {names}")
+        return groups, range(len(names))
+
+    def groups_of(self, frame: pd.DataFrame, given: Any) -> tuple[Column, ...]:
+        holder, positions = self.find_groups(frame, given) if self.sensitive else (frame, ())
+        return tuple(frames.group_column(holder.iloc[:, position]) for position in positions)

@@ -1,15 +1,35 @@
 """The group-threshold estimator."""
 
+import warnings
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 from pydantic_core import PydanticCustomError
 
 from forseti_dist import learners
+from forseti_dist.data.table import Floats, Table
 from forseti_dist.errors import InputError
+from forseti_dist.learners.base import BELOW_HALF, Fitted
 from forseti_dist.models.base import Classifier, Names
 from forseti_dist.spec import validated
+
+
+@dataclass(frozen=True)
+class _Reversed:
+    """Scores the second class, with a model whose favourable label is the first."""
+
+    model: Any
+
+    @property
+    def cuts(self) -> dict:
+        return self.model.cuts
+
+    def score(self, table: Table, threads: int = 1) -> Floats:
+        score = self.model.score(table, threads)
+        return np.where(score >= 0.5, np.minimum(1 - score, BELOW_HALF), 1 - score)
 
 
 class GroupThresholdClassifier(Classifier):
@@ -21,7 +41,7 @@ class GroupThresholdClassifier(Classifier):
     Args:
         estimator: The classifier, or None for logistic regression.
         criterion: "parity" for equal positive rates, or "equal_opportunity" for equal true positive rates.
-            The second of `classes_` is the positive one.
+        positive: The favourable label, whose true positive rates are meant. By default the second of `classes_`.
         tolerance: The gap that may remain between the groups' rates.
         attribute: The sensitive attribute, or None for the intersections.
         folds: Folds that give the held-out scores on which thresholds are set. 1 holds none out.
@@ -37,6 +57,7 @@ class GroupThresholdClassifier(Classifier):
         estimator: Any = None,
         *,
         criterion: str = "parity",
+        positive: Any = None,
         tolerance: float = 0.0,
         attribute: str | None = None,
         folds: int = 5,
@@ -46,6 +67,7 @@ class GroupThresholdClassifier(Classifier):
     ) -> None:
         self.estimator = estimator
         self.criterion = criterion
+        self.positive = positive
         self.tolerance = tolerance
         self.attribute = attribute
         self.folds = folds
@@ -55,8 +77,26 @@ class GroupThresholdClassifier(Classifier):
 
     @property
     def thresholds_(self) -> dict[tuple[str, ...], float]:
-        """The threshold on the classifier's score, by a group's value of each attribute."""
+        """The threshold on the classifier's score, for the favourable label, by a group's value of each attribute."""
         return {group: cut.threshold for group, cut in self.model_.cuts.items()}
+
+    def _fitted(self, learner: learners.Learner, table: Table, classes: np.ndarray, seed: int) -> Fitted:
+        if self._favourable(classes.tolist()) == 1:
+            return super()._fitted(learner, table, classes, seed)
+        return _Reversed(super()._fitted(learner, replace(table, label=1 - table.label), classes, seed))
+
+    def _favourable(self, labels: list) -> int:
+        if self.positive is not None:
+            if self.positive not in labels:
+                raise InputError(f"positive should be one of the labels {labels}, not {self.positive!r}")
+            return labels.index(self.positive)
+        if self.criterion == "equal_opportunity" and labels not in ([0, 1], [-1, 1]):
+            warnings.warn(
+                f"equalising the rate at which {labels[1]!r} is predicted for those who are {labels[1]!r}. "
+                "Name the favourable label with positive=.",
+                stacklevel=4,
+            )
+        return 1
 
     def as_learner(self) -> learners.Learner:
         parameters = {name: getattr(self, name) for name in self._learner.model_fields if name != "base"}

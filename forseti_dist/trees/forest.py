@@ -1,19 +1,18 @@
 """Growing a forest, on one thread or several, and scoring rows with it."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.errors import InputError
+from forseti_dist.threads import in_threads
 from forseti_dist.trees.grow import grow_trees
 from forseti_dist.trees.predict import mean_leaf_rate
 
 MOST_GROUPS = 100_000
-_Result = TypeVar("_Result")
+_FEWEST_VISITS_PER_THREAD = 1_000_000  # of rows to trees
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,8 @@ class Forest:
         def score_part(part: NDArray) -> NDArray:
             return mean_leaf_rate(self.nodes, self.sizes, np.ascontiguousarray(part))
 
-        return np.concatenate(_in_threads(score_part, codes, threads))
+        threads = min(threads, codes.shape[1] * len(self.sizes) // _FEWEST_VISITS_PER_THREAD)
+        return np.concatenate(in_threads(threads, score_part, _parts(codes, threads)))
 
 
 def grow_forest(
@@ -56,7 +56,7 @@ def grow_forest(
     def grow(part: NDArray) -> tuple[NDArray, NDArray]:
         return grow_trees(codes, np.array(bins, np.int64), cells, lanes, part, theta, *limits, bootstrap)
 
-    nodes, sizes = zip(*_in_threads(grow, seeds, threads), strict=True)
+    nodes, sizes = zip(*in_threads(threads, grow, _parts(seeds, threads)), strict=True)
     return Forest(np.concatenate(nodes, dtype=nodes[0].dtype), np.concatenate(sizes))
 
 
@@ -67,10 +67,6 @@ def _lanes(group_levels: NDArray[np.int64]) -> NDArray[np.uint32]:
     return np.column_stack([np.arange(len(sensitive)) % 2, sensitive]).astype(np.uint32, order="C")
 
 
-def _in_threads(work: Callable[[NDArray], _Result], items: NDArray, threads: int) -> list[_Result]:
-    """`work` on slices of the last axis of `items`."""
-    threads = min(threads, items.shape[-1])
-    if threads <= 1:
-        return [work(items)]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, np.array_split(items, threads, axis=-1)))
+def _parts(items: NDArray, parts: int) -> list[NDArray]:
+    """Slices of the last axis."""
+    return [items] if parts <= 1 else np.array_split(items, min(parts, items.shape[-1]), axis=-1)

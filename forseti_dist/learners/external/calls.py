@@ -1,6 +1,7 @@
 """Calling a classifier: the arguments that it takes, its seeds, and its answers as scores."""
 
 import inspect
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -71,6 +72,8 @@ class FittedExternal:
         for name, part in parts_of(estimator).items():
             if not isinstance(part, type) and getattr(part, "random_state", 0) is None:
                 part.random_state = _small_seed(seed, name)
+            if is_ours(part) and hasattr(part, "positive"):
+                part.positive = None  # it gets the labels 0 and 1
         design = Design(inputs(table, use_sensitive)) if encode else None
         fitted = cls(estimator, design, use_sensitive, attribute, seed)
         fitted._call("fit", table, table.label.astype(np.int64))
@@ -132,8 +135,13 @@ class FittedExternal:
             arguments = dict.fromkeys(wanted, groups.squeeze(axis="columns"))
         arguments |= dict.fromkeys(keywords(self.estimator, method, "random_state"), _small_seed(self.seed, method))
         X = self.design.matrix(columns) if self.design else _frame(columns)
-        with config_context(enable_metadata_routing=False):
-            return getattr(self.estimator, method)(X, *label, **arguments)
+        try:
+            with config_context(enable_metadata_routing=False):
+                return getattr(self.estimator, method)(X, *label, **arguments)
+        except (ValueError, TypeError, AttributeError) as error:
+            if self.design and re.search("(?i)dataframe|'numpy.ndarray' object", str(error)):
+                raise InputError(f"{error} (It got a matrix. For a DataFrame, set `encode` to false.)") from error
+            raise
 
 
 def _frame(columns: Sequence[Column]) -> pd.DataFrame:

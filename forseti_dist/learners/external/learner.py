@@ -41,6 +41,10 @@ class External(Learner):
     def is_unconstrained(self) -> bool:
         return not self.attempts_fairness
 
+    @property
+    def is_built_in(self) -> bool:
+        return False
+
     def settings(self) -> dict[str, Any]:
         return json.loads(self.description)
 

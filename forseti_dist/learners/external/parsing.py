@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from sklearn.compose import ColumnTransformer
 from sklearn.utils import get_tags
 
 from forseti_dist.errors import InputError
@@ -39,6 +41,8 @@ def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
             return learner
 
     ours = [part for part in parts_of(estimator).values() if is_ours(part)]
+    if any(map(_picks_columns_by_name, parts_of(estimator).values())):
+        chosen.setdefault("encode", False)
     usual = Options(encode=not ours, use_sensitive=any(map(finds_groups_in_x, ours)))
     options = Options.model_validate(dict(usual) | chosen)
     fits_with_groups = bool(keywords(estimator, "fit", GROUPS))
@@ -58,6 +62,12 @@ def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
         predicts_with_groups=any(keywords(estimator, method, GROUPS) for method in (*_ANSWERS, "decision_function")),
         attempts_fairness=fits_with_groups or not all(part.as_learner().is_unconstrained for part in ours),
     )
+
+
+def _picks_columns_by_name(part: Any) -> bool:
+    """Such a step cannot work on a matrix."""
+    steps = part.transformers if isinstance(part, ColumnTransformer) else ()
+    return any(isinstance(name, str) for *_, columns in steps for name in np.ravel(np.array(columns, object)))
 
 
 def _is_just_its_learner(estimator: Any) -> bool:
