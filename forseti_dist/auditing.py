@@ -64,12 +64,10 @@ def audit(
     except Unsettled as error:
         raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
     metrics = predictions.metrics_table(draws)
-    cautions = [*small_groups(predictions.sensitive), *predictions.cautions()]
-    if (auc := metrics.set_index("metric")["value"]["auc"]) < 0.5:
-        cautions.append(
-            f"the predictions run against the favourable label (AUC {auc:.2f}). Check `positive`, "
-            "and whether a lower score is the favourable one."
-        )
+    cautions = [
+        *small_groups(predictions.sensitive),
+        *predictions.cautions(metrics.set_index("metric")["value"]["auc"]),
+    ]
     for message in cautions:
         warnings.warn(message, stacklevel=2)
     found = Audit(

@@ -144,3 +144,13 @@ def test_unclear_input_is_refused(changes, message):
     arguments = {"y": [0, 1, 0], "score": [0.1, 0.9, 0.3], "sensitive_features": list("aab")} | changes
     with pytest.raises(InputError, match=message):
         fairness_report(**arguments)
+
+
+def test_scores_for_the_other_label_are_pointed_out_and_blind_ones_are_not(recwarn):
+    random = np.random.default_rng(0)
+    y, groups, blind = random.integers(0, 2, 400), random.integers(0, 2, 400), random.random(400)
+    for score in (blind, 1 - blind):
+        fairness_report(y, score, sensitive_features=groups)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="run against the favourable label"):
+        fairness_report(y, (1 - y + blind) / 2, sensitive_features=groups)

@@ -1,5 +1,6 @@
 """One set of predictions that was made anywhere, and all that can be measured on it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from forseti_dist.seeds import random_stream
 
 MOST_DRAWS = 100_000
 _ROWS_SHUFFLED_IN_ALL = 5_000_000
+_STANDARD_ERRORS = 3  # of a blind score's AUC
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,18 @@ class Predictions:
     def _audience(self) -> Audience:
         return Audience(self.label, self.sensitive)
 
-    def cautions(self) -> Iterator[str]:
+    def cautions(self, auc: float) -> Iterator[str]:
         """What makes a figure undefined or misleading."""
         if (accepted := (self.score >= self.threshold).mean()) in (0, 1):
             who = "every" if accepted else "no"
             yield f"{who} row gets the favourable decision, which scores as perfectly fair. Check the threshold."
         yield from undefined_rates(self.sensitive, self.label)
+        rows, positives = len(self.label), np.count_nonzero(self.label)
+        if auc < 0.5 and 0.5 - auc > _STANDARD_ERRORS * math.sqrt((rows + 1) / (12 * positives * (rows - positives))):
+            yield (
+                f"the predictions run against the favourable label (AUC {auc:.2f}). Check `positive`, "
+                "and whether a lower score is the favourable one."
+            )
 
     def metrics(self, noise_floors: bool) -> dict[str, float]:
         metric_names(column.name for column in self.sensitive)

@@ -38,9 +38,10 @@ def fairness_report(
         noise_floors: Add `floor_<metric>` for each fairness metric: its mean when the scores are shuffled.
     """
     predictions = _predictions(y, score, sensitive_features, positive, threshold, features)
-    for message in predictions.cautions():
+    found = predictions.metrics(noise_floors)
+    for message in predictions.cautions(found["auc"]):
         warnings.warn(message, stacklevel=2)
-    return predictions.metrics(noise_floors)
+    return found
 
 
 def group_rates(
