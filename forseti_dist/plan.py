@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, compress, pairwise, product, starmap
+from itertools import chain, compress, pairwise, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -66,6 +66,12 @@ class PlannedData:
     how: Split
     seed: int
     trials: dict[str, Trial]  # by key: models with equal settings are one trial
+
+    @property
+    def cells(self) -> int:
+        if isinstance(self.rows, Fresh):
+            return self.rows.generator.rows * len(self.rows.features)
+        return len(self.rows.table.label) * len(self.rows.table.features)
 
     def split(self, repetition: int, validates: bool = False) -> tuple[Table, Table, np.random.RandomState]:
         """Rows to fit on, rows to judge on, and a stream for whatever else all models must share."""
@@ -191,7 +197,9 @@ class Pending:
             fresh = [key for key in data.trials if key not in claimed]
             claimed.update(fresh)
             self._missing.append({key: ~np.isin(np.arange(repetitions), stored.get(key, [])) for key in fresh})
-        self.trials = sum(int(missing.sum()) for by_key in self._missing for missing in by_key.values())
+        self._sizes = [np.atleast_1d(np.sum(list(by_key.values()), axis=0, dtype=int)) for by_key in self._missing]
+        self.trials = sum(int(size.sum()) for size in self._sizes)
+        self.splits = sum(int(np.count_nonzero(size)) for size in self._sizes)
         self.keys = [list(by_key) for by_key in self._missing]  # by dataset
         self.proven = claimed & stored.keys()  # the keys that have given a result before
         self.stored = len(claimed) * repetitions - self.trials
@@ -200,16 +208,10 @@ class Pending:
         """For each dataset, how many repetitions each key lacks."""
         return [{key: int(lacks.sum()) for key, lacks in by_key.items() if lacks.any()} for by_key in self._missing]
 
-    def units(self, workers: int) -> tuple[Iterator[Unit], int]:
-        plain, count = self.plain_units(workers)
-        return starmap(Unit, plain), count
-
-    def plain_units(self, workers: int) -> tuple[Iterator[PlainUnit], int]:
+    def units(self, workers: int) -> tuple[Iterator[PlainUnit], int]:
         """The units, and their number. A repetition's trials are parted only to keep all workers busy."""
-        sizes = [np.atleast_1d(np.sum(list(by_key.values()), axis=0, dtype=int)) for by_key in self._missing]
-        together = sum(np.count_nonzero(size) for size in sizes)
-        fewest_parts = 1 if together % workers == 0 else math.ceil(_UNITS_PER_WORKER * workers / together)
-        parts = [np.minimum(size, np.maximum(fewest_parts, -(-size // _MOST_TRIALS_PER_UNIT))) for size in sizes]
+        fewest_parts = 1 if self.splits % workers == 0 else math.ceil(_UNITS_PER_WORKER * workers / self.splits)
+        parts = [np.minimum(size, np.maximum(fewest_parts, -(-size // _MOST_TRIALS_PER_UNIT))) for size in self._sizes]
         stretches = chain.from_iterable(map(_stretches, range(len(parts)), self._missing, parts))
         return chain.from_iterable(stretches), sum(int(count.sum()) for count in parts)
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from forseti_dist.blueprint import Blueprint
-from forseti_dist.cluster.pools import open_pool
+from forseti_dist.cluster.pools import Pool, caller_has_ray, open_pool
 from forseti_dist.errors import InputError, Unsettled
 from forseti_dist.execution.compiling import compile_ahead
 from forseti_dist.execution.estimate import Estimate, estimate
+from forseti_dist.execution.light import PatientPool, is_light
 from forseti_dist.execution.trials import run_trials
 from forseti_dist.explaining.pieces import Piece, plan_pieces
 from forseti_dist.explaining.tasks import PendingPieces
@@ -55,7 +56,8 @@ def run(
     Args:
         job: A YAML file, the name of a shipped job, or a dict.
         out: The study's folder, or a URL such as `s3://bucket/study`. The default is `runs/<the job's name>`.
-        workers: Ray workers; the default is one per core. With 0 the trials run in this process.
+        workers: Ray workers; the default is one per core, and none for a job that is over before Ray would
+            have started. With 0 the trials run in this process.
             If this process has started Ray, that Ray is used and left running.
         address: A running Ray cluster to use: `auto` or `HOST:PORT` on one of its nodes, or `ray://HOST:PORT`.
         overrides: Values by dotted path, such as `{"models.fair_forest.theta": 0.7}`.
@@ -78,7 +80,13 @@ def run(
         announce(blueprint.datasets, progress)
         stored = store.stored_repetitions()
         pending, unexplained = Pending(planned, checked.repetitions, stored), PendingPieces(pieces, stored)
-        pool = running.enter_context(open_pool(workers if pending.trials or unexplained.entries else 0, address))
+        owns_cores = not address and not caller_has_ray()
+
+        def start() -> Pool:
+            return running.enter_context(open_pool(workers if pending.trials or unexplained.entries else 0, address))
+
+        may_wait = owns_cores and workers is None and not unexplained.entries and not checked.time_limit
+        pool = PatientPool(start) if may_wait and is_light(planned, pending) else start()
         if (pending.trials or unexplained.entries) and not address:
             compile_ahead(with_explanations=bool(unexplained.entries))
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
@@ -88,7 +96,7 @@ def run(
         record_job(checked, blueprint, store)
         aggregator = Aggregator(blueprint, store, is_new_run=True)
         with progress_bar(pending.stored, pending.trials, progress) as advance:
-            aggregator.add_all(run_trials(pool, planned, pending, checked.time_limit), advance)
+            aggregator.add_all(run_trials(pool, planned, pending, checked.time_limit, owns_cores), advance)
         with progress_bar(unexplained.stored, unexplained.entries, progress, "explanations") as advance:
             aggregator.add_all(unexplained.run(pool, checked.time_limit), advance)
         write_report(study := aggregator.finish(), store, report)

@@ -70,7 +70,7 @@ def test_a_new_version_of_a_method_runs_again(job, tmp_path, monkeypatch):
 def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
     evaluate = worker.evaluate
 
-    def interrupted(planned, units, limit):
+    def interrupted(planned, units, limit, threads):
         if Unit(*units[0]).repetition > 0:
             raise KeyboardInterrupt
         return evaluate(planned, units, limit)

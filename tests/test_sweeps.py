@@ -97,7 +97,7 @@ def test_a_sweep_of_the_data_draws_the_same_people_at_each_setting(job, loans, t
 def test_a_sweep_is_dealt_out_whole_and_evenly(job, repetitions, workers):
     checked = JobDocument.read(job, {"models.nb.bins": range(2, 200)}).validate(Job)
     units, count = Pending(plan(checked)[1], repetitions, {}).units(workers)
-    trials = [[(unit.repetition, key) for key in unit.keys] for unit in units]
+    trials = [[(repetition, key) for key in keys] for _, repetition, keys in units]
     assert len(trials) == count
     assert sum(map(len, trials)) == len({trial for unit in trials for trial in unit}) == 200 * repetitions
     assert count % workers == 0 or count >= 8 * workers

@@ -54,6 +54,10 @@ def cores() -> int:
     return joblib.cpu_count()
 
 
+def caller_has_ray() -> bool:
+    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
 def child_environment() -> dict[str, str]:
     """In which a new process imports what this one does, whatever its folder."""
     return os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
@@ -69,7 +73,7 @@ def open_pool(workers: int | None, address: str | None = None) -> Iterator[Pool]
 
         with cluster_pool(address, workers) as joined:
             yield joined
-    elif "ray" in sys.modules and sys.modules["ray"].is_initialized():
+    elif caller_has_ray():
         from forseti_dist.cluster.ray_pool import RayPool
 
         pool = RayPool(workers)

@@ -1,5 +1,6 @@
 """The driver's side: pending trials out, and results or failures back."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -14,12 +15,17 @@ _FAILURES_EACH_IF_ALL_FAIL = 3
 
 
 def run_trials(
-    pool: Pool, planned: list[PlannedData], pending: Pending, time_limit: float | None
+    pool: Pool, planned: list[PlannedData], pending: Pending, time_limit: float | None, owns_cores: bool = False
 ) -> Iterator[Delivery]:
-    """Every pending trial comes back once, as a result or a failure. Empties `planned`."""
-    pool.begin(work, Assignment(planned.copy(), time_limit, not isinstance(pool, InProcessPool)))
+    """Every pending trial comes back once, as a result or a failure. Empties `planned`.
+
+    With `owns_cores`, trials that are too few to keep all workers busy share out the idle cores as threads.
+    """
+    units, total = pending.units(pool.workers)
+    threads = math.ceil(pool.workers / pending.splits) if owns_cores and 0 < total < 2 * pool.workers else 1
+    is_expendable = not isinstance(pool, InProcessPool)
+    pool.begin(work, Assignment(planned.copy(), time_limit, is_expendable, threads))
     planned.clear()  # the pool holds the tables now, once for each node
-    units, total = pending.plain_units(pool.workers)
     triage = _Triage(pending)
     for batch, result in stream(pool, triage.worth_trying(units), total, lambda found: found.seconds, _suspects):
         is_lost = isinstance(result, Lost)

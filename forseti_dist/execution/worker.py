@@ -21,6 +21,7 @@ class Assignment(NamedTuple):
     planned: Sequence[PlannedData]
     time_limit: float | None
     is_expendable: bool  # a worker's process, and not the user's own
+    threads: int = 1
 
 
 class Delivery(NamedTuple):
@@ -49,12 +50,11 @@ class Delivery(NamedTuple):
 
 
 def work(assignment: Assignment, units: Sequence[PlainUnit]) -> Delivery:
-    planned, time_limit, is_expendable = assignment
+    planned, time_limit, is_expendable, threads = assignment
     started = perf_counter()
     if (first := Unit(*units[0])).is_suspect and quarantine.IS_POSSIBLE:  # a suspect travels alone
         outcome = quarantine.quarantined(planned, first, time_limit)
     else:
-        outcome = evaluate(
-            planned, units, partial(limits.enforced if is_expendable else limits.interrupting, time_limit)
-        )
+        limit = partial(limits.enforced if is_expendable else limits.interrupting, time_limit)
+        outcome = evaluate(planned, units, limit, threads)
     return Delivery.of(outcome, perf_counter() - started)

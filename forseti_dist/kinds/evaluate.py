@@ -52,7 +52,9 @@ class _Scored(NamedTuple):
     accepted: NDArray[np.bool_]
 
 
-def evaluate(planned: Sequence[PlannedData], units: Sequence[PlainUnit], limit: Limit = nullcontext) -> Outcome:
+def evaluate(
+    planned: Sequence[PlannedData], units: Sequence[PlainUnit], limit: Limit = nullcontext, threads: int = 1
+) -> Outcome:
     """Each trial runs inside `limit()`. One that raises becomes a failure, and spares the rest."""
     import_module("forseti_dist.metrics.consistency")  # compiles, which is no trial's time
     outcome = Outcome()
@@ -60,20 +62,20 @@ def evaluate(planned: Sequence[PlannedData], units: Sequence[PlainUnit], limit: 
         data = planned[unit.dataset]
         for validates in (False, True):
             if keys := tuple(key for key in unit.keys if data.trials[key].validates == validates):
-                outcome.add(_contained(data, unit._replace(keys=keys), validates, limit))
+                outcome.add(_contained(data, unit._replace(keys=keys), validates, limit, threads))
     return outcome
 
 
-def _contained(data: PlannedData, unit: Unit, validates: bool, limit: Limit) -> Outcome:
+def _contained(data: PlannedData, unit: Unit, validates: bool, limit: Limit, threads: int) -> Outcome:
     """If what the trials share raises, each runs by itself."""
     outcome = Outcome()
     try:
-        return _evaluate_unit(data, unit, validates, limit)
+        return _evaluate_unit(data, unit, validates, limit, threads)
     except Exception as error:
         if len(unit.keys) == 1:
             return outcome.fail([unit], described(error))
     for key in unit.keys:
-        outcome.add(_contained(data, unit._replace(keys=(key,)), validates, limit))
+        outcome.add(_contained(data, unit._replace(keys=(key,)), validates, limit, threads))
     return outcome
 
 
@@ -87,9 +89,9 @@ def require_finite(score: Floats) -> Floats:
     return score
 
 
-def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit) -> Outcome:
+def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit, threads: int) -> Outcome:
     started, outcome = perf_counter(), Outcome()
-    bench = _Bench(*data.split(unit.repetition, validates))
+    bench = _Bench(*data.split(unit.repetition, validates), threads)
     shared_seconds, scored = perf_counter() - started, []
     portrayed = unit.repetition < PORTRAYED_REPETITIONS and not validates
     for key in unit.keys:
@@ -113,16 +115,16 @@ def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit)
 class _Bench:
     """One split, with all that its models share."""
 
-    def __init__(self, train: Table, test: Table, random: np.random.RandomState) -> None:
-        self._train, self._test = Rows(train), test
+    def __init__(self, train: Table, test: Table, random: np.random.RandomState, threads: int) -> None:
+        self._train, self._test, self._threads = Rows(train), test, threads
         self._audience = Audience(test.label, test.sensitive, _SHUFFLES, random)
         self._sampled, self._regrouped = self._in_other_groups(random)
 
     def score(self, trial: Trial, seed: int, portrayed: bool) -> _Scored:
         started, fit_started = perf_counter(), self._train.clock()
-        model: Any = trial.learner.fit(self._train, seed)
+        model: Any = trial.learner.fit(self._train, seed, self._threads)
         fitted, fit_seconds = perf_counter(), self._train.clock() - fit_started
-        score = require_finite(model.score(self._test))
+        score = require_finite(model.score(self._test, self._threads))
         row = {"fit_seconds": fit_seconds, "predict_seconds": perf_counter() - fitted, SENSITIVE_SHIFT: 0.0}
         if trial.learner.predicts_from_sensitive:
             before = score if self._sampled is self._test else model.score(self._sampled)
