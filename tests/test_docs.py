@@ -6,57 +6,91 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn.ensemble  # noqa: F401  Loaded first, so that its threads can be limited.
+import typer
 from helpers import run_here
+from manual import PAGES, blocks, fenced, jobs
+from threadpoolctl import threadpool_limits
 
 import forseti_dist
+from forseti_dist.cli import app
 from forseti_dist.job.document import parse_yaml
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+pytestmark = pytest.mark.filterwarnings("ignore:Setting an? (value on a Series|item of incompatible)")  # within Fairlearn
+
+JOBS = jobs()
+OWN_MODEL = "from sklearn.naive_bayes import GaussianNB\n\nclass MyClassifier(GaussianNB): ...\n"
+# What a page's Python takes as given.
+GIVEN = {
+    "models.md": """
+import numpy as np
+from forseti_dist import datasets, models
+X, y, S, _ = datasets.make_synthetic(300, random_state=0)
+y = np.where(y, "yes", "no")
+model = models.NaiveBayes().fit(X, y, sensitive_features=S)
+""",
+}
+NEEDS_A_CLUSTER_OR_BUCKET = re.compile(r"--address|s3://|^(submit|status|logs|stop|fetch)\b")
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
+def commands(page):
+    """What follows `forseti`, without remarks or redirection."""
+    shell = "".join([*blocks(page, "sh"), *blocks(page, "")])
+    return [line.strip() for line in re.findall(r"(?:^|^\$ |/bin/)forseti (.*?)(?: +[#>&].*)?$", shell, re.M)]
+
+
+def with_any(find):
+    return pytest.mark.parametrize("page", [page for page in PAGES if find(page)], ids=lambda page: page.name)
 
 
 @pytest.fixture(autouse=True)
 def files(loans, forseti):
     loans.to_csv("loans.csv", index=False)
     loans.assign(p=np.random.default_rng(0).random(len(loans))).to_csv("scored.csv", index=False)
+    with threadpool_limits(1):  # on a busy machine, boosting's threads take a minute over 300 rows
+        yield
 
 
-@pytest.mark.parametrize(
-    "text",
-    [text for page in ("own-data", "job-file", "explanations") for text in blocks(f"docs/{page}.md", "yaml")],
-    ids=lambda text: str(len(text)),
-)
-def test_the_jobs_run(text):
-    Path("job.yaml").write_text(text, "utf-8")
-    study = run_here("job.yaml", "out")
+@pytest.mark.parametrize("name", [name for name, text in JOBS.items() if not text.startswith("design:")])
+def test_the_jobs_run(name):
+    Path("job.yaml").write_text(JOBS[name], "utf-8")
+    Path("my_model.py").write_text(OWN_MODEL, "utf-8")
+    study = run_here("job.yaml", "out", **{} if "repetitions:" in JOBS[name] else {"repetitions": 1})
     assert len(study.results)
     assert study.failures.empty
 
 
 def test_the_job_for_foreign_results_runs(loans):
-    (text,) = blocks("docs/metrics-and-tests.md", "yaml")
+    (text,) = (text for text in JOBS.values() if text.startswith("design:"))
     table = loans.assign(repetition=loans.index // 2, model=["ours", "theirs"] * 120, loss=loans["age"])
     assert forseti_dist.compare(table, parse_yaml(text, "job")).tests["test"].tolist() == ["corrected_t"]
 
 
-def test_the_commands_run(forseti):
-    for line in "".join(blocks("docs/own-data.md", "sh")).splitlines():
-        _, command, *arguments = shlex.split(line)
-        assert (
-            forseti(command, *arguments, *["--workers", "0", "--set", "repetitions=3"] * (command == "run")).exit_code
-            == 0
-        )
+@with_any(commands)
+def test_the_commands_run_or_at_least_parse(page, forseti, monkeypatch):
+    monkeypatch.setenv("FORSETI_ADDRESS", "http://127.0.0.1:8265")
+    for line in commands(page):
+        name, *arguments = shlex.split(line)
+        if NEEDS_A_CLUSTER_OR_BUCKET.search(line):
+            assert typer.main.get_command(app).commands[name].make_context(name, arguments).params
+        else:
+            quickly = ["--workers", "0", "--set", "repetitions=3"] * (name == "run")
+            assert forseti(name, *arguments, *quickly).exit_code == 0, line
 
 
-def test_the_python_page_runs():
+# The explainers' tests run their own page.
+@with_any(lambda page: page.name != "explanations.md" and blocks(page, "python"))
+def test_the_python_runs(page):
     names = {}
-    exec("\n".join(blocks("docs/python.md", "python")), names)
-    assert len(names["study"].verdicts) == 4
-    assert names["report"]["sp_gender"] < 0.2
+    exec("\n".join([GIVEN.get(page.name, ""), *blocks(page, "python")]), names)
+    if page.name == "python.md":
+        assert len(names["study"].verdicts) == 4
+        assert names["report"]["sp_gender"] < 0.2
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_is_in_a_language_that_these_tests_pass_over(page):
+    assert {language for language, _ in fenced(page)} <= {"yaml", "python", "sh", "", "text"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

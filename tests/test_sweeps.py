@@ -1,5 +1,6 @@
 """Sweeps, selection on validation rows, and fronts."""
 
+import moocore
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ from own_data import job_for
 
 import forseti_dist
 from forseti_dist import InputError
+from forseti_dist.analysis.fronts import staircase
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.schema import Job
 from forseti_dist.plan import Pending, plan
@@ -161,3 +163,11 @@ def test_fronts_and_hypervolume_by_hand():
     assert front["on_model_front"].tolist() == [True, True, False, True, False]
     assert front["hypervolume"].tolist() == pytest.approx([0.9 * 0.6 + 0.7 * 0.3] * 3 + [0.8 * 0.5, 0])
     pd.testing.assert_frame_equal(study.fronts, front)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_fronts_and_hypervolumes_are_those_of_moocore(seed):
+    losses, worst = np.random.default_rng(seed).random((3 * seed + 1, 2)).round(1), np.array([0.7, 0.9])
+    on_front, area = staircase(losses, worst)
+    assert on_front == moocore.is_nondominated(losses, keep_weakly=True).tolist()
+    assert area == pytest.approx(moocore.hypervolume(losses, ref=worst))

@@ -41,11 +41,11 @@ def races(seed: int) -> Iterator[Race]:
         folder = Path(scratch)
         for shape in (SMALL, LONG):
             table, job = made_up(shape, seed)
-            table.to_csv(table_file := folder / "results.csv", index=False)
+            write = partial(table.to_csv, table_file := folder / "results.csv", index=False)
             (job_file := folder / "job.json").write_text(json.dumps(job))
             ours = command("-m", "forseti_dist", "compare", table_file, "--job", job_file)
             peer = command("-m", "rivals.comparison_script", table_file, job_file)
-            yield Race("`forseti compare`", str(shape), ours, {f"a script with {PEER}": peer})
+            yield Race("`forseti compare`", str(shape), ours, {f"a script with {PEER}": peer}, prepare=(write,))
         yield report_race(folder, seed)
 
 

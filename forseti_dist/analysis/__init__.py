@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cache
 
+import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis import across, correlations, fronts, groups, hypotheses, portraits, summary, verdicts
@@ -57,4 +58,4 @@ def no_rows(*columns: str) -> pd.DataFrame:
 
 @cache
 def _empty(columns: tuple[str, ...]) -> pd.DataFrame:
-    return pd.DataFrame(columns=list(columns))
+    return pd.DataFrame(np.empty((0, len(columns))), columns=list(columns), dtype=object)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-import moocore
 import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis.cube import Cube
+from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import Questions
 from forseti_dist.metrics.definitions import direction_of
 
@@ -31,11 +31,20 @@ def front(cube: Cube, x: str, y: str) -> pd.DataFrame:
     worst = np.where(signs < 0, 0, losses[competes].max(axis=0, initial=1))
     on_front, on_model_front = np.zeros((2, len(means)), bool)
     hypervolume = np.zeros(len(means))
-    if competes.any():
-        on_front[competes] = moocore.is_nondominated(losses[competes], keep_weakly=True)
+    on_front[competes], _ = staircase(losses[competes], worst)
     for settings in cube.settings_by_model:
-        if len(own := settings[competes[settings]]):
-            on_model_front[own] = moocore.is_nondominated(losses[own], keep_weakly=True)
-            hypervolume[settings] = moocore.hypervolume(losses[own], ref=worst)
+        own = settings[competes[settings]]
+        on_model_front[own], hypervolume[settings] = staircase(losses[own], worst)
     columns = [*cube.names().values(), x, y, *means.T, on_front, on_model_front, hypervolume]
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
+
+
+def staircase(losses: Floats, worst: Floats) -> tuple[list[bool], float]:
+    """Which points no other beats, and the area between them and `worst`. Loading moocore takes longer than this."""
+    points, steps, area, lowest = list(map(tuple, losses.tolist())), set(), 0.0, np.inf
+    for x, y in sorted(points):
+        if y < lowest:
+            steps.add((x, y))
+            area += max(worst[0] - x, 0) * max(min(lowest, worst[1]) - y, 0)
+            lowest = y
+    return [point in steps for point in points], area
