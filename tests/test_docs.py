@@ -16,7 +16,9 @@ import forseti_dist
 from forseti_dist.cli import app
 from forseti_dist.job.document import parse_yaml
 
-pytestmark = pytest.mark.filterwarnings("ignore:Setting an? (value on a Series|item of incompatible)")  # within Fairlearn
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Setting an? (value on a Series|item of incompatible)"
+)  # within Fairlearn
 
 JOBS = jobs()
 OWN_MODEL = "from sklearn.naive_bayes import GaussianNB\n\nclass MyClassifier(GaussianNB): ...\n"

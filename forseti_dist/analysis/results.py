@@ -54,9 +54,8 @@ def assemble(blueprint: Blueprint, trials: pd.DataFrame) -> tuple[pd.DataFrame, 
         for name, kind in zip(CHOICE, ("string", "boolean"), strict=True)
         if name in picks
     }
-    return pd.DataFrame(names | parameters | choice | numbers, copy=False), trials["key"].iloc[rows].reset_index(
-        drop=True
-    )
+    keys = trials["key"].iloc[rows].reset_index(drop=True)
+    return pd.DataFrame(names | parameters | choice | numbers, copy=False), keys
 
 
 def named_failures(blueprint: Blueprint, failures: pd.DataFrame) -> pd.DataFrame:
@@ -129,13 +128,8 @@ def _parameters(blueprint: Blueprint, picks: pd.DataFrame) -> dict[str, pd.Serie
     for records, position in ((blueprint.datasets, picks["dataset"]), (blueprint.arms, picks["arm"])):
         for name in dict.fromkeys(name for record in records for name in record.parameters):
             values = [record.parameters.get(name) for record in records]
-            if len(
-                {
-                    isinstance(value, int | float) and not isinstance(value, bool)
-                    for value in values
-                    if value is not None
-                }
-            ) > 1 or any(isinstance(value, str) for value in values):
+            kinds = {type(value) for value in values if value is not None}
+            if not (kinds <= {int, float} or kinds == {bool}):  # a Parquet column has one type
                 values = [value if value is None else str(value) for value in values]
             columns[f"model_{name}" if name in columns else name] = _spread(values, position)
     return columns

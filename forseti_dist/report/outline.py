@@ -12,6 +12,7 @@ from forseti_dist.report.sections import (
     comparisons,
     explanations,
     groups,
+    limits,
     metrics,
     networks,
     recourse,
@@ -43,16 +44,16 @@ def study_document(study: Study) -> Document:
 
 def _answer(study: Study, views: Sequence[View]) -> Iterator[Item]:
     if not views:
-        return chain([Note("No trial has finished, so there is nothing to compare.")], answer.failed_trials(study))
-    overall = chain(answer.outcomes_of_tests(study), answer.failed_trials(study))
+        return chain([Note("No trial has finished, so there is nothing to compare.")], limits.failed_trials(study))
+    overall = chain(answer.outcomes_of_tests(study), limits.failed_trials(study))
     if len(views) == 1:
         return _findings(views[0], overall)
     return _few_datasets(views, overall) if len(views) <= MOST_DATASETS_IN_FULL else _many_datasets(views, overall)
 
 
 def _findings(view: View, overall: Iterable[Note] = ()) -> Iterator[Item]:
-    limits = chain(answer.data_limits(view), answer.model_limits(view))
-    return chain(answer.findings(view), overall, limits, answer.verdict_table(view))
+    warnings = chain(limits.data_limits(view), limits.model_limits(view))
+    return chain(answer.findings(view), overall, warnings, answer.verdict_table(view))
 
 
 def _few_datasets(views: Sequence[View], overall: Iterable[Note]) -> Iterator[Item]:
@@ -60,11 +61,11 @@ def _few_datasets(views: Sequence[View], overall: Iterable[Note]) -> Iterator[It
     yield from (Note(f"On {view.name}: {answer.headline(view)}") for view in views)
     yield from overall
     for view in views:
-        yield from answer.data_limits(view, f"On {view.name}: ")
+        yield from limits.data_limits(view, f"On {view.name}: ")
 
 
 def _many_datasets(views: Sequence[View], overall: Iterable[Note]) -> Iterator[Item]:
-    yield from chain(answer.across_datasets(views[0].study, views), overall, answer.limits_in_brief(views))
+    yield from chain(answer.across_datasets(views[0].study, views), overall, limits.limits_in_brief(views))
     if len(views) > _MOST_DATASETS_WITH_A_PART:
         yield Note(f"The first {_MOST_DATASETS_WITH_A_PART} datasets have a part below. The CSV files have all.", True)
 

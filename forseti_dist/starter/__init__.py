@@ -2,14 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from forseti_dist.data.cells import Cells, NotNumbers
-from forseti_dist.data.conditions import DAY_ZERO
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.header import looks_like_data
 from forseti_dist.data.files.sheet import Sheet
@@ -19,14 +17,14 @@ from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import folded
 from forseti_dist.data.splits import Split
 from forseti_dist.data.table import Column
-from forseti_dist.errors import InputError, counted, some_of
+from forseti_dist.errors import InputError, some_of
 from forseti_dist.spec import validated
 from forseti_dist.starter.guesses import guess_cuts, guess_label, guess_positive, guess_sensitive
+from forseti_dist.starter.profile import column_lines
 from forseti_dist.starter.schema_file import place_schema
 from forseti_dist.starter.template import job_text
 
 _MOST_WORDS_AS_MISSING = 5
-_MOST_COLUMNS_PROFILED = 100
 _GUESSED = "a guess: check it"
 
 
@@ -50,7 +48,7 @@ def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Start
     columns = _columns(sheet, cells := Cells(sheet, recipe), recipe, data, remarks)
     _require_header(sheet, columns, recipe)
     _fill_roles(sheet, columns, data, remarks)
-    profile = [sheet.description(), *_profile(columns, cells.dates)]
+    profile = [sheet.description(), *column_lines(columns, cells.dates)]
     del sheet, cells, columns
 
     loaded = load([table], validated(Recipe, data, "init"), Split())
@@ -126,26 +124,6 @@ def _fill_roles(sheet: Sheet, columns: dict[str, Column], data: dict[str, Any], 
     for key, guess in (("label", label), ("positive", guess_positive(outcome)), ("sensitive", sensitive)):
         if key not in data:
             data[key], remarks[key] = guess, _GUESSED
-
-
-def _profile(columns: Mapping[str, Column], dates: set[str]) -> list[str]:
-    width = min(max(map(len, columns)), 28)
-    lines = []
-    for name, column in list(columns.items())[:_MOST_COLUMNS_PROFILED]:
-        present = column.values[~np.isnan(column.values) if column.levels is None else column.values >= 0]
-        if len(present) == 0:
-            held = "empty"
-        elif column.levels is None and name in dates:
-            first, last = ((DAY_ZERO + timedelta(day)).date() for day in (present.min(), present.max()))
-            held = f"dates from {first} to {last}"
-        elif column.levels is None:
-            held = f"numbers from {present.min():g} to {present.max():g}"
-        else:
-            commonest = np.argsort(-np.bincount(present), kind="stable")
-            held = f"{counted(len(column.levels), 'value')}: {some_of((column.levels[code] for code in commonest), 3)}"
-        gaps = len(column.values) - len(present)
-        lines.append(f"  {name:<{width}}  {held}" + f"; {gaps:,} missing" * bool(gaps and len(present)))
-    return lines + [f"  and {len(columns) - len(lines):,} more"] * (len(columns) > len(lines))
 
 
 def _relative(table: str | Path, job: Path) -> str:

@@ -1,7 +1,6 @@
 """The first screen: which models are fairer, by how much, at what cost, how surely, and which are only blind."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,19 +9,15 @@ import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
-from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.report.document import Item, Note, tabulate
-from forseti_dist.report.sections.groups import group_titles
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
-    FEW_REPETITIONS,
     NOTHING_TESTED,
     TESTS,
     VERDICTS,
     arrow,
-    cautions,
     chance,
     hint,
     labels_of,
@@ -32,8 +27,6 @@ from forseti_dist.report.wording import (
 )
 from forseti_dist.study import Study
 
-_DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
-_MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10
 _OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
 _OTHERS = {
     "informed": "Also fairer, by more than guessing would give",
@@ -98,40 +91,6 @@ def outcomes_of_tests(study: Study) -> Iterator[Note]:
     yield Note(f"{what}{' across datasets' * bool(is_across.any())} ({names}, Holm-adjusted): {listed(outcomes)}.")
 
 
-def failed_trials(study: Study) -> Iterator[Note]:
-    if failed := len(study.failures):
-        models, finished = listed(study.failures["model"].unique()), len(study.results)
-        yield Note(f"{failed:,} of {finished + failed:,} trials failed and are left out. They are of {models}.", True)
-
-
-def limits_in_brief(views: Sequence[View]) -> Iterator[Note]:
-    """Where each dataset's part has its own in full."""
-    for problem, finder in (
-        ("Rows were left out", _dropped),
-        ("Some groups are too small to judge", _small_groups),
-        ("There are warnings about the data", lambda view: view.dataset.warnings),
-    ):
-        if names := [view.name for view in views if finder(view)]:
-            yield Note(f"{problem} in {listed(names)}.", True)
-    yield from (Note(text, True) for text in dict.fromkeys(text for view in views for text in _few_repetitions(view)))
-
-
-def data_limits(view: View, opening: str = "") -> Iterator[Note]:
-    if texts := [*_dropped(view), *view.dataset.warnings, *_small_groups(view), *_few_repetitions(view)]:
-        yield Note(opening + " ".join(texts), True)
-
-
-def model_limits(view: View) -> Iterator[Note]:
-    if view.fairest and (contenders := sum(map(view.competes, view.finished))) > _MANY_CONTENDERS:
-        picked = f"{view.fairest[0]} is the best of {contenders:,} on the test rows, which flatters its figures."
-        yield Note(f"{picked} A model with `select` picks on validation rows instead.", True)
-    results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
-    main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
-    if texts := list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main)):
-        more = [f"({len(texts) - _MOST_CAUTIONS} more such notes are printed in the terminal.)"]
-        yield Note(" ".join(texts[:_MOST_CAUTIONS] + more * (len(texts) > _MOST_CAUTIONS)), True)
-
-
 def verdict_table(view: View) -> Iterator[Item]:
     if view.reference is None or view.fairness is None:
         return
@@ -158,20 +117,6 @@ def verdict_table(view: View) -> Iterator[Item]:
     table.marked = {(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest}
     table.data = view.verdicts
     yield table
-
-
-def dropped_rows(notes: Sequence[str]) -> list[str]:
-    return list(filter(_DROPPED_ROWS.match, notes))
-
-
-def small_groups(groups: pd.DataFrame, rows: str) -> list[str]:
-    """A sentence, if any group has too few `rows`."""
-    groups = groups.drop_duplicates(["attribute", "group"])
-    small = [title for title, size in zip(group_titles(groups), groups["rows"], strict=True) if size < SMALL_GROUP]
-    if not small:
-        return []
-    names = listed((f"“{title}”" for title in small), 4)
-    return [f"Too small to judge, with fewer than {SMALL_GROUP} {rows}: {names}."]
 
 
 def _p(value: float) -> str:
@@ -244,19 +189,3 @@ def _blind_models(view: View) -> Iterator[str]:
     for kind in ("constant", "chance"):
         if labels := [label for label in view.finished if view.blindness[label] == kind]:
             yield f"Only blind ({VERDICTS[kind]}): {listed(labels, 4)}."
-
-
-def _dropped(view: View) -> list[str]:
-    return dropped_rows(view.dataset.notes)
-
-
-def _small_groups(view: View) -> list[str]:
-    groups = view.study.groups
-    return small_groups(groups[groups["dataset"] == view.name], "rows in a test set")
-
-
-def _few_repetitions(view: View) -> list[str]:
-    repetitions = len(view.cube.repetitions)
-    return [f"With {counted(repetitions, 'repetition')}, a real difference may not show."] * (
-        repetitions < FEW_REPETITIONS
-    )

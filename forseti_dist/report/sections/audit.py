@@ -15,8 +15,8 @@ from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.scene import MUTED
 from forseti_dist.report.drawing.styles import Style
-from forseti_dist.report.sections.answer import dropped_rows, small_groups
 from forseti_dist.report.sections.groups import RATES, largest_groups
+from forseti_dist.report.sections.limits import dropped_rows, small_groups
 from forseti_dist.report.sections.methods import software
 from forseti_dist.report.wording import arrow, number, or_blank, span
 

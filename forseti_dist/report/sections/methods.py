@@ -77,9 +77,8 @@ def _verdicts(study: Study) -> Iterator[str]:
         )
     if study.verdicts["reference"].notna().any():
         yield (
-            "A model was called informed if it was fairer than the reference model, and either as accurate on "
-            "balance or "
-            "fairer than that reference with decisions replaced at random down to the same balanced accuracy "
+            "A model was called informed if it was fairer than the reference model, and either as accurate on balance "
+            "or fairer than that reference with decisions replaced at random down to the same balanced accuracy "
             "(after Hort et al., 2021), by one-sided paired t-tests that allow for the design, at α = "
             f"{VERDICT_ALPHA:g}, adjusted over a sweep."
         )

@@ -1,0 +1,85 @@
+"""The first screen's warnings: failed trials, dropped rows, small groups, and what else limits the answer."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from forseti_dist.data.groups import SMALL_GROUP
+from forseti_dist.errors import counted
+from forseti_dist.report.document import Note
+from forseti_dist.report.sections.groups import group_titles
+from forseti_dist.report.sections.view import View
+from forseti_dist.report.wording import (
+    FEW_REPETITIONS,
+    cautions,
+    listed,
+)
+from forseti_dist.study import Study
+
+_DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
+_MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10
+
+
+def failed_trials(study: Study) -> Iterator[Note]:
+    if failed := len(study.failures):
+        models, finished = listed(study.failures["model"].unique()), len(study.results)
+        yield Note(f"{failed:,} of {finished + failed:,} trials failed and are left out. They are of {models}.", True)
+
+
+def limits_in_brief(views: Sequence[View]) -> Iterator[Note]:
+    """Where each dataset's part has its own in full."""
+    for problem, finder in (
+        ("Rows were left out", _dropped),
+        ("Some groups are too small to judge", _small_groups),
+        ("There are warnings about the data", lambda view: view.dataset.warnings),
+    ):
+        if names := [view.name for view in views if finder(view)]:
+            yield Note(f"{problem} in {listed(names)}.", True)
+    yield from (Note(text, True) for text in dict.fromkeys(text for view in views for text in _few_repetitions(view)))
+
+
+def data_limits(view: View, opening: str = "") -> Iterator[Note]:
+    if texts := [*_dropped(view), *view.dataset.warnings, *_small_groups(view), *_few_repetitions(view)]:
+        yield Note(opening + " ".join(texts), True)
+
+
+def model_limits(view: View) -> Iterator[Note]:
+    if view.fairest and (contenders := sum(map(view.competes, view.finished))) > _MANY_CONTENDERS:
+        picked = f"{view.fairest[0]} is the best of {contenders:,} on the test rows, which flatters its figures."
+        yield Note(f"{picked} A model with `select` picks on validation rows instead.", True)
+    results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
+    main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
+    if texts := list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main)):
+        more = [f"({len(texts) - _MOST_CAUTIONS} more such notes are printed in the terminal.)"]
+        yield Note(" ".join(texts[:_MOST_CAUTIONS] + more * (len(texts) > _MOST_CAUTIONS)), True)
+
+
+def dropped_rows(notes: Sequence[str]) -> list[str]:
+    return list(filter(_DROPPED_ROWS.match, notes))
+
+
+def small_groups(groups: pd.DataFrame, rows: str) -> list[str]:
+    """A sentence, if any group has too few `rows`."""
+    groups = groups.drop_duplicates(["attribute", "group"])
+    small = [title for title, size in zip(group_titles(groups), groups["rows"], strict=True) if size < SMALL_GROUP]
+    if not small:
+        return []
+    names = listed((f"“{title}”" for title in small), 4)
+    return [f"Too small to judge, with fewer than {SMALL_GROUP} {rows}: {names}."]
+
+
+def _dropped(view: View) -> list[str]:
+    return dropped_rows(view.dataset.notes)
+
+
+def _small_groups(view: View) -> list[str]:
+    groups = view.study.groups
+    return small_groups(groups[groups["dataset"] == view.name], "rows in a test set")
+
+
+def _few_repetitions(view: View) -> list[str]:
+    repetitions = len(view.cube.repetitions)
+    return [f"With {counted(repetitions, 'repetition')}, a real difference may not show."] * (
+        repetitions < FEW_REPETITIONS
+    )
