@@ -94,15 +94,20 @@ def _seconds(work: Work, clock: Clock) -> float:
 
 def _seconds_within(work: Work, clock: Clock, limit: float) -> tuple[float, bool]:
     """Its time, or the time that it had taken when it was stopped."""
-    alarm, started = threading.Timer(limit, os.kill, (os.getpid(), signal.SIGINT)), clock()
+    finished, stopped, started = threading.Event(), threading.Event(), clock()
+
+    def watch() -> None:
+        while not finished.wait(0.1):
+            if clock() - started > limit:
+                stopped.set()
+                return os.kill(os.getpid(), signal.SIGINT)
+
     try:
-        alarm.start()
+        threading.Thread(target=watch, daemon=True).start()
         work()
-        return clock() - started, False
     except KeyboardInterrupt:
-        alarm.join(0.1)
-        if alarm.is_alive():  # the user's own Ctrl-C
+        if not stopped.is_set():  # the user's own Ctrl-C
             raise
-        return clock() - started, True
     finally:
-        alarm.cancel()
+        finished.set()
+    return clock() - started, stopped.is_set()

@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 _Result = TypeVar("_Result")
 
 
@@ -13,3 +16,8 @@ def in_threads(threads: int, work: Callable[..., _Result], *arguments: Iterable)
         return list(map(work, *arguments))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, *arguments))
+
+
+def parts(items: NDArray, most: int) -> list[NDArray]:
+    """Slices of the last axis."""
+    return [items] if most <= 1 else np.array_split(items, min(most, items.shape[-1]), axis=-1)

@@ -8,8 +8,9 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist import runner
+from forseti_dist.bayesnet import structure
 from forseti_dist.cluster.pools import InProcessPool
-from forseti_dist.data import table
+from forseti_dist.data import matrix, table
 from forseti_dist.execution import light, worker
 from forseti_dist.learners import KINDS
 from forseti_dist.trees import forest
@@ -70,8 +71,10 @@ def test_idle_cores_become_threads(repetitions, threads, job, tmp_path, opened, 
 
 def test_threads_change_no_number(job, tmp_path, opened, monkeypatch):
     job = {"data": job["data"], "repetitions": 1, "models": {kind: {"kind": kind} for kind in KINDS}}
+    monkeypatch.setattr(matrix, "_COMPACT_ROWS", 50)
     expected, evaluate = run(job, tmp_path / "one", workers=0), worker.evaluate
     monkeypatch.setattr(table, "_FEWEST_ROWS_IN_THREADS", 0)
+    monkeypatch.setattr(structure, "_FEWEST_VALUES_PER_THREAD", 1)
     monkeypatch.setattr(forest, "_FEWEST_VISITS_PER_THREAD", 1)
     monkeypatch.setattr(worker, "evaluate", lambda *arguments: evaluate(*arguments[:3], 3))
     pd.testing.assert_frame_equal(run(job, tmp_path / "three", workers=0), expected, check_exact=True)

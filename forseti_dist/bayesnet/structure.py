@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.bayesnet import kernels
+from forseti_dist.threads import in_threads, parts
 
 Edges = NDArray[np.bool_]  # [parent, child]
 
 _METHODS = {"bic": kernels.BIC, "k2": kernels.K2, "bdeu": kernels.BDEU}
 _SMALLEST_GAIN = 1e-4
 _MOST_FAMILY_CELLS = 2**18
+_FEWEST_VALUES_PER_THREAD = 500_000
 _FIRST_PERTURBATION = 1.0
 _PERTURBATION_DECAY = 0.9
 
@@ -25,6 +27,7 @@ class Scorer:
     weights: NDArray[np.float64]
     method: str = "bic"
     equivalent_sample_size: float = 10.0
+    threads: int = 1
 
     def family(self, child: int, parents: NDArray[np.int64]) -> float:
         return float(self._extended(child, parents, parents[:0])[0])
@@ -46,9 +49,17 @@ class Scorer:
     def _extended(self, child: int, parents: NDArray, additions: NDArray) -> NDArray[np.float64]:
         family = np.array([*parents, child], np.int64)
         method = _METHODS[self.method]
-        return kernels.family_scores(
-            self.codes, self.sizes, self.weights, family, additions, method, self.equivalent_sample_size
-        )
+
+        def scores(part: NDArray) -> NDArray[np.float64]:
+            return kernels.family_scores(
+                self.codes, self.sizes, self.weights, family, part, method, self.equivalent_sample_size
+            )
+
+        threads = min(self.threads, len(additions) * len(self.weights) // _FEWEST_VALUES_PER_THREAD)
+        if threads <= 1:
+            return scores(additions)
+        *others, last = in_threads(threads, scores, parts(additions, threads))
+        return np.concatenate([*(part[:-1] for part in others), last])
 
 
 def search(

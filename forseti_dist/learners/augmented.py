@@ -32,16 +32,17 @@ class TreeAugmented(Unconstrained, NetworkLearner):
     use_sensitive: bool = Field(True, description="read the sensitive attributes as features")
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
-        return self._tree(train).fitted
+        return self._tree(train, threads).fitted
 
-    def _tree(self, train: Rows) -> _Tree:
-        return train.derive(("tan", self.bins, self.binning, self.alpha, self.use_sensitive), lambda: self._grow(train))
+    def _tree(self, train: Rows, threads: int) -> _Tree:
+        key = "tan", self.bins, self.binning, self.alpha, self.use_sensitive
+        return train.derive(key, lambda: self._grow(train, threads))
 
-    def _grow(self, train: Rows) -> _Tree:
+    def _grow(self, train: Rows, threads: int) -> _Tree:
         from forseti_dist.bayesnet.network import Graph, Sample
         from forseti_dist.bayesnet.spanning import conditional_information, maximum_tree
 
-        bins, codes = self._encode(train, self.use_sensitive)
+        bins, codes = self._encode(train, self.use_sensitive, threads)
         sizes, label = [rule.size for rule in bins], train.table.label
         parents = maximum_tree(conditional_information(codes, np.array(sizes), label))
         sample = Sample(Graph(sizes, [parents[node] for node in range(len(bins))], [True] * len(bins)), codes)
@@ -96,7 +97,7 @@ class DebiasedNetwork(TreeAugmented):
 
         table, schedule = train.table, self._schedule
         self.check([column.name for column in table.sensitive])
-        tan, sample, children_first = self._tree(train)
+        tan, sample, children_first = self._tree(train, threads)
         candidates = epochs(tan.network, sample, table.label, schedule.learning_rate, self.variant == "pooled")
         network, best = last_gain(islice(candidates, schedule.epochs + 1), self._merit(table))
         return replace(tan, network=network.normalised(children_first), best_epoch=best) if best else tan

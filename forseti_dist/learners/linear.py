@@ -52,21 +52,21 @@ class Logistic(Unconstrained):
     C: Ridge = 1.0
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedLinear:
-        design, _, minimum = self.solved(train)
+        design, _, minimum = self.solved(train, threads)
         return FittedLinear(design, self.use_sensitive, minimum.weights)
 
     def held_out_scores(self, train: Rows, fold: Integers, seed: int, threads: int) -> Floats:
         """Each fold starts from the fit to all rows, and keeps its scaling."""
         from forseti_dist.learners.logistic_loss import minimise
 
-        (_, loss, minimum), log_odds = self.solved(train), np.empty(len(fold))
+        (_, loss, minimum), log_odds = self.solved(train, threads), np.empty(len(fold))
         for held in np.flatnonzero(np.bincount(fold)):
             np.copyto(
                 log_odds, loss.log_odds(minimise(loss.of_rows(fold != held), minimum).weights), where=fold == held
             )
         return sigmoid(log_odds)
 
-    def solved(self, train: Rows) -> tuple[Design, "Loss", "Minimum"]:
+    def solved(self, train: Rows, threads: int) -> tuple[Design, "Loss", "Minimum"]:
         from forseti_dist.learners.logistic_loss import Loss, minimise
 
         columns = inputs(train.table, self.use_sensitive)
@@ -77,7 +77,7 @@ class Logistic(Unconstrained):
                 f"takes at most {MOST_WEIGHTS:,}. Drop some, or use sklearn.linear_model.LogisticRegression."
             )
         blocks = train.derive(("compact", self.use_sensitive), lambda: list(design.compact_blocks(columns)))
-        loss = Loss(blocks, train.table.label, self.C)
+        loss = Loss(blocks, train.table.label, self.C, threads)
         return design, loss, train.derive(self, lambda: minimise(loss))
 
 
@@ -108,7 +108,7 @@ class FairLogistic(Learner):
         from forseti_dist.learners.logistic_loss import minimise_within
 
         attributes = chosen_attributes(train.table, self.attribute)
-        design, loss, minimum = Logistic(C=self.C).solved(train)
+        design, loss, minimum = Logistic(C=self.C).solved(train, threads)
         covariances = np.array([row for column in attributes for row in _covariances(loss, column)])
         free = FittedLinear(design, False, minimum.weights)
         if not attributes or np.abs(covariances @ free.weights).max() <= self.max_covariance:

@@ -8,6 +8,7 @@ from scipy.linalg import lu_factor, lu_solve
 
 from forseti_dist.data.compact import Compact, by_block
 from forseti_dist.data.table import Bytes, Floats
+from forseti_dist.threads import in_threads
 
 _MOST_STEPS = 2000
 _SMALLEST_GAIN = 1e-11
@@ -18,9 +19,12 @@ _ROWS_PER_WEIGHT_TO_START = 2000
 class Loss:
     """The mean logistic loss with scikit-learn's ridge penalty. The last weight is the intercept."""
 
-    def __init__(self, blocks: Iterable[Compact], label: Bytes, C: float, counts: Floats | None = None) -> None:
+    def __init__(
+        self, blocks: Iterable[Compact], label: Bytes, C: float, threads: int, counts: Floats | None = None
+    ) -> None:
         """`counts` says how many rows each row stands for; by default one."""
         self.blocks, self._label, self._C = list(blocks), label, C
+        self._threads = min(threads, len(self.blocks))
         total = len(label) if counts is None else counts.sum()
         self._ridge = np.append(np.full(self.blocks[0].width - 1, 1 / C / total), 0)
         self._signs = by_block(self.blocks, 2.0 * label - 1)
@@ -29,7 +33,7 @@ class Loss:
         )
 
     def of_rows(self, chosen: np.ndarray) -> "Loss":
-        return Loss(self.blocks, self._label, self._C, chosen.astype(float))
+        return Loss(self.blocks, self._label, self._C, self._threads, chosen.astype(float))
 
     def thinned(self) -> "Loss | None":
         """The like on a few of many rows, whose minimum is near this one's."""
@@ -37,7 +41,7 @@ class Loss:
         label = np.concatenate([part[:: max(step, 1)] for part in by_block(self.blocks, self._label)])
         if step < 4 or label.min() == label.max():
             return None
-        return Loss([block.every(step) for block in self.blocks], label, self._C)
+        return Loss([block.every(step) for block in self.blocks], label, self._C, threads=1)
 
     def at_base_rate(self) -> Floats:
         """The best weights that ignore every column."""
@@ -49,14 +53,16 @@ class Loss:
 
     def evaluate(self, weights: Floats) -> tuple[float, Floats]:
         """The loss and its gradient."""
-        value, gradient = self._ridge @ weights**2 / 2, self._ridge * weights
-        for block, sign, share in zip(self.blocks, self._signs, self._shares, strict=True):
+
+        def of_block(block: Compact, sign: Floats, share: Floats) -> tuple[float, Floats]:
             error = -sign * block.times(weights)  # the log-odds of the wrong label
             capped = np.minimum(error, 40)
             odds = np.exp(capped)
-            value += (share * (np.log(1 + odds) + (error - capped))).sum()
-            gradient -= block.column_sums(share * sign * odds / (1 + odds))
-        return value, gradient
+            losses = np.log(1 + odds) + (error - capped)
+            return (share * losses).sum(), block.column_sums(share * sign * odds / (1 + odds))
+
+        values, slopes = zip(*in_threads(self._threads, of_block, self.blocks, self._signs, self._shares), strict=True)
+        return sum(values) + self._ridge @ weights**2 / 2, self._ridge * weights - sum(slopes)
 
     def hessian(self, weights: Floats, least_variance: float = 0.0) -> Floats:
         hessian = np.diag(self._ridge + 1e-12)

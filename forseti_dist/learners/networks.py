@@ -29,7 +29,7 @@ class FittedNetwork:
     best_epoch: int = 0
 
     def score(self, table: Table, threads: int = 1) -> Floats:
-        return self._score(self.network, self._codes(table))
+        return self._score(self.network, self._codes(table, threads))
 
     def posterior_scores(self, table: Table, draws: int, seed: int) -> Iterator[Floats]:
         """The rows' scores under each draw of the tables from their posterior. Graph and bins stay as fitted."""
@@ -37,8 +37,8 @@ class FittedNetwork:
         for _ in range(draws):
             yield self._score(self.network.draw(random), codes)
 
-    def _codes(self, table: Table) -> Bytes:
-        return encode(self.bins, inputs(table, use_sensitive=True)[: len(self.bins)])
+    def _codes(self, table: Table, threads: int = 1) -> Bytes:
+        return encode(self.bins, inputs(table, use_sensitive=True)[: len(self.bins)], threads)
 
     def _score(self, network: "Network", codes: Bytes) -> Floats:
         if not self.scores_label_node:
@@ -61,13 +61,13 @@ class NetworkLearner(Learner):
     def uses_seed(self) -> bool:
         return False
 
-    def _encode(self, train: Rows, use_sensitive: bool) -> tuple[list[Bins], Bytes]:
+    def _encode(self, train: Rows, use_sensitive: bool, threads: int) -> tuple[list[Bins], Bytes]:
         def binned(table: Table) -> tuple[list[Bins], Bytes]:
-            bins = network_bins(table, self.bins, equal_width=self.binning == "uniform")
-            return bins, encode(bins, (*table.features, *table.sensitive))
+            bins = network_bins(table, self.bins, self.binning == "uniform", threads)
+            return bins, encode(bins, (*table.features, *table.sensitive), threads)
 
         def with_sensitive() -> tuple[list[Bins], Bytes]:
-            bins, codes = self._encode(train, use_sensitive=False)
+            bins, codes = self._encode(train, use_sensitive=False, threads=threads)
             more_bins, more_codes = binned(replace(train.table, features=()))
             return bins + more_bins, np.vstack([codes, more_codes])
 
@@ -82,7 +82,7 @@ class NaiveBayes(Unconstrained, NetworkLearner):
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         from forseti_dist.bayesnet.network import Graph, Sample
 
-        bins, codes = self._encode(train, self.use_sensitive)
+        bins, codes = self._encode(train, self.use_sensitive, threads)
         graph = Graph([rule.size for rule in bins], [()] * len(bins), [True] * len(bins))
         return FittedNetwork(bins, Sample(graph, codes).estimate(train.table.label.astype(float), self.alpha))
 
@@ -94,7 +94,7 @@ class ComplementNaiveBayes(NaiveBayes):
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         # With two classes each is the other's complement: one multinomial over all cells, and no prior.
-        fitted = super().fit(train, seed)
+        fitted = super().fit(train, seed, threads)
         counts = fitted.network.counts
         shares = counts / counts.sum(axis=1, keepdims=True)
         return replace(fitted, network=replace(fitted.network, prior=np.full(2, 0.5), probabilities=shares))
@@ -121,19 +121,19 @@ class FairNetwork(NetworkLearner):
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedNetwork:
         either_target = self.model_copy(update={"target": "fair"}), seed if self.uses_seed else None
-        fitted = train.derive(either_target, lambda: self._fit(train, seed))
+        fitted = train.derive(either_target, lambda: self._fit(train, seed, threads))
         return replace(fitted, scores_label_node=self.target == "label")
 
-    def _fit(self, train: Rows, seed: int) -> FittedNetwork:
+    def _fit(self, train: Rows, seed: int, threads: int) -> FittedNetwork:
         from forseti_dist.bayesnet.latent import fit_latent
         from forseti_dist.bayesnet.network import Graph, Sample
         from forseti_dist.bayesnet.structure import Scorer, search
 
-        bins, codes = self._encode(train, use_sensitive=True)
+        bins, codes = self._encode(train, use_sensitive=True, threads=threads)
         label = train.table.label
         sizes = np.array([rule.size for rule in bins])
         is_feature = np.arange(len(bins)) < len(train.table.features)
-        scorer = Scorer(codes, sizes, np.ones(len(label)), self.structure_score, self.equivalent_sample_size)
+        scorer = Scorer(codes, sizes, np.ones(len(label)), self.structure_score, self.equivalent_sample_size, threads)
         allowed = is_feature & ~np.eye(len(bins), dtype=bool)
         edges = search(scorer, allowed, self.max_parents, self.restarts, random_stream(seed))
 

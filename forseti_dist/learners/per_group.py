@@ -36,7 +36,7 @@ class NNaiveBayes(NetworkLearner):
 
         table = train.table
         grouping = self._grouping_nodes(table)
-        bins, codes = self._regroup(*self._encode(train, use_sensitive=True), grouping)
+        bins, codes = self._regroup(*self._encode(train, use_sensitive=True, threads=threads), grouping)
         features = len(table.features)
         # The grouping attributes form a chain, so the last one's table counts whole groups by class.
         parents = [grouping] * features + [[]] * len(table.sensitive)

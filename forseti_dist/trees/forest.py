@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.errors import InputError
-from forseti_dist.threads import in_threads
+from forseti_dist.threads import in_threads, parts
 from forseti_dist.trees.grow import grow_trees
 from forseti_dist.trees.predict import mean_leaf_rate
 
@@ -25,7 +25,7 @@ class Forest:
             return mean_leaf_rate(self.nodes, self.sizes, np.ascontiguousarray(part))
 
         threads = min(threads, codes.shape[1] * len(self.sizes) // _FEWEST_VISITS_PER_THREAD)
-        return np.concatenate(in_threads(threads, score_part, _parts(codes, threads)))
+        return np.concatenate(in_threads(threads, score_part, parts(codes, threads)))
 
 
 def grow_forest(
@@ -56,7 +56,7 @@ def grow_forest(
     def grow(part: NDArray) -> tuple[NDArray, NDArray]:
         return grow_trees(codes, np.array(bins, np.int64), cells, lanes, part, theta, *limits, bootstrap)
 
-    nodes, sizes = zip(*in_threads(threads, grow, _parts(seeds, threads)), strict=True)
+    nodes, sizes = zip(*in_threads(threads, grow, parts(seeds, threads)), strict=True)
     return Forest(np.concatenate(nodes, dtype=nodes[0].dtype), np.concatenate(sizes))
 
 
@@ -65,8 +65,3 @@ def _lanes(group_levels: NDArray[np.int64]) -> NDArray[np.uint32]:
     sizes = group_levels.max(axis=0) + 1
     sensitive = np.repeat(2 + np.cumsum(sizes) - sizes + group_levels, 2, axis=0)
     return np.column_stack([np.arange(len(sensitive)) % 2, sensitive]).astype(np.uint32, order="C")
-
-
-def _parts(items: NDArray, parts: int) -> list[NDArray]:
-    """Slices of the last axis."""
-    return [items] if parts <= 1 else np.array_split(items, min(parts, items.shape[-1]), axis=-1)
