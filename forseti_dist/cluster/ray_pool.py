@@ -27,11 +27,12 @@ class RayPool:
 
     def begin(self, work: Work, shared: Any) -> None:
         # `stream` retries, in smaller pieces. Ray would repeat the whole batch, and for lack of memory without end.
-        self._task: Any = ray.remote(num_cpus=1, max_retries=0)(work)
-        self._shared = ray.put(shared)
+        self._task: Any = ray.remote(num_cpus=1, max_retries=0, name=work.__name__)(_run)
+        self._shared = ray.put((work, shared))
 
     def submit(self, ticket: int, batch: Any) -> None:
-        self._tickets[self._task.remote(self._shared, batch)] = ticket
+        # In a tuple, which Ray pickles in one go. It would take a list apart, and call back for each item.
+        self._tickets[self._task.remote(self._shared, (batch,))] = ticket
 
     def collect(self) -> list[tuple[int, Any]]:
         tasks = list(self._tickets)
@@ -55,6 +56,11 @@ class RayPool:
         self.workers = max(1, int(ray.cluster_resources().get("CPU", 1)))
         # The tasks that wait keep workers busy, and are what makes an autoscaler add nodes.
         self.capacity, self._counted = 2 * self.workers, time.monotonic()
+
+
+def _run(begun: tuple[Work, Any], wrapped: tuple[Any]) -> Any:
+    work, shared = begun
+    return work(shared, *wrapped)
 
 
 def _result(task: ray.ObjectRef) -> Any:
