@@ -17,6 +17,7 @@ import numba
 import numpy as np
 from filelock import FileLock
 from numba.core import config, event
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import DTypeLike
 
 from forseti_dist.kernel_cache import announce_compiling, folder_for
@@ -59,11 +60,12 @@ def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], 
 def _cache_in(folder: Path, compiled: Any) -> None:
     """Numba has one setting for the whole process, which is the user's."""
     settings = vars(config)
-    theirs, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
-    try:
-        compiled.enable_caching()
-    finally:
-        settings["CACHE_DIR"] = theirs
+    with global_compiler_lock:
+        theirs, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
+        try:
+            compiled.enable_caching()
+        finally:
+            settings["CACHE_DIR"] = theirs
 
 
 class _Announcer(event.Listener):
