@@ -90,7 +90,7 @@ def run(
         with progress_bar(pending.stored, pending.trials, progress) as advance:
             aggregator.add_all(run_trials(pool, planned, pending, checked.time_limit), advance)
         with progress_bar(unexplained.stored, unexplained.entries, progress, "explanations") as advance:
-            aggregator.add_all(unexplained.run(pool, checked.time_limit), advance)
+            aggregator.add_all(unexplained.run(pool, checked.time_limit, blueprint, store), advance)
         write_report(study := aggregator.finish(), store, report)
         return study
 

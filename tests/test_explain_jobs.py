@@ -14,6 +14,7 @@ from forseti_dist.explain.core.search import Searcher
 from forseti_dist.explaining import explainers
 from forseti_dist.explaining.tables import COLUMNS
 from forseti_dist.job.document import JobDocument
+from forseti_dist.learners import NaiveBayes
 from forseti_dist.learners.base import Rows
 from forseti_dist.report.console import console
 from forseti_dist.report.terminal import print_study
@@ -129,6 +130,33 @@ def test_particular_rows_can_be_named(job, loans, tmp_path):
     assert_same(study, run_here(tmp_path / "out" / "resolved-job.yaml", tmp_path / "again"))
 
 
+def test_a_selection_is_explained_as_the_setting_that_it_chose(job, tmp_path, monkeypatch):
+    job["models"] = {
+        "nb": {"kind": "naive_bayes", "bins": [2, 8]},
+        "best": {"select": "nb"},
+        "worst": {"select": "nb", "minimize": "accuracy"},
+    }
+    asked = {"models": ["nb", "best", "worst"]}
+    job = only(job, importance=asked, recourse=asked | BRIEF | {"rows": 3}, ice={"rows": 2})
+    study = run_here(job, tmp_path / "out")
+    chosen = study.results.set_index("model")["chosen"].dropna()
+    assert study.failures.empty
+    assert chosen.nunique() == 2
+    assert set(study.explanations["ice"]["model"]) == {"nb"}
+    for table in (study.explanations["importance"], study.explanations["recourse"]):
+        for name, label in chosen.items():
+            own, setting = table[table["model"] == name], table["nb[" + table["setting"] + "]" == label]
+            assert len(own)
+            pd.testing.assert_frame_equal(*(each.iloc[:, 3:].reset_index(drop=True) for each in (own, setting)))
+
+    fit = NaiveBayes.fit
+    with monkeypatch.context() as patch:
+        patch.setattr(NaiveBayes, "fit", lambda self, *given: fit(self, *given) if self.bins == 2 else 1 / 0)
+        failures = run_here(job, tmp_path / "again").failures
+    assert failures.query("model == 'best'")["error"].str.contains("the choice is still open").all()
+    assert_same(study, run_here(job, tmp_path / "again"))
+
+
 def test_only_new_rows_and_populations_are_searched(job, tmp_path, searched):
     def run(out="out", **asked):
         searched.clear()
@@ -208,7 +236,8 @@ def test_a_name_applies_to_the_datasets_that_have_it(job, tmp_path):
     ("parts", "message"),
     [
         ({"ice": {"models": ["nbb"]}}, "ice.models.0: unknown model 'nbb'. Did you mean 'nb'"),
-        ({"ice": {"models": ["truth"]}}, "ice.models.0: 'truth' is a selection or a reference"),
+        ({"ice": {"models": ["truth"]}}, "ice.models.0: 'truth' is or selects a reference"),
+        ({"ice": {"models": ["either"]}}, "ice.models.0: 'either' is or selects a reference"),
         ({"ice": {"columns": ["agee"]}}, "ice.columns.0: unknown column 'agee'. Did you mean 'age'"),
         ({"importance": {"metrics": ["sp_race"]}}, "importance.metrics.0: unknown metric 'sp_race'"),
         ({"counterfactuals": {"fixed": ["sexx"]}}, "counterfactuals.fixed.0: unknown column 'sexx'"),
@@ -221,7 +250,7 @@ def test_a_name_applies_to_the_datasets_that_have_it(job, tmp_path):
     ],
 )
 def test_mistakes_are_located_before_anything_starts(job, tmp_path, parts, message):
-    job["models"]["truth"] = {"kind": "labels"}
+    job["models"] |= {"truth": {"kind": "labels"}, "either": {"select": ["nb", "truth"]}}
     YAML().dump(only(job, **parts), tmp_path / "job.yaml")
     with pytest.raises(InputError, match=rf"job.yaml:\d+: explain.{message}"):
         forseti_dist.run(tmp_path / "job.yaml", tmp_path / "out")

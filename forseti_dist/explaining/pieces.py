@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from forseti_dist.blueprint import Blueprint, DatasetRecord, PieceRecord
+from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord, PieceRecord
 from forseti_dist.errors import Unsettled
 from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tables import columns_of
 from forseti_dist.job.explain import Counterfactuals, OfModels, OfRows, Search, importance_metrics
 from forseti_dist.job.questions import meant
-from forseti_dist.job.schema import Arm, Job
-from forseti_dist.job.sweeps import setting_name
-from forseti_dist.learners import NaiveBayes
+from forseti_dist.job.schema import Job
+from forseti_dist.learners import Learner, NaiveBayes
 from forseti_dist.learners.base import installed_version
 from forseti_dist.plan import PlannedData
 from forseti_dist.seeds import digest
@@ -30,6 +29,12 @@ class Piece:
     data: PlannedData
     trial: str | None  # the model's key; None for what describes the data alone
     options: dict[str, Any]
+    rivals: tuple[str, ...] = ()  # the trials on validation rows that choose a selection's `trial`
+
+
+class _Model(NamedTuple):
+    record: ArmRecord
+    learners: list[Learner]  # several for a selection
 
 
 def plan_pieces(job: Job, blueprint: Blueprint, planned: list[PlannedData]) -> list[Piece]:
@@ -40,9 +45,18 @@ def plan_pieces(job: Job, blueprint: Blueprint, planned: list[PlannedData]) -> l
     known = dict.fromkeys(name for planner in planners for name in planner.names)
     for place, message in job.explain.unknown_columns(known):
         raise Unsettled(message, *place)
-    pieces = [piece for planner in planners for piece in planner.pieces()]
+    models = list(_explainable(job, blueprint))
+    pieces = [piece for planner in planners for piece in planner.pieces(models)]
     blueprint.pieces = [piece.record for piece in pieces]
     return pieces
+
+
+def _explainable(job: Job, blueprint: Blueprint) -> Iterator[_Model]:
+    learners = {arm.label: arm.learner for arm in job.fitted_arms}
+    for record in blueprint.arms:
+        labels = record.selection.select if record.selection else [record.label]
+        if set(labels) <= set(learners):
+            yield _Model(record, [learners[label] for label in labels])
 
 
 class _Planner:
@@ -52,9 +66,9 @@ class _Planner:
         self._train, self._rows, self._test_rows = rows.table.take(train), len(rows.table.label), len(test)
         self.names = [column.name for column in columns_of(self._train)]
 
-    def pieces(self) -> list[Piece]:
+    def pieces(self, models: list[_Model]) -> list[Piece]:
         """Model by model, so that a worker seldom fits one twice."""
-        pieces = [piece for arm in self._job.fitted_arms for piece in self._of_model(arm)]
+        pieces = [piece for model in models for piece in self._of_model(*model)]
         if tree := self._job.explain.tree:
             identity = self._data.seed, self._train.content_hash(), installed_version("scikit-learn")
             key = digest(EXPLAINER_VERSION, "tree", identity, dict(tree))
@@ -62,12 +76,12 @@ class _Planner:
             pieces.append(Piece(record, self._data, None, dict(tree)))
         return pieces
 
-    def _of_model(self, arm: Arm) -> Iterator[Piece]:
+    def _of_model(self, arm: ArmRecord, learners: list[Learner]) -> Iterator[Piece]:
         explain, sensitive = self._job.explain, self._dataset.sensitive
         if (importance := explain.importance) and self._covers(importance, arm):
             if metrics := [name for name in dict.fromkeys(importance.metrics) if name in importance_metrics(sensitive)]:
                 yield self._piece("permutation", arm, {"metrics": metrics, "repeats": importance.repeats})
-            if type(arm.learner) is NaiveBayes:
+            if all(type(learner) is NaiveBayes for learner in learners):
                 yield self._piece("kl", arm, {})
         if (ice := explain.ice) and self._covers(ice, arm):
             first = min(ice.rows, self._test_rows)
@@ -82,8 +96,10 @@ class _Planner:
             yield self._piece("flips", arm, {"wanted": recourse.wanted})
             yield self._search("recourse", arm, recourse, self._settings("recourse", recourse).holding(sensitive))
 
-    def _covers(self, asked: OfModels, arm: Arm) -> bool:
-        return asked.models is None or any(arm.label in meant(name, self._job.labels) for name in asked.models)
+    def _covers(self, asked: OfModels, arm: ArmRecord) -> bool:
+        if asked.models is None:
+            return arm.selection is None  # its settings are explained already
+        return any(arm.label in meant(name, self._job.labels) for name in asked.models)
 
     def _named(self, part: str, asked: OfModels) -> list[int]:
         numbers: list[int] = list(asked.row_numbers or []) if isinstance(asked, OfRows) else []
@@ -99,7 +115,7 @@ class _Planner:
             raise Unsettled(f"on {self._dataset.name}, {message}", "explain", part, *place)
         return settings
 
-    def _search(self, kind: str, arm: Arm, asked: Search, settings: SearchSettings) -> Piece:
+    def _search(self, kind: str, arm: ArmRecord, asked: Search, settings: SearchSettings) -> Piece:
         """The numbers of rows and populations stay out of the key, so that more of them add to what is stored."""
         named = self._named(kind, asked)
         return self._piece(
@@ -111,8 +127,13 @@ class _Planner:
             most=asked.most if isinstance(asked, Counterfactuals) else None,
         )
 
-    def _piece(self, kind: str, arm: Arm, options: dict[str, Any], **extent: Any) -> Piece:
-        trial = self._dataset.keys[arm.label]
-        names = {"dataset": self._dataset.name, "model": arm.model, "setting": setting_name(arm.parameters)}
-        record = PieceRecord(kind=kind, key=digest(EXPLAINER_VERSION, kind, trial, options), **names, **extent)
-        return Piece(record, self._data, trial, options)
+    def _piece(self, kind: str, arm: ArmRecord, options: dict[str, Any], **extent: Any) -> Piece:
+        dataset, trial, rivals = self._dataset, None, tuple[str, ...]()
+        if selection := arm.selection:
+            rivals = tuple(dataset.validation_keys[label] for label in selection.select)
+            identity: Any = rivals, selection.model_dump(mode="json", exclude={"select"})
+        else:
+            identity = trial = dataset.keys[arm.label]
+        names = {"dataset": dataset.name, "model": arm.model, "setting": arm.setting}
+        record = PieceRecord(kind=kind, key=digest(EXPLAINER_VERSION, kind, identity, options), **names, **extent)
+        return Piece(record, self._data, trial, options, rivals)

@@ -5,14 +5,16 @@ from itertools import groupby, product
 
 from numpy.typing import NDArray
 
-from forseti_dist.blueprint import PieceRecord
+from forseti_dist.blueprint import Blueprint, PieceRecord
 from forseti_dist.cluster.batching import stream
 from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
 from forseti_dist.execution.worker import Delivery
 from forseti_dist.explain.core.settings import searches_per_task
+from forseti_dist.explaining.choices import with_choices
 from forseti_dist.explaining.pieces import Piece
 from forseti_dist.explaining.worker import Assignment, Share, forget, size_of, work
 from forseti_dist.kinds.evaluate import Failure
+from forseti_dist.store import Store
 
 
 class PendingPieces:
@@ -28,10 +30,12 @@ class PendingPieces:
         self.entries = size_of(self._shares)
         self.stored = sum(piece.record.entries for piece in self._pieces) - self.entries
 
-    def run(self, pool: Pool, time_limit: float | None) -> Iterator[Delivery]:
+    def run(self, pool: Pool, time_limit: float | None, blueprint: Blueprint, store: Store) -> Iterator[Delivery]:
+        """After the trials."""
         if not self._shares:
             return
-        pool.begin(work, Assignment(self._pieces, time_limit, not isinstance(pool, InProcessPool)))
+        pieces = with_choices(self._pieces, blueprint, store)
+        pool.begin(work, Assignment(pieces, time_limit, not isinstance(pool, InProcessPool)))
         crashed: set[int] = set()
         # A model that kills its workers would do so for every further share.
         shares = (share for share in self._shares if share.piece not in crashed)

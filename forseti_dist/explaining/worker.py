@@ -48,6 +48,8 @@ def size_of(batch: Sequence[Share]) -> int:
 def _compute(assignment: Assignment, piece: Piece, entries: list[tuple[int, int]]) -> Sequence[Any]:
     from forseti_dist.explaining.explainers import WHOLE
 
+    if piece.rivals and piece.trial is None:
+        raise LookupError("the choice is still open, since a trial of one of its settings failed")
     if piece.record.kind in WHOLE:
         return [WHOLE[piece.record.kind](_subject_of(assignment, piece), **piece.options)]
     return _searches(_Keyed((piece.record.key, assignment.time_limit), assignment, piece)).run(entries)

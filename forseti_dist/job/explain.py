@@ -1,6 +1,6 @@
 """The `explain` section of a job."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -10,7 +10,7 @@ from forseti_dist.errors import unknown_name
 from forseti_dist.explain.core.curves import POINTS
 from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tree import DEPTH
-from forseti_dist.job.questions import Labels, Problems, meant, model_problems
+from forseti_dist.job.questions import Labels, Problems, Selection, meant, model_problems
 from forseti_dist.metrics.definitions import CONSISTENCY, metric_names
 from forseti_dist.spec import Spec, Whole, mistake
 
@@ -18,7 +18,9 @@ _BY_COLUMN = ("bounds", "allowed", "directions")
 
 
 class OfModels(Spec):
-    models: Names | None = Field(None, min_length=1, description="models or settings; by default all that are fitted")
+    models: Names | None = Field(
+        None, min_length=1, description="models, settings or selections; by default every setting"
+    )
 
 
 class Importance(OfModels):
@@ -83,11 +85,17 @@ class Explain(Spec):
     def resolved(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
 
-    def problems(self, labels: Labels, fitted: Collection[str], sensitive: Sequence[Sequence[str]]) -> Problems:
+    def problems(
+        self,
+        labels: Labels,
+        fitted: Collection[str],
+        selections: Mapping[str, Selection],
+        sensitive: Sequence[Sequence[str]],
+    ) -> Problems:
         """Those that show without the data. `sensitive` has each dataset's attributes."""
         for part, asked in self:
             if isinstance(asked, OfModels):
-                yield from _unexplainable(asked.models or (), labels, fitted, "explain", part, "models")
+                yield from _unexplainable(asked.models or (), labels, fitted, selections, "explain", part, "models")
         known = dict.fromkeys(name for attributes in sensitive for name in importance_metrics(attributes))
         for index, metric in enumerate(self.importance.metrics if self.importance else ()):
             if metric not in known:
@@ -112,8 +120,11 @@ def importance_metrics(sensitive: Sequence[str]) -> list[str]:
     return [*metric_names(sensitive), CONSISTENCY]
 
 
-def _unexplainable(names: Sequence[str], labels: Labels, fitted: Collection[str], *place: str) -> Problems:
+def _unexplainable(
+    names: Sequence[str], labels: Labels, fitted: Collection[str], selections: Mapping[str, Selection], *place: str
+) -> Problems:
     for index, name in enumerate(names):
         yield from model_problems(name, labels, *place, index)
-        if not set(meant(name, labels)) <= set(fitted):
-            yield (*place, index), f"{name!r} is a selection or a reference. Name a fitted model or its setting."
+        among = selections[name].select if name in selections else [name]
+        if not {label for each in among for label in meant(each, labels)} <= set(fitted):
+            yield (*place, index), f"{name!r} is or selects a reference, which does not decide by a row's values"

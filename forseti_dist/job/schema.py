@@ -92,7 +92,8 @@ class Job(Questions):
         for place, message in (*self._data_problems(), *self.problems(self.labels, [*metrics, *TIMINGS])):
             raise mistake(message, *place)
         sensitive = [variant.source.sensitive_columns for _, variant in self.variants]
-        for place, message in self.explain.problems(self.labels, [arm.label for arm in self.fitted_arms], sensitive):
+        fitted = [arm.label for arm in self.fitted_arms]
+        for place, message in self.explain.problems(self.labels, fitted, self.selections, sensitive):
             raise mistake(message, *place)
         return self
 
