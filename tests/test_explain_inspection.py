@@ -195,7 +195,7 @@ def imputed(*steps):
 )
 @pytest.mark.parametrize("positive", ["yes", "no"])
 def test_a_logistic_regression_is_a_sum_only_where_that_is_true(joined, model, is_a_sum, positive, monkeypatch):
-    monkeypatch.setattr("forseti_dist.explain.api.linear.rows_per_call", lambda columns: 9)
+    monkeypatch.setattr("forseti_dist.explain.api.sums.rows_per_call", lambda columns: 9)
     X, y = joined
     X = X.assign(grade=X["grade"].where(X["x2"] > 0), x1=X["x1"].where(X["x3"] > 0), x4=X["x4"].round().astype("int8"))
     model.fit(X, y)
@@ -206,6 +206,17 @@ def test_a_logistic_regression_is_a_sum_only_where_that_is_true(joined, model, i
         for position, value in enumerate(values):
             expected = model.predict_proba(X.assign(**{column: value}))[:, int(positive == "yes")]
             np.testing.assert_allclose(curves.iloc[:, position], expected, rtol=0, atol=1e-12)
+
+
+def test_categorical_naive_bayes_is_a_sum_of_its_codes(joined):
+    X, y = joined
+    codes = OrdinalEncoder(dtype=int).set_output(transform="pandas").fit_transform(X[TEXTS])
+    for model, rows in ((make_pipeline(OrdinalEncoder(), CategoricalNB()), X[TEXTS]), (CategoricalNB(), codes)):
+        assert isinstance(Subject(model.fit(rows, y), rows, "X", "no", None).encode().score, AdditiveScore)
+        for value, scores in explain.ice(model, rows, "grade", positive="no").individual.items():
+            np.testing.assert_allclose(scores, model.predict_proba(rows.assign(grade=value))[:, 0], atol=1e-12)
+    between = explain.ice(model, codes, "grade", values=[1.5], positive="no").individual[1.5]
+    np.testing.assert_allclose(between, model.predict_proba(codes.assign(grade=1.5))[:, 0], atol=1e-12)
 
 
 def test_a_sum_leaves_ties_and_refusals_to_the_model():

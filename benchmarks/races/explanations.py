@@ -85,7 +85,7 @@ def _plan(shape: str) -> Iterator[tuple[str, Callable[[Case], Contest], list[str
         "full scan" if shape in ("wide", "200 groups", "many-valued") else "k-d tree"
     )  # the quicker of SciPy's two ways
     repeats, points = (2, 10) if shape == "tall" else (10, 50)
-    many = 5 if shape in ("wide", "continuous") else 20
+    many = 20 if shape in ("Adult", "small") else 5
     shuffling, pymoo = ["scikit-learn", _ALL_CORES], [f"pymoo, o4 by {index}"]
     works = [
         (f"importance, {repeats} repeats", partial(importance, repeats=repeats), shuffling),
@@ -102,20 +102,20 @@ def _plan(shape: str) -> Iterator[tuple[str, Callable[[Case], Contest], list[str
         lent = partial(counterfactuals, count=1, index="our index")
         yield "counterfactuals of one row", lent, ["pymoo, o4 by our own index"], _THREE
         dice = [f"DiCE, {method}, set up beforehand" for method in peers.DICE_METHODS]
-        yield "a few counterfactuals of one row", beside_dice, dice, _BOTH
+        yield "a few counterfactuals of one row", beside_dice, dice, (BAYES,)
 
 
-_BOTH, _THREE = (BAYES, LOGISTIC), (BAYES, FOREST, LOGISTIC)
+_BOTH, _THREE, _NONE = (BAYES, LOGISTIC), (BAYES, FOREST, LOGISTIC), ()
 # In the order of `works`. Every combination would take a quarter of an hour.
 _MODELS = {
-    "Adult": [(*_THREE, BOOSTED), (BAYES,), (*_THREE, BOOSTED), (*_THREE, BOOSTED), _BOTH, _BOTH, (NETWORK,)],
-    "binned Adult": [(BAYES, "CategoricalNB"), (), (), (), (BAYES,), (), ()],
+    "Adult": [(BAYES, FOREST, BOOSTED), _NONE, (FOREST, BOOSTED), (*_THREE, BOOSTED), (BAYES,), (BAYES,), (NETWORK,)],
+    "binned Adult": [("CategoricalNB",), *[_NONE] * 6],
     "small": [_THREE, (BAYES,), _THREE, _THREE, _BOTH, (FOREST,), (LOGISTIC,)],
-    "tall": [_BOTH, (), _BOTH, _BOTH, _BOTH, (), ()],
-    "wide": [_THREE, (), _BOTH, _BOTH, _BOTH, (), ()],
-    "200 groups": [(), _BOTH, (), _BOTH, (), (), (BAYES,)],
-    "continuous": [(FOREST, BARE), (), (FOREST, BARE), (), (BAYES,), (LOGISTIC,), ()],
-    "many-valued": [_BOTH, (), (LOGISTIC,), (BAYES,), _BOTH, (), ()],
+    "tall": [(LOGISTIC,), _NONE, (BAYES,), (BAYES,), (BAYES,), _NONE, _NONE],
+    "wide": [(FOREST, LOGISTIC), _NONE, (BAYES,), _BOTH, (LOGISTIC,), _NONE, _NONE],
+    "200 groups": [_NONE, (BAYES,), _NONE, (LOGISTIC,), _NONE, _NONE, (BAYES,)],
+    "continuous": [(FOREST,), _NONE, (FOREST, BARE), _NONE, (BAYES,), _NONE, _NONE],
+    "many-valued": [(LOGISTIC,), _NONE, (LOGISTIC,), (BAYES,), (BAYES,), (LOGISTIC,), _NONE],
 }
 
 

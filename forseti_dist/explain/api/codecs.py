@@ -73,7 +73,7 @@ def frame_of(codecs: Mapping[Any, Codec], columns: Mapping[Any, Column]) -> pd.D
 
 def holds_numbers(parts: list[pd.Series]) -> bool:
     """By the first part that has a value. Dates, and integers that a float would round, pass as categories."""
-    first = next((part for part in parts if not part.array.isna().all()), parts[0])
+    first = next((part for part in parts if len(parts) == 1 or not part.array.isna().all()), parts[0])
     if first.dtype.kind in "mMc" or not frames.holds_numbers(first):
         return False
     return not any(part.dtype.kind in "iu" and (np.abs(part.array) > _EXACT_IN_A_FLOAT).any() for part in parts)

@@ -47,7 +47,7 @@ def favourable_class(model: Any, positive: Any) -> int:
     """Its position in `classes_`."""
     classes = np.asarray(model.classes_).tolist()
     if positive is None and len(classes) == 2:
-        positive = frames.favourable(pd.Series(classes), None)[1]
+        positive = 1 if classes == [0, 1] else frames.favourable(pd.Series(classes), None)[1]
     if positive not in classes:
         raise InputError(f"positive= should name the favourable one of the classes {classes}, not {positive!r}")
     return classes.index(positive)

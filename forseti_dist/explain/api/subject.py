@@ -13,9 +13,9 @@ from forseti_dist.data import frames
 from forseti_dist.data.table import Column, Table
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api import codecs, inputs
-from forseti_dist.explain.api.linear import as_additive
 from forseti_dist.explain.api.pipelines import with_lookups
 from forseti_dist.explain.api.scoring import ClassifierFunction, ForeignScore, OurScore, favourable_class, is_classifier
+from forseti_dist.explain.api.sums import as_additive
 from forseti_dist.explain.core.additive import AdditiveScore
 from forseti_dist.explain.core.sight import Sight, sight_of
 from forseti_dist.explain.core.tables import NO_LABEL, Score

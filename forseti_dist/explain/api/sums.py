@@ -1,10 +1,12 @@
-"""scikit-learn's logistic regression as a sum of terms, if all steps before it treat each column by itself.
+"""scikit-learn's logistic regression and categorical naive Bayes as sums of one term per column.
 
-The steps' types show that such a sum exists. One call of the model, with each category and a step in each
-number, then gives its terms, and some real rows check them.
+The types of a pipeline's steps show whether such a sum exists. One call of the model, with each category and a step in
+each number, then gives its terms, and some real rows check them.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -44,6 +47,17 @@ class _ByCategory:
 
 
 @dataclass(frozen=True)
+class _ByCode:
+    """Numbers that the model takes as categories."""
+
+    terms: Floats
+
+    def __call__(self, column: Column) -> Floats:
+        codes = np.fmin(np.fmax(column.values, 0), len(self.terms) - 1).astype(np.intp)
+        return np.where(codes == column.values, self.terms.take(codes), np.nan)
+
+
+@dataclass(frozen=True)
 class _Line:
     slope: float
     missing: float = np.nan
@@ -62,25 +76,43 @@ def as_additive(
     """None for other models, and if finding the terms would take more than `most_rows` predictions."""
     *steps, last = [step for _, step in model.steps] if type(model) is Pipeline else [model]
     numbers = {header for header, codec in codecs.items() if not isinstance(codec, Categories)}
-    if type(last) is not LogisticRegression or len(last.classes_) != 2 or not _keep_sums(steps, numbers):
+    is_bayes = type(last) is CategoricalNB and not (steps and numbers)
+    if not (is_bayes or type(last) is LogisticRegression) or len(last.classes_) != 2 or not _keep_sums(steps, numbers):
         return None
     if any(codecs[header].storage.single for header in numbers):  # the model then rounds far more than we do
         return None
     tried = {header: _tried(codec, rows[header]) for header, codec in codecs.items()}
+    if is_bayes and numbers:
+        tried |= {h: np.arange(float(size)) for h, size in zip(codecs, last.n_categories_, strict=True) if h in numbers}
     ends = np.cumsum([1, *map(len, tried.values())])
     if ends[-1] > most_rows:
         return None
     real = {header: Column(c.name, c.values[:_ROWS_CHECKED], c.levels) for header, c in rows.items()}
     build, model = taken_apart(model, codecs) or (build, model)
     try:
-        found = _probed(model, build, tried, ends, real) * (2 * favourable - 1)
-    except (ValueError, TypeError):  # such as a category that the encoder refuses, and may never be asked about
+        found = _probed(partial(_log_odds, model, build), tried, ends, real) * (2 * favourable - 1)
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+    ):  # such as a category that the encoder refuses, and may never be asked about
         return None
     terms: dict[str, Term] = {}
     for header, moves in zip(tried, np.split(found - found[0], ends)[1:], strict=False):
-        terms[rows[header].name] = _Line(moves[0] / _STEP, *moves[1:]) if header in numbers else _ByCategory(moves)
+        kind = _ByCategory if header not in numbers else _ByCode if is_bayes else _line
+        terms[rows[header].name] = kind(moves)
     additive, checked = Additive(found[0], terms), found[ends[-1] :]
     return additive if np.abs(additive.log_odds(real.values(), len(checked)) - checked).max() < _TOLERANCE else None
+
+
+def _line(moves: Floats) -> _Line:
+    return _Line(moves[0] / _STEP, *moves[1:])
+
+
+def _log_odds(model: Any, build: Build, columns: dict[Any, Column]) -> Floats:
+    if hasattr(model, "decision_function"):
+        return model.decision_function(build(columns))
+    return np.diff(model.predict_log_proba(build(columns)))[:, 0]
 
 
 def _tried(codec: Codec, column: Column) -> np.ndarray:
@@ -89,7 +121,7 @@ def _tried(codec: Codec, column: Column) -> np.ndarray:
     return np.array([_STEP, np.nan] if np.isnan(column.values).any() else [_STEP])
 
 
-def _probed(model: Any, build: Build, tried: dict[Any, np.ndarray], ends: np.ndarray, real: dict[Any, Column]) -> Any:
+def _probed(log_odds: Callable, tried: dict[Any, np.ndarray], ends: np.ndarray, real: dict[Any, Column]) -> Any:
     """The log-odds of a row of zeros, of that row with each value that is tried, and of the real rows."""
     found, step = [], rows_per_call(len(tried))
     for first in range(0, ends[-1], step):
@@ -99,7 +131,7 @@ def _probed(model: Any, build: Build, tried: dict[Any, np.ndarray], ends: np.nda
             part = values[max(first - start, 0) : max(end - start, 0)]
             cells[max(start - first, 0) :][: len(part)] = part
             columns[header] = Column(own.name, np.append(cells, own.values) if end == ends[-1] else cells, own.levels)
-        found.append(model.decision_function(build(columns)))
+        found.append(log_odds(columns))
     return np.concatenate(found)
 
 
