@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from forseti_dist.cluster.pools import cores
+from forseti_dist.threads import cores
 
 ROUNDS = 5
 BARE_RAY = f"""

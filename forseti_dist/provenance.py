@@ -2,8 +2,6 @@
 
 import io
 import json
-import platform
-from importlib.metadata import version
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -15,11 +13,6 @@ from forseti_dist.seeds import digest
 from forseti_dist.store import Store
 
 BLUEPRINT = "blueprint.json"
-_LIBRARIES = ("forseti-dist", "numpy", "numba", "pandas", "scipy", "scikit-learn", "pyarrow", "ray")
-
-
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
 
 
 def record_job(job: Job, blueprint: Blueprint, store: Store) -> None:

@@ -10,6 +10,13 @@ from numpy.typing import NDArray
 _Result = TypeVar("_Result")
 
 
+def cores() -> int:
+    """Those that this process may use, which Ray does not check."""
+    import joblib
+
+    return joblib.cpu_count()
+
+
 def in_threads(threads: int, work: Callable[..., _Result], *arguments: Iterable) -> list[_Result]:
     """As `map`, so the result does not depend on the number of threads."""
     if threads <= 1:

@@ -53,3 +53,14 @@ def test_blind_decisions_score_the_floor_whatever_the_gaps_and_infinities():
     numbers = random.choice([np.nan, np.inf, -np.inf, 1e308, *random.normal(size=50)], (500, 3))
     accepted = np.array([random.permutation(500) < 150 for _ in range(200)])
     assert consistency(columns(numbers), accepted).mean() == pytest.approx(blind_consistency(0.3, 500), abs=0.003)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_neighbours_that_single_precision_cannot_tell_apart_are_exact_on_any_threads(seed):
+    random = np.random.default_rng(seed)
+    numbers = random.normal(size=(30, 9)).repeat(80, axis=0) + random.normal(0, 1e-8, (2400, 9))
+    accepted, standard = random.random((1, len(numbers))) < 0.5, scale(numbers)
+    nearest = NearestNeighbors(n_neighbors=5, algorithm="kd_tree").fit(standard).kneighbors(return_distance=False)
+    expected = 1 - np.abs(accepted[0] - accepted[0][nearest].mean(axis=1)).mean()
+    one, three = (consistency(columns(numbers), accepted, threads=threads) for threads in (1, 3))
+    assert one == three == pytest.approx([expected], abs=1e-12)

@@ -9,6 +9,7 @@ from sklearn import metrics
 from forseti_dist import InputError
 from forseti_dist.metrics import fairness_report
 from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
+from forseti_dist.metrics.floors import dealt_sums
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -154,3 +155,15 @@ def test_scores_for_the_other_label_are_pointed_out_and_blind_ones_are_not(recwa
     assert not recwarn
     with pytest.warns(UserWarning, match="run against the favourable label"):
         fairness_report(y, (1 - y + blind) / 2, sensitive_features=groups)
+
+
+@pytest.mark.parametrize("cell_rows", [[3, 0, 1, 6], [30_000, 20_000], [0, 40, 5000, 0, 60_000, 900]])
+def test_dealt_sums_spread_as_independent_shuffles_do(cell_rows):
+    cell_rows, rows = np.array(cell_rows), sum(cell_rows)
+    values = np.array([np.ones(rows), np.arange(rows)])
+    dealt, sums = dealt_sums(cell_rows, values)
+    assert (dealt == cell_rows).all()
+    assert (sums.sum(axis=1) == values[1].sum()).all()
+    spread = np.sqrt(cell_rows * values[1].var() * (rows - cell_rows) / (rows - 1))  # of sampling without replacement
+    assert (np.abs(sums.mean(axis=0) - cell_rows * values[1].mean()) <= 0.4 * spread).all()
+    assert sums.std(axis=0) == pytest.approx(spread, rel=0.25)

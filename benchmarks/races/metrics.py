@@ -44,9 +44,15 @@ def _on(name: str, data: Sample) -> Iterator[Race]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "scored.csv")
         arguments = "--label", "y", "--score", "score", "--sensitive", "group", "--out", Path(folder, "audit")
-        ours = command("-m", "forseti_dist", "audit", path, *arguments)
-        scripts = {library: command("-m", "rivals.audit_script", path, library) for library in rivals.RATES}
-        yield Race("`forseti audit`", name, ours, scripts, prepare=(cache(partial(table.to_csv, path, index=False)),))
+        ours = partial(command, "-m", "forseti_dist", "audit", path, *arguments)
+        script, write = (
+            partial(command, "-m", "rivals.audit_script", path),
+            cache(partial(table.to_csv, path, index=False)),
+        )
+        scripts = {library: script(library, 0) for library in rivals.RATES}
+        yield Race("`forseti audit`, without intervals", name, ours("--draws", 0), scripts, prepare=(write,))
+        if name in ("small", "200 groups"):
+            yield Race("`forseti audit`", name, ours(), {"Fairlearn": script("Fairlearn", 1000)}, prepare=(write,))
 
 
 def _consistency(data: Sample, score: np.ndarray) -> float:

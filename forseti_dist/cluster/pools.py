@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from forseti_dist.errors import InputError
+from forseti_dist.threads import cores
 
 Work = Callable[[Any, Any], Any]
 _MOST_WORKERS_PER_CORE = 8
@@ -45,13 +46,6 @@ class InProcessPool:
     def collect(self) -> list[tuple[int, Any]]:
         ticket, batch = self._submitted
         return [(ticket, self._work(self._shared, batch))]
-
-
-def cores() -> int:
-    """Those that this process may use, which Ray does not check."""
-    import joblib
-
-    return joblib.cpu_count()
 
 
 def caller_has_ray() -> bool:

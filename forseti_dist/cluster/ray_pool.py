@@ -27,7 +27,8 @@ class RayPool:
 
     def begin(self, work: Work, shared: Any) -> None:
         # `stream` retries, in smaller pieces. Ray would repeat the whole batch, and for lack of memory without end.
-        self._task: Any = ray.remote(num_cpus=1, max_retries=0, name=work.__name__)(_run)
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "name": work.__name__}  # its stubs lack `name`
+        self._task: Any = ray.remote(**options)(_run)
         self._shared = ray.put((work, shared))
 
     def submit(self, ticket: int, batch: Any) -> None:

@@ -22,6 +22,7 @@ Want = Literal["numbers", "categories"] | None
 _ROWS_SAMPLED = 1000
 _FEW_NUMBERS = 10  # as in 0, 1, 2, 3+: little is lost by reading such a column as categories
 _MOSTLY = 0.75
+_NO_THOUSANDS = r"\.(\d\d?|\d{4,})$"
 _CODE = r"^0\d+$|^\d{16}|\d[eE]\d"  # what a float would not keep
 
 
@@ -74,7 +75,7 @@ class Cells:
             return self._codes(name, text, missing)
         numbers = numerals.plain_numbers(text)
         is_plain = numbers is not None and not np.isnan(numbers).all()
-        if is_plain and (self._decimal == "point" or not pc.any(pc.match_substring(text, ".")).as_py()):
+        if is_plain and self._points_are_decimal(text):
             return numbers
         encoded = pc.dictionary_encode(text)
         codes, distinct = encoded.indices.to_numpy(), numerals.normalised(encoded.dictionary)
@@ -102,6 +103,12 @@ class Cells:
         )
         error.words = words
         raise error
+
+    def _points_are_decimal(self, text: pa.Array) -> bool:
+        """The other columns are asked last, since they may be hundreds."""
+        if not self._reading.decimal and pc.any(pc.match_substring_regex(text[:_ROWS_SAMPLED], _NO_THOUSANDS)).as_py():
+            return True
+        return not pc.any(pc.match_substring(text, ".")).as_py() or self._decimal == "point"
 
     def _codes(self, name: str, text: pa.Array, missing: set[str]) -> Floats | None:
         """Categories that are whole numbers or dates, in which `2.0` is 2 and `NA` is missing. Others stay text."""

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from forseti_dist.cluster.pools import child_environment, cores
+from forseti_dist.cluster.pools import child_environment
 from forseti_dist.kernel_cache import PACKAGE, announce_compiling, folder_for
+from forseti_dist.threads import cores
 
 _DONE = "done"
 

@@ -7,13 +7,14 @@ from functools import partial
 from itertools import chain, zip_longest
 from statistics import fmean
 
-from forseti_dist.cluster.pools import cores, open_pool
+from forseti_dist.cluster.pools import open_pool
 from forseti_dist.errors import counted
 from forseti_dist.execution.limits import interrupting
 from forseti_dist.job.schema import Job
 from forseti_dist.kinds.evaluate import evaluate
 from forseti_dist.plan import Pending, PlannedData, Unit
 from forseti_dist.store import Store
+from forseti_dist.threads import cores
 
 _SECONDS_TO_SAMPLE = 5.0
 _KEYS_PER_SAMPLE = 8

@@ -139,10 +139,10 @@ class _Bench:
     def measure(self, scored: list[_Scored]) -> list[dict[str, Any]]:
         from forseti_dist.metrics.consistency import SAMPLED, blind_consistency, consistency
 
-        test = self._test
+        test, accepted = self._test, np.array([each.accepted for each in scored])
         found = self._audience.metrics([each.tally for each in scored])
         # The mean over repetitions evens out the sample.
-        found[CONSISTENCY] = consistency(test.features, np.array([each.accepted for each in scored]), SAMPLED)
+        found[CONSISTENCY] = consistency(test.features, accepted, SAMPLED, self._threads)
         found[FLOOR_PREFIX + CONSISTENCY] = blind_consistency(found["positive_rate"], len(test.label))
         shared = {
             "test_rows": len(test.label),

@@ -1,20 +1,22 @@
 """Every metric on resampled rows, drawn as counts so that the cost does not grow with the rows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.definitions import PERFORMANCE
-from forseti_dist.metrics.measure import Audience, interval, metrics_of, midranks
+from forseti_dist.metrics.measure import Audience, interval, metrics_of
 from forseti_dist.metrics.tally import Tally
+from forseti_dist.threads import cores, in_threads
 
-_MOST_BANDS = 64
+_FEWEST_BANDS, _MOST_BANDS = 4, 64
 _MOST_CELLS = 100_000
 _MOST_CELLS_AT_ONCE = 2_000_000
 
 
 def intervals(
-    audience: Audience, score: Floats, threshold: float, exact: dict[str, float], draws: int
+    audience: Audience, accepted: NDArray[np.bool_], ranks: Floats, exact: dict[str, float], draws: int
 ) -> dict[str, Floats]:
     """Percentile intervals, with each intersectional group keeping its size.
 
@@ -22,9 +24,9 @@ def intervals(
     the difference between the `exact` value and the banded one.
     """
     groups = len(audience.levels)
-    bands = min(max(_MOST_CELLS // (4 * groups), 4), _MOST_BANDS)
-    band = np.minimum((midranks(score) - 1) * bands // len(score), bands - 1).astype(np.int64)
-    cell = (2 * audience.cell + (score >= threshold)) * bands + band
+    bands = min(max(_MOST_CELLS // (4 * groups), _FEWEST_BANDS), _MOST_BANDS)
+    band = np.minimum((ranks - 1) * (bands / len(ranks)), bands - 1).astype(np.int64)
+    cell = (2 * audience.cell + accepted) * bands + band
     counts = np.bincount(cell, minlength=groups * 4 * bands).reshape(groups, -1)
     rows, random = counts.sum(axis=1), np.random.default_rng(0)
 
@@ -34,7 +36,11 @@ def intervals(
     def ends(weights: np.ndarray) -> dict[str, Floats]:
         pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * counts.size // _MOST_CELLS_AT_ONCE))
         shares = weights / weights.sum(axis=1, keepdims=True)
-        drawn = [measured(random.multinomial(rows, shares, (len(piece), groups))) for piece in pieces]
+
+        def draw(piece: np.ndarray, stream: np.random.Generator) -> dict[str, Floats]:
+            return measured(stream.multinomial(rows, shares, (len(piece), groups)))
+
+        drawn = in_threads(cores() if len(pieces) > 1 else 1, draw, pieces, [random, *random.spawn(len(pieces) - 1)])
         return {name: interval(np.concatenate([each[name] for each in drawn])) for name in drawn[0]}
 
     found = ends(counts)

@@ -7,16 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Column, Floats, Integers
-from forseti_dist.metrics.neighbours import BLOCK, neighbour_sums, spatial_order
+from forseti_dist.metrics.neighbours import neighbour_sums, spatial_order
 from forseti_dist.seeds import random_stream
 
 NEIGHBOURS = 5
 # An exact search in many dimensions is quadratic, so past this a sample of rows is asked about.
 MOST_EXACT = 25_000
 SAMPLED = 2_000
+_FEWEST_ROWS_IN_THREADS = 2_000
 
 
-def consistency(features: Sequence[Column], accepted: NDArray[np.bool_], most_exact: int = MOST_EXACT) -> Floats:
+def consistency(
+    features: Sequence[Column], accepted: NDArray[np.bool_], most_exact: int = MOST_EXACT, threads: int = 1
+) -> Floats:
     """For each model in `accepted[model, row]`: 1 - mean |decision - mean decision of the nearest other rows|.
 
     Distance is Euclidean on standardised numbers, and a category that differs adds 1 to its square.
@@ -26,7 +29,12 @@ def consistency(features: Sequence[Column], accepted: NDArray[np.bool_], most_ex
     if rows < 2:
         return np.full(len(accepted), np.nan)
     neighbours = min(NEIGHBOURS, rows - 1)
-    points, point_of_row = _distinct_points(features)
+    threads = threads if rows >= _FEWEST_ROWS_IN_THREADS else 1
+    coordinates = np.empty((rows, len(features)))
+    for position, column in enumerate(features):
+        coordinates[:, position] = _standardised(column.values) if column.levels is None else column.values
+    is_category = np.array([column.levels is not None for column in features])
+    points, point_of_row = _distinct_points(coordinates, is_category)
     size = np.bincount(point_of_row)
     yes = np.stack([np.bincount(point_of_row, decisions) for decisions in accepted], axis=1)
     asked, weight = np.arange(len(size)), size / rows
@@ -34,9 +42,9 @@ def consistency(features: Sequence[Column], accepted: NDArray[np.bool_], most_ex
         asked, times = np.unique(random_stream(0).choice(len(size), SAMPLED, p=weight), return_counts=True)
         weight = times / SAMPLED
 
-    caps = np.array([np.inf if column.levels is None else 1.0 for column in features])
     twins = size[asked] - 1
-    further = neighbour_sums(points, caps, size, yes, asked, np.maximum(neighbours - twins, 0))
+    wanted = np.maximum(neighbours - twins, 0)
+    further = neighbour_sums(coordinates, points, is_category, size, yes, asked, wanted, threads)
     yes, size, places = yes[asked], size[asked, None], np.maximum(twins, neighbours)[:, None]
     disagreement = yes * (1 - (yes - 1 + further) / places) + (size - yes) * (yes + further) / places
     return 1 - (disagreement / size * weight[:, None]).cumsum(axis=0)[-1]
@@ -47,11 +55,8 @@ def blind_consistency(positive_rate: Floats, rows: int) -> Floats:
     return 1 - 2 * positive_rate * (1 - positive_rate) * rows / max(rows - 1, 1)
 
 
-def _distinct_points(features: Sequence[Column]) -> tuple[Floats, Integers]:
-    """The distinct rows as [block, feature, place], with near ones in one block; and each row's place."""
-    coordinates = np.empty((len(features[0].values), len(features)))
-    for position, column in enumerate(features):
-        coordinates[:, position] = _standardised(column.values) if column.levels is None else column.values
+def _distinct_points(coordinates: Floats, is_category: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+    """One row of each that is distinct, with near ones together; and each row's place among them."""
     as_bytes = coordinates.view(np.dtype((np.void, coordinates.strides[0]))).ravel()
     by_content = np.argsort(as_bytes, kind="stable")
     is_new = np.zeros(len(by_content), bool)
@@ -60,15 +65,10 @@ def _distinct_points(features: Sequence[Column]) -> tuple[Floats, Integers]:
         ordered = values[by_content]
         is_new[1:] |= ordered[1:] != ordered[:-1]
     first_rows = by_content[is_new]
-    order = spatial_order(coordinates, first_rows, np.array([column.levels is not None for column in features]))
+    order = spatial_order(coordinates, first_rows, is_category)
     point_of_row = np.empty(len(by_content), np.int64)
     point_of_row[by_content] = np.argsort(order)[np.cumsum(is_new) - 1]
-
-    padded = first_rows[order].take(np.arange(len(order) + -len(order) % BLOCK), mode="clip").reshape(-1, BLOCK)
-    points = np.empty((len(padded), len(features), BLOCK))
-    for position, values in enumerate(coordinates.T):
-        points[:, position] = values[padded]
-    return points, point_of_row
+    return first_rows[order], point_of_row
 
 
 def _standardised(values: Floats) -> Floats:

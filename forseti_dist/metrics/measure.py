@@ -1,6 +1,6 @@
 """Scores to metrics: group the rows once, tally each model's scores, and derive the rest."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +71,7 @@ class Audience:
         self.attributes = [column.name for column in sensitive]
         self.group, self.levels = intersect(sensitive, len(label))
         self.cell = 2 * self.group + label
-        self._cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
+        self.cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
         # Half the memory, at the cost of a conversion in each count.
         narrow = self.cell.astype(np.int32) if len(label) > _MOST_ROWS_KEPT_WIDE else self.cell
         self._dealt = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
@@ -85,23 +85,26 @@ class Audience:
 
     def tally(self, score: Floats, threshold: float = THRESHOLD, ranked: bool = True) -> Floats:
         """A `Tally`'s sums, as [6, the real order and then each shuffle, group]."""
+        values = [(score >= threshold).astype(float), *([midranks(score)] if ranked else [])]
+        return self.tally_of(self.sums_by_cell(values))
 
-        def by_label(weights: Floats) -> Floats:
-            sums = np.array([np.bincount(cell, weights, len(self._cell_rows)) for cell in self._dealt], float)
-            return sums.reshape(len(sums), -1, 2).transpose(2, 0, 1)
+    def sums_by_cell(self, values: Iterable[Floats]) -> Floats:
+        """[kind of value, the real order and then each shuffle, cell]."""
+        return np.array([[np.bincount(cell, each, len(self.cell_rows)) for cell in self._dealt] for each in values])
 
-        sums = np.full((6, len(self._dealt), len(self.levels)), np.nan)
-        sums[1:4:2] = by_label((score >= threshold).astype(float))
-        sums[0:4:2] = self._cell_rows.reshape(-1, 2).T[:, None] - sums[1:4:2]
-        if ranked:
-            sums[4:] = by_label(midranks(score))
+    def tally_of(self, by_cell: Floats) -> Floats:
+        """From the cells' sums of favourable decisions and, if known, of ranks."""
+        accepted, *ranks = by_cell.reshape(*by_cell.shape[:2], -1, 2).transpose(0, 3, 1, 2)
+        sums = np.empty((6, *accepted.shape[1:]))
+        sums[0:4:2], sums[1:4:2] = self.cell_rows.reshape(-1, 2).T[:, None] - accepted, accepted
+        sums[4:] = ranks[0] if ranks else np.nan
         return sums
 
     def metrics(self, tallies: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
         """Each metric and floor, with one value for each of the tallies."""
         found = metrics_of(Tally(np.stack(tallies, axis=1)), self.attributes, self.levels, only)
         values = {name: dealt[:, 0] for name, dealt in found.items()}
-        if (shuffles := len(self._dealt) - 1) == 0:
+        if (shuffles := tallies[0].shape[1] - 1) == 0:
             return values
         return values | {
             # Summed in order, so that the last digit does not depend on how many tallies there are.

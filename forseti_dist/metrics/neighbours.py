@@ -1,15 +1,27 @@
-"""The compiled search for nearest rows: blocks of near points, of which most can be ruled out unopened."""
+"""The compiled search for nearest rows: blocks of near points, of which most can be ruled out unopened.
+
+Distances are taken in single precision first, which is twice as many to an instruction. Only the few that could
+be near enough, allowing for that rounding, are taken again exactly.
+"""
 
 from functools import partial
+from typing import Any
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from forseti_dist.compiled import array, helper, kernel
+from forseti_dist.compiled import FLOAT, array, helper, kernel
+from forseti_dist.threads import in_threads, parts
 
 BLOCK = 32
-_TILE = 32  # blocks that stay in the processor's cache while every query visits them
+_TILE = BLOCK  # blocks that stay in the processor's cache while every query visits them
 _TIE = 1e-9
+_ROUNDING = float(np.finfo(np.float32).eps)
+_intrinsic: Any = intrinsic
 _PLACES = 6  # one more than the neighbours wanted
 
 
@@ -75,28 +87,62 @@ def _offer(
     return np.inf
 
 
-@helper
-def _to_boxes(point: NDArray, caps: NDArray, low: NDArray, high: NDArray, bounds: NDArray) -> None:
-    """The least squared distance to each box; `low` and `high` are [feature, box]."""
-    for box in range(len(bounds)):
-        bounds[box] = 0.0
-    for feature in range(len(point)):
-        value, cap, lows, highs = point[feature], caps[feature], low[feature], high[feature]
-        for box in range(len(bounds)):
-            nearest = lows[box] if value < lows[box] else value  # `max` and `min` would not be vectorised
-            square = (value - (highs[box] if nearest > highs[box] else nearest)) ** 2
-            bounds[box] += square if square < cap else cap
+@_intrinsic
+def _within(_: Any, point: Any, numbers: Any, limit: Any, low: Any, high: Any) -> Any:
+    """A bit for each of 32 boxes that comes within the limit; with `high` None, for each of 32 points.
+
+    The corners are [feature, box], and the features after `numbers` are categories. It is written in vectors
+    because plain loops keep their sums in memory, and take over twice as long.
+    """
+
+    def build(context: Any, code: ir.IRBuilder, signature: Any, given: Any) -> ir.Value:
+        pairs = zip(signature.args, given, strict=True)
+        point, *corners = (
+            context.make_array(kind)(context, code, each) for kind, each in pairs if hasattr(kind, "ndim")
+        )
+        vector, fused = ir.VectorType(ir.FloatType(), BLOCK), ("contract",)
+        total = cgutils.alloca_once_value(code, vector(None))
+
+        def spread(number: ir.Value) -> ir.Value:
+            first = code.insert_element(vector(None), number, ir.IntType(32)(0))
+            return code.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
+
+        def value_and_nearest(feature: ir.Value) -> tuple[ir.Value, ir.Value]:
+            value = nearest = spread(code.load(code.gep(point.data, [feature])))
+            ends = [
+                code.load(code.gep(code.bitcast(each.data, vector.as_pointer()), [feature]), align=4)
+                for each in corners
+            ]
+            if len(ends) == 1:
+                return value, ends[0]
+            for beyond, end in zip("<>", ends, strict=True):
+                nearest = code.select(code.fcmp_ordered(beyond, nearest, end), end, nearest)
+            return value, nearest
+
+        with cgutils.for_range(code, given[1]) as loop:
+            gap = code.fsub(*value_and_nearest(loop.index))
+            code.store(code.fadd(code.load(total), code.fmul(gap, gap, flags=fused), flags=fused), total)
+        with cgutils.for_range(code, point.nitems, start=given[1]) as loop:
+            differs = code.uitofp(code.fcmp_ordered("!=", *value_and_nearest(loop.index)), vector)
+            code.store(code.fadd(code.load(total), differs), total)
+        return code.bitcast(code.fcmp_ordered("<=", code.load(total), spread(given[2])), ir.IntType(BLOCK))
+
+    return numba.uint32(point, numba.intp, numba.float32, low, high), build
 
 
 @helper
-def _to_points(point: NDArray, caps: NDArray, block: NDArray, found: NDArray) -> None:
-    for place in range(BLOCK):
-        found[place] = 0.0
+def _exactly(point: NDArray, other: NDArray, is_category: NDArray) -> float:
+    found = 0.0
     for feature in range(len(point)):
-        value, cap, others = point[feature], caps[feature], block[feature]
-        for place in range(len(found)):
-            square = (others[place] - value) ** 2
-            found[place] += square if square < cap else cap
+        gap = other[feature] - point[feature]
+        found += (gap != 0) if is_category[feature] else gap * gap
+    return found
+
+
+@helper
+def _roughly(limit: float, blur: float, features: int) -> np.float32:
+    """The most that single precision can make of a squared distance within the limit."""
+    return np.float32((np.sqrt(limit) + blur) ** 2 * (1 + (features + 8) * _ROUNDING))
 
 
 @helper
@@ -110,29 +156,52 @@ def _share_places(sizes: NDArray, sums: NDArray, wanted: int, shared: NDArray) -
 
 
 def neighbour_sums(
-    points: NDArray, caps: NDArray, size: NDArray, yes: NDArray, asked: NDArray, wanted: NDArray
+    coordinates: NDArray,
+    rows: NDArray,
+    is_category: NDArray,
+    size: NDArray,
+    yes: NDArray,
+    asked: NDArray,
+    wanted: NDArray,
+    threads: int,
 ) -> NDArray:
     """For each asked point, the sum of `yes` over the `wanted` nearest rows of other points.
 
-    A point stands for `size` rows. A feature adds at most its cap to a squared distance.
+    The points are these `rows` of `coordinates`, and each stands for `size` rows. A category adds at most 1 to a
+    squared distance.
     """
+    padded = rows.take(np.arange(len(rows) + -len(rows) % BLOCK), mode="clip").reshape(-1, BLOCK)
+    points = coordinates.astype(np.float32)[padded].swapaxes(1, 2).take(is_category.argsort(), axis=1)
     blocks = np.minimum(np.arange(len(points) + -len(points) % _TILE), len(points) - 1).reshape(-1, _TILE)
     boxes = np.stack([points.min(axis=2)[blocks], points.max(axis=2)[blocks]]).swapaxes(2, 3).copy()
-    return _search(points, boxes, caps, size, yes, asked, wanted)
+    blur = 2 * _ROUNDING * float(np.linalg.norm(np.abs(boxes).max(axis=(0, 1, 3))[: (~is_category).sum()]))
+    search = partial(_search, coordinates, rows, points, boxes, is_category, blur, size, yes)
+    return np.concatenate(in_threads(threads, search, parts(asked, threads), parts(wanted, threads)))
 
 
-_FLOATS, _WHOLE = partial(array, np.float64), array(np.int64)
+_EXACT, _ROUGH, _WHOLE = array(np.float64, 2), partial(array, np.float32), array(np.int64)
 
 
-@kernel(_FLOATS(3), _FLOATS(4), _FLOATS(1), _WHOLE, _FLOATS(2), _WHOLE, _WHOLE)
+@kernel(_EXACT, _WHOLE, _ROUGH(3), _ROUGH(4), array(np.bool_), FLOAT, _WHOLE, _EXACT, _WHOLE, _WHOLE)
 def _search(
-    points: NDArray, boxes: NDArray, caps: NDArray, size: NDArray, yes: NDArray, asked: NDArray, wanted: NDArray
+    coordinates: NDArray,
+    rows: NDArray,
+    points: NDArray,
+    boxes: NDArray,
+    is_category: NDArray,
+    blur: float,
+    size: NDArray,
+    yes: NDArray,
+    asked: NDArray,
+    wanted: NDArray,
 ) -> NDArray:
-    """`boxes` is [low or high, tile, feature, block]."""
+    """`points` is [block, feature, place] with the numbers first, and `boxes` [low or high, tile, feature, block]."""
     features, models = points.shape[1], yes.shape[1]
     distances, limits = np.full((len(asked), _PLACES), np.inf), np.full(len(asked), np.inf)
     sizes, sums = np.zeros((len(asked), _PLACES), np.int64), np.zeros((len(asked), _PLACES, models))
-    point, found, bounds = np.zeros(features), np.zeros(BLOCK), np.zeros(_TILE)
+    point, numbers = np.zeros(features, np.float32), features
+    for flag in is_category:
+        numbers -= flag
     # Each query starts at its own block of its own tile, which rules out most others.
     for turn in range(-1, boxes.shape[1]):
         for query, me in enumerate(asked):
@@ -142,25 +211,26 @@ def _search(
                 continue
             for feature in range(features):
                 point[feature] = points[own, feature, me % BLOCK]
-            _to_boxes(point, caps, boxes[0, tile], boxes[1, tile], bounds)
-            for step in range(_TILE):
+            rough = _roughly(limit, blur, features)
+            opened = _within(point, numbers, rough, boxes[0, tile], boxes[1, tile])
+            for step in range(_TILE if opened else 0):
                 box = step ^ (own % _TILE)
                 block = tile * _TILE + box
-                if bounds[box] > limit or block >= len(points):
+                if not opened >> box & 1 or block >= len(points):
                     continue
-                _to_points(point, caps, points[block], found)
-                for place in range(min(BLOCK, len(size) - block * BLOCK)):
+                near, before = _within(point, numbers, rough, points[block], None), limit
+                for place in range(min(BLOCK, len(size) - block * BLOCK) if near else 0):
                     other = block * BLOCK + place
-                    if found[place] <= limit and other != me:
+                    if not near >> place & 1 or other == me:
+                        continue
+                    exact = _exactly(coordinates[rows[me]], coordinates[rows[other]], is_category)
+                    if exact <= limit:
                         limit = _offer(
-                            distances[query],
-                            sizes[query],
-                            sums[query],
-                            wanted[query],
-                            found[place],
-                            size[other],
-                            yes[other],
+                            distances[query], sizes[query], sums[query], wanted[query], exact, size[other], yes[other]
                         )
+                if limit < before:
+                    rough = _roughly(limit, blur, features)
+                    opened = _within(point, numbers, rough, boxes[0, tile], boxes[1, tile])
             limits[query] = limit
     shared = np.zeros((len(asked), models))
     for query in range(len(asked)):

@@ -100,8 +100,11 @@ class Sheet:
     def _drop_rows_like(self, cells: Sequence[str], columns: Sequence[pd.Series], why: str | None) -> None:
         alike = self.rows
         for cell, values in zip(cells, columns, strict=True):
-            found = values if len(alike) == len(values) else values.iloc[alike]
-            alike = alike[(found.isna() & (cell == "") | (found == cell.strip())).to_numpy(bool, na_value=False)]
+            found = values.array if len(alike) == len(values) else values.array[alike]
+            is_alike = np.asarray(found.isna()) & (cell == "")
+            if values.dtype.kind not in "biuf":
+                is_alike |= pd.array(found == cell.strip()).to_numpy(bool, na_value=False)
+            alike = alike[is_alike]
             if len(alike) == 0:
                 return
         self.keep(~np.isin(self.rows, alike), why)
@@ -114,12 +117,10 @@ class Sheet:
 
 def _is_total(row: int, columns: Sequence[pd.Series]) -> bool:
     """Its first cell with anything in it says so, and no other row has that there."""
-    values = next(
-        (values for values in columns if pd.notna(values.iloc[row : row + 1]).all() and str(values.iloc[row])), None
-    )
-    if values is None or not isinstance(cell := values.iloc[row], str):
-        return False
-    return folded(cell).rstrip(":") in _TOTALS and (values == cell).sum() == 1
+    for values in columns:
+        if pd.isna(cell := values.array[row]) is not True and str(cell):  # a cell may be a list
+            return isinstance(cell, str) and folded(cell).rstrip(":") in _TOTALS and (values == cell).sum() == 1
+    return False
 
 
 def require_within_limits(origin: object, rows: int, columns: int) -> None:

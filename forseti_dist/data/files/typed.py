@@ -18,7 +18,7 @@ def from_frame(frame: pd.DataFrame, origin: str, reading: Reading, wanted: Seque
     """Rows go by position. Of the index, only levels that a job names are read."""
     require_within_limits(origin, *frame.shape)
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame.columns]
-    columns = [values.reset_index(drop=True) for _, values in frame.items()]
+    columns = [values for _, values in frame.reset_index(drop=True).items()]
     names = header_names(names, len(names), origin, reading)
     for level in frame.index.names:
         if level is not None and level not in names and spelled_as(level, wanted):

@@ -8,12 +8,13 @@ from functools import lru_cache
 import cloudpickle
 
 from forseti_dist.cluster.batching import stream
-from forseti_dist.cluster.pools import Lost, cores, open_pool
+from forseti_dist.cluster.pools import Lost, open_pool
 from forseti_dist.errors import ClusterError, InputError
 from forseti_dist.explain.core.fronts import Candidates
 from forseti_dist.explain.core.search import Searcher, Start
 from forseti_dist.explain.core.settings import searches_per_task
 from forseti_dist.report.progress import progress_bar
+from forseti_dist.threads import cores
 
 _SECONDS_WORTH_RAY = 15  # several times what it takes to start
 _SECONDS_WORTH_A_BAR = 2
