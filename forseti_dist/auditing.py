@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forseti_dist.audit_result import Audit, save
+from forseti_dist.audit_result import Audit, read_settings, save
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.groups import small_groups
@@ -19,10 +20,10 @@ from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.table import Column, Floats
 from forseti_dist.errors import InputError, Unsettled
 from forseti_dist.metrics.predictions import Predictions
-from forseti_dist.provenance import versions
 from forseti_dist.report.writing import write_report
+from forseti_dist.software import versions
 from forseti_dist.spec import dotted, validated
-from forseti_dist.store import open_store
+from forseti_dist.store import Store, open_store
 
 
 def audit(
@@ -66,7 +67,7 @@ def audit(
     metrics = predictions.metrics_table(draws)
     cautions = [
         *small_groups(predictions.sensitive),
-        *predictions.cautions(metrics.set_index("metric")["value"]["auc"]),
+        *predictions.cautions(dict(zip(metrics["metric"], metrics["value"], strict=True))["auc"]),
     ]
     for message in cautions:
         warnings.warn(message, stacklevel=2)
@@ -80,9 +81,19 @@ def audit(
             "versions": versions(),
         }
         with open_store(found.path, "audit") as store:
+            _tell_of_replacing(store, settings, notes)
             save(found, settings, store)
             write_report(found, store, report)
     return found
+
+
+def _tell_of_replacing(store: Store, settings: dict[str, Any], notes: list[str]) -> None:
+    with suppress(InputError):  # there is none
+        earlier = read_settings(store)
+        if (earlier["notes"], earlier["data"]) != (notes, settings["data"]):
+            warnings.warn(
+                f"This replaces another audit in {store.folder}. To keep both, name a folder for each.", stacklevel=3
+            )
 
 
 def _read(

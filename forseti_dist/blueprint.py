@@ -24,6 +24,8 @@ class DatasetRecord(BaseModel):
     name: str
     design: Design
     test_share: float
+    folds: int | None = None
+    split_group: str | None = None
     parameters: dict[str, Plain] = {}
     metrics: list[str] = []
     numbers: list[str] = []

@@ -25,6 +25,10 @@ class ClusterError(RuntimeError):
     """Ray did not start, or went away. The command prints it and exits with 1."""
 
 
+class TrialsFailed(UserWarning):
+    """A study lacks some results. The command lists them in its own way."""
+
+
 def unknown_name(what: str, name: object, valid: Iterable[str], listed: bool = True) -> str:
     """Say that `name` is no valid `what`, with the nearest name that is."""
     choices = list(islice(valid, _MOST_NAMES_SEARCHED))

@@ -144,6 +144,8 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData]:
         name=variant.title,
         design=job.design_of(source),
         test_share=how.test_share,
+        folds=how.folds,
+        split_group=how.group,
         parameters=variant.parameters,
         metrics=trial_metrics(source),
         sensitive=list(source.sensitive_columns),

@@ -1,5 +1,6 @@
 """Running a job: the plan, less what is stored, goes to the workers and back to the aggregator."""
 
+import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack
 from numbers import Integral
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.cluster.pools import Pool, caller_has_ray, open_pool
-from forseti_dist.errors import InputError, Unsettled
+from forseti_dist.errors import InputError, TrialsFailed, Unsettled, some_of
 from forseti_dist.execution.compiling import compile_ahead
 from forseti_dist.execution.estimate import Estimate, estimate
 from forseti_dist.execution.light import PatientPool, is_light
@@ -18,8 +19,9 @@ from forseti_dist.explaining.tasks import PendingPieces
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.schema import Job
 from forseti_dist.plan import Pending, PlannedData, plan
-from forseti_dist.provenance import record_job, versions
+from forseti_dist.provenance import record_job
 from forseti_dist.report.progress import announce, progress_bar
+from forseti_dist.software import versions
 from forseti_dist.store import look_into, open_store
 
 if TYPE_CHECKING:
@@ -100,7 +102,10 @@ def run(
         with progress_bar(unexplained.stored, unexplained.entries, progress, "explanations") as advance:
             aggregator.add_all(unexplained.run(pool, checked.time_limit, blueprint, store), advance)
         write_report(study := aggregator.finish(), store, report)
-        return study
+    if failed := study.failures["model"].unique().tolist():
+        first = study.failures["error"].iloc[0].partition("\n")[0]
+        warnings.warn(f"Trials of {some_of(failed)} failed, first with {first}. See `failures`.", TrialsFailed, 2)
+    return study
 
 
 def prepare(document: JobDocument) -> tuple[Job, Blueprint, list[PlannedData], list[Piece]]:

@@ -72,8 +72,11 @@ class Spec(BaseModel):
 
 def problems(error: ValidationError) -> Iterator[tuple[Place, str]]:
     """Each mistake's place and a sentence about it."""
-    for found in error.errors(include_url=False):
-        context = found.get("ctx", {})
+    every = error.errors(include_url=False)
+    for found in every:
+        context, place = found.get("ctx", {}), found["loc"]
+        if found["type"] == "too_short" and any(other["loc"][:-1][: len(place)] == place for other in every):
+            continue  # it seems empty only because its entries are at fault
         if found["type"] == "missing":
             message = "is required"
         elif found["type"] in ("mistake", "value_error"):
@@ -81,7 +84,7 @@ def problems(error: ValidationError) -> Iterator[tuple[Place, str]]:
         else:
             wanted = _PLAIN_WORDING.get(found["type"], found["msg"].removeprefix("Input "))
             message = f"{wanted}, not {reprlib.repr(found['input'])}"
-        yield (*found["loc"], *context.get("place", ())), message
+        yield (*place, *context.get("place", ())), message
 
 
 _PLAIN_WORDING = {

@@ -213,3 +213,11 @@ def test_a_gap_that_three_agreeing_rows_decide_is_in_doubt(scored):
     with pytest.warns(UserWarning, match="'Other'"):
         gap = audit(scored).metrics.set_index("metric").loc["sp_sex"]
     assert gap["value"] - gap["low"] > 0.15
+
+
+def test_only_a_different_audit_warns_of_replacing_the_last(scored, tmp_path, recwarn):
+    for _ in range(2):
+        audit(scored, out=tmp_path, report=False)
+    assert not any("replaces" in str(each.message) for each in recwarn)
+    with pytest.warns(UserWarning, match="replaces another audit"):
+        audit(scored.assign(q=scored["p"]), score="q", out=tmp_path, report=False)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -98,3 +99,16 @@ def test_slow_libraries_load_only_when_needed(module, unwanted):
     code = f"import sys, forseti_dist.{module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
     assert not set(loaded) & set(unwanted.split())
+
+
+def test_a_table_in_place_of_a_job_points_to_init(forseti, tmp_path, loans):
+    loans.to_csv(tmp_path / "loans.csv")
+    assert "`forseti init loans.csv`" in forseti("run", "loans.csv").stderr
+
+
+def test_a_mistake_in_the_only_source_is_told_once(forseti):
+    assert len(forseti("run", "small.yaml", "--set", "data.drop=[gender]").stderr.splitlines()) == 1
+
+
+def test_version(forseti):
+    assert forseti("--version").stdout == f"forseti-dist {version('forseti-dist')}\n"

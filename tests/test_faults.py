@@ -176,3 +176,9 @@ def test_what_lacked_memory_is_last_tried_with_nothing_beside_it():
     pool = ScriptedPool(lambda batch, others: Lost("memory", lacked_memory=True) if 3 in batch and others else 60.0)
     assert [result for _, result in streamed(pool, 20)] == [60.0] * 20
     assert pool.submitted.count([3]) == 3
+
+
+def test_run_warns_of_failed_trials(job, tmp_path):
+    job["models"]["bad"] = {"kind": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 10_000}
+    with pytest.warns(UserWarning, match="Trials of 'bad' failed, first with ValueError"):
+        run_here(job, tmp_path)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import run_here
+from own_data import job_for
 from pypdf import PdfReader
 from reports import AWKWARD_NAMES, compared, drawn, page_of, results_table, texts_of, with_explanations
 
@@ -239,3 +240,32 @@ def test_a_group_with_a_comma_moves_as_one():
 
 def test_forty_models_all_look_different():
     assert len(set(model_styles(map(str, range(40)), set()).values())) == 40
+
+
+def test_an_unfinished_study_says_so_and_counts_only_what_it_has(job, tmp_path):
+    finished = run_here(job, tmp_path)
+    assert not any("unfinished" in text for text in answer_of(finished))
+    study = replace(finished, blueprint=finished.blueprint.model_copy(update={"repetitions": 100}))
+    document = study_document(study)
+    assert "6 of 100 repetitions" in document.subtitle
+    assert "6 of 100 repetitions" in document.methods
+    assert any("unfinished, with 18 of 300 results" in text for text in answer_of(study))
+
+
+def test_the_methods_name_each_choice_that_shaped_the_result(loans, tmp_path):
+    job = job_for(loans.assign(person=np.arange(len(loans)) // 2), {"folds": 3, "group": "person"}, rows=200)
+    job["models"] = {
+        "nb": {"kind": "naive_bayes", "bins": [2, 5]},
+        "best": {"select": "nb", "subject_to": {"sp": {"at_most": 0.2}}},
+    }
+    job |= {"repetitions": 3, "fairness": "eo", "margin": 0.02, "reference": "nb[bins=5]"}
+    methods = study_document(run_here(job, tmp_path)).methods
+    for fact in (
+        "the next of 3 stratified folds for testing (rows with equal person stayed together)",
+        "we left out 40 rows at random",
+        "best was the one of 2 settings with the highest accuracy",
+        "among those with sp at most 0.2",
+        "Equivalence within ±0.02",
+        "judged by eo, with nb[bins=5] as the reference",
+    ):
+        assert fact in methods

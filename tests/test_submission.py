@@ -1,5 +1,6 @@
 """What goes to a cluster and what comes back, without a cluster."""
 
+import json
 from zipfile import ZipFile
 
 import pandas as pd
@@ -95,3 +96,16 @@ def test_rays_version_mismatch_becomes_one_line():
     (line,) = why_not_joined("auto", str(mismatch.value).splitlines()).splitlines()
     assert line.startswith("this machine and the cluster need the same Ray and Python.")
     assert "2.40.0" in line
+
+
+def test_own_code_inside_another_model_is_found_by_a_bundle_and_by_the_resolved_job(job, tmp_path):
+    (code := tmp_path / "code").mkdir()
+    (code / "mine.py").write_text("from sklearn.naive_bayes import GaussianNB\n\nclass Mine(GaussianNB): pass\n")
+    job |= {"models": {"even": {"kind": "group_threshold", "attribute": "gender", "base": {"kind": "mine.Mine"}}}}
+    (code / "job.yaml").write_text(json.dumps(job | {"hypotheses": [], "repetitions": 2}))
+    expected = untimed(run_here(code / "job.yaml", tmp_path / "first").results)
+    resolved = tmp_path / "first/resolved-job.yaml"
+    assert untimed(run_here(resolved, tmp_path / "again").results).equals(expected)
+    packed(resolved, tmp_path).extractall(tmp_path / "head")
+    (code / "mine.py").unlink()
+    assert untimed(run_here(tmp_path / "head" / bundle.JOB_FILE, tmp_path / "there").results).equals(expected)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from forseti_dist.errors import ClusterError, InputError
+from forseti_dist.errors import ClusterError, InputError, TrialsFailed
 
 Settings = Annotated[
     list[str] | None,
@@ -52,6 +52,7 @@ def exit_codes(how_to_go_on: str = "") -> Iterator[None]:
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no ↑ or α
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("ignore", TrialsFailed)
             warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
             yield
     except (InputError, ClusterError, OSError) as error:

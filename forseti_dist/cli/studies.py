@@ -16,7 +16,8 @@ def run(
         str | None, typer.Option(metavar="DIR", help="The study's folder, or s3://BUCKET/NAME.  [default: runs/JOB]")
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(min=0, help="Ray workers; 0 runs in this process.  [default: one per core]")
+        int | None,
+        typer.Option(min=0, help="Ray workers; 0 runs in this process.  [default: one per core, if the job repays it]"),
     ] = None,
     address: Annotated[
         str | None, typer.Option(help="A running Ray cluster: auto or HOST:PORT on a node, or ray://HOST:PORT.")

@@ -45,7 +45,8 @@ def favourable_decisions(predicted: Column, label: Column, positive: Condition) 
     if len(foreign) > (len(set(map(folded, known))) < 2):
         raise InputError(
             f"{predicted.name} should be probabilities as floats, booleans, or the labels {some_of(label.levels)}, "
-            f"but holds {some_of(foreign)}. For scores on another scale, give the threshold."
+            f"but holds {some_of(foreign)}. If higher numbers are more favourable, as with 0 and 1, give it as the "
+            "score, with a threshold."
         )
     is_favourable = positive.holds(Column(label.name, np.arange(len(known)), known))
     return np.array([found is not None and is_favourable[known.index(found)] for found in as_label], float).take(

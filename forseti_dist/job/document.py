@@ -16,6 +16,7 @@ from forseti_dist.spec import Place, SomeSpec, dotted, problems
 
 JobSource = str | Path | Mapping[str, Any]
 
+_TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods", ".arff", ".gz", ".zip")
 _MOST_BYTES = 250_000
 _MOST_VALUES = 100_000
 _MOST_DEPTH = 20
@@ -59,6 +60,8 @@ class JobDocument:
             name, origin, written, folder = "study", "job", source, Path()
         else:
             path = _find(source)
+            if path.suffix.lower() in _TABLES:
+                raise InputError(f"{source} is a table, not a job. `forseti init {source}` writes a job for it.")
             name, origin, folder = path.stem, str(source), path.parent
             written = parse_yaml(read_text(path, _MOST_BYTES), origin)
         if not isinstance(written, Mapping):

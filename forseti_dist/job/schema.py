@@ -14,8 +14,9 @@ from forseti_dist.job.questions import Labels, Problems, Questions, Selection, m
 from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
 from forseti_dist.learners import KINDS, Learner, NaiveBayes, model_settings, parse_learner
+from forseti_dist.learners.external.sources import Sources
 from forseti_dist.metrics.definitions import INDIVIDUAL, TIMINGS, metric_names
-from forseti_dist.spec import Number, Whole, mistake
+from forseti_dist.spec import JobPath, Number, Whole, mistake
 
 MOST_TRIALS = 10_000_000
 _USUAL_REPETITIONS = 100
@@ -43,7 +44,7 @@ class Arm(NamedTuple):
 
 
 def _model(given: Any, info: ValidationInfo) -> Model | Selection:
-    folder = (info.context or {}).get("folder", Path())
+    folder = Path(info.data.get("code") or (info.context or {}).get("folder", ""))
     if not isinstance(given, Mapping):
         return Model(given, [({}, parse_learner(given, folder))])
     if "select" in given and "kind" not in given:
@@ -61,6 +62,7 @@ class Job(Questions):
     repetitions: Whole = Field(
         _USUAL_REPETITIONS, ge=1, description="splits or fresh datasets; each fold counts as one"
     )
+    code: JobPath | None = Field(None, description="the folder with your own models' files; by default the job's")
     models: dict[str, Annotated[Model | Selection, PlainValidator(_model)]] = Field(
         min_length=1, description="by name: a `kind` with its parameters, or a selection"
     )
@@ -119,6 +121,11 @@ class Job(Questions):
             labels.setdefault(arm.model, []).append(arm.label)
         return labels
 
+    @cached_property
+    def own_sources(self) -> list[Sources]:
+        """The user's files that the models come from."""
+        return [each for arm in self.arms for each in arm.learner.own_sources()]
+
     def candidates(self, selection: Selection) -> list[str]:
         return list(dict.fromkeys(label for name in selection.select for label in meant(name, self.labels)))
 
@@ -138,6 +145,7 @@ class Job(Questions):
             "split": self.split.model_dump(exclude_none=True),
             "posterior_draws": self.posterior_draws,
             **({"time_limit": self.time_limit} if self.time_limit else {}),
+            **({"code": self.own_sources[0].folder} if self.own_sources else {}),
             "models": {
                 name: model.resolved() if isinstance(model, Model) else model.model_dump(exclude_none=True)
                 for name, model in self.models.items()

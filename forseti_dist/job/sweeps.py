@@ -61,9 +61,12 @@ def expand(given: Mapping[str, Any], seed: int) -> list[Setting]:
 
 
 def setting_name(parameters: Mapping[str, Plain]) -> str:
-    return ", ".join(
-        f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in parameters.items()
-    )
+    return ", ".join(f"{key}={_written(value)}" for key, value in parameters.items())
+
+
+def _written(value: Plain) -> str:
+    """Without the rounding error that `np.linspace` leaves."""
+    return value if isinstance(value, str) else json.dumps(float(f"{value:.12g}") if type(value) is float else value)
 
 
 def label_of(name: str, setting: str) -> str:

@@ -86,6 +86,10 @@ class Learner(Spec):
         """Plain values for the code, besides its own, that decides its scores."""
         return []
 
+    def own_sources(self) -> Sequence[Any]:
+        """The user's files that it comes from."""
+        return ()
+
     def check(self, sensitive: Sequence[str]) -> None:
         """Raise InputError if these settings do not suit data with these sensitive attributes."""
 

@@ -80,6 +80,9 @@ class GroupThreshold(Learner):
     def code_identity(self) -> list[Any]:
         return [self.base.version, *self.base.code_identity()]
 
+    def own_sources(self) -> Sequence[Any]:
+        return self.base.own_sources()
+
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.attribute, sensitive)
         try:

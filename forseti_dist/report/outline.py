@@ -21,7 +21,7 @@ from forseti_dist.report.sections import (
 )
 from forseti_dist.report.sections.methods import methods
 from forseti_dist.report.sections.view import View, views_of
-from forseti_dist.report.wording import listed
+from forseti_dist.report.wording import listed, repetitions_of
 from forseti_dist.study import Study
 
 _MOST_DATASETS_WITH_A_PART = 20
@@ -30,7 +30,7 @@ _MOST_DATASETS_WITH_A_PART = 20
 def study_document(study: Study) -> Document:
     views, blueprint = views_of(study), study.blueprint
     failures = Chapter("", [section("Failed trials", comparisons.failures(study.failures))])
-    size = [counted(len(blueprint.labels), "model"), counted(blueprint.repetitions, "repetition")]
+    size = [counted(len(blueprint.labels), "model"), repetitions_of(study)]
     return Document(
         f"Which model is fairer on {views[0].name}?"
         if len(views) == 1 and views[0].dataset.keys
@@ -44,8 +44,8 @@ def study_document(study: Study) -> Document:
 
 def _answer(study: Study, views: Sequence[View]) -> Iterator[Item]:
     if not views:
-        return chain([Note("No trial has finished, so there is nothing to compare.")], limits.failed_trials(study))
-    overall = chain(answer.outcomes_of_tests(study), limits.failed_trials(study))
+        return chain([Note("No trial has finished, so there is nothing to compare.")], limits.missing_trials(study))
+    overall = chain(answer.outcomes_of_tests(study), limits.missing_trials(study))
     if len(views) == 1:
         return _findings(views[0], overall)
     return _few_datasets(views, overall) if len(views) <= MOST_DATASETS_IN_FULL else _many_datasets(views, overall)

@@ -22,6 +22,7 @@ from forseti_dist.report.wording import (
     moves,
     number,
     span,
+    unfinished,
 )
 from forseti_dist.study import Study
 
@@ -167,6 +168,8 @@ def _print_overview(out: Console, study: Study) -> None:
 
 
 def _print_failures(out: Console, study: Study) -> None:
+    if text := unfinished(study):
+        out.print(text, style="bold yellow")
     if study.failures.empty:
         return
     finished, failed = len(study.results), len(study.failures)

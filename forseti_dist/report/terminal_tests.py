@@ -70,6 +70,8 @@ def _print_briefly(out: Console, tests: pd.DataFrame) -> None:
         out.print(f"On {printable(metric)}")
         print_table(out, ["model", "against", "effect", "p", "outcome", "needs"], cells)
         remarks = [f"* {printable(note)}." for note in dict.fromkeys(map(_obstacle, shown)) if note]
+        if any(not math.isnan(row.repetitions_needed) for row in shown):
+            remarks.append("needs: to show the difference, if it is just as large as it seems.")
         if remarks := remarks + [f"{len(rows) - len(shown):,} more are in tests.csv."] * (len(rows) > len(shown)):
             out.print("\n".join(remarks) + "\n")
 

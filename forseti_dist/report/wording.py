@@ -10,6 +10,7 @@ import pandas as pd
 from forseti_dist.errors import counted
 from forseti_dist.job.sweeps import label_of
 from forseti_dist.metrics.definitions import direction_of
+from forseti_dist.study import Study
 
 TESTS = {
     "wilcoxon": ("Wilcoxon signed-rank", "T"),
@@ -59,8 +60,10 @@ def what_would_settle(test: Any) -> str:
     if test.note or math.isnan(test.repetitions_needed):
         return test.note
     if math.isinf(test.repetitions_needed):
-        return "a difference of this size needs more rows, not more repetitions"
-    return f"a difference of this size needs about {test.repetitions_needed:,.0f} repetitions"
+        return "if the difference is no larger than it seems, it takes more rows to show, not more repetitions"
+    return (
+        f"if the difference is as large as it seems, it takes about {test.repetitions_needed:,.0f} repetitions to show"
+    )
 
 
 def moves(verdict: Any) -> Iterator[str]:
@@ -85,6 +88,8 @@ def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
             chosen, missed = choices["chosen"].value_counts(), len(choices) - choices["feasible"].sum()
             often = f"in {chosen.iloc[0]:,} of {counted(len(choices), 'repetition')}"
             yield f"{model} chose {chosen.index[0]} most often: {often}."
+            if choices["positive_rate"].isin([0, 1]).any():
+                yield f"To keep {model} from one answer for all, add a bound such as `mcc: {{at_least: 0.1}}`."
             if missed:
                 yield f"{model} found no setting within its bounds in {missed:,} of them, and took the nearest."
     partial = summary[summary["defined"] < summary["repetitions"]]
@@ -92,6 +97,20 @@ def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
         who = ", ".join(labels_of(rows)) if len(rows) <= 2 else f"{len(rows)} models"
         times, of = (rows["repetitions"] - rows["defined"]).max(), counted(rows["repetitions"].max(), "repetition")
         yield f"{metric} of {who} is undefined in {times:,} of {of}, which are left out."
+
+
+def repetitions_of(study: Study) -> str:
+    finished, planned = study.results["repetition"].nunique(), study.blueprint.repetitions
+    return f"{finished:,} of " * (finished < planned) + counted(planned, "repetition")
+
+
+def unfinished(study: Study) -> str:
+    """A sentence, if trials of a job are neither stored nor failed."""
+    blueprint = study.blueprint
+    planned = sum(bool(dataset.keys) for dataset in blueprint.datasets) * len(blueprint.arms) * blueprint.repetitions
+    if len(study.results) + len(study.failures) >= planned:
+        return ""
+    return f"The study is unfinished, with {len(study.results):,} of {planned:,} results. Run its job again to go on."
 
 
 def hint(metric: str) -> str:

@@ -29,6 +29,8 @@ models:
 
 # The metric by which each model is judged fair or only blind. sp is the largest gap in positive rate.
 fairness: sp
+# Each is compared with the most accurate model that makes no attempt at fairness, unless you name one.
+# reference: nb
 
 # Without hypotheses, all pairs of models are tested.
 # hypotheses:

@@ -23,6 +23,7 @@ Kind = Literal["study", "comparison", "audit"]
 
 MARKER = "study.json"
 _SECONDS_PER_PART = 2.0
+_ELSEWHERE = "Choose a new or empty folder."
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -111,11 +112,15 @@ def _require_ours(content: bytes | None, folder: object, kind: Kind) -> None:
         marker = json.loads(content or "")
         found, version = marker["forseti"], int(marker["format"])
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder} holds other files and is not a {kind}. Choose a new or empty folder.") from None
+        raise InputError(f"{folder} holds other files and is not {_one(kind)}. {_ELSEWHERE}") from None
     if version > FORMAT:
         raise InputError(f"{folder} has format {version}, and this version knows up to {FORMAT}. Upgrade forseti-dist.")
     if found != kind:
-        raise InputError(f"{folder} holds a {found}, not a {kind}. Choose a new or empty folder.")
+        raise InputError(f"{folder} holds {_one(found)}, not {_one(kind)}. {_ELSEWHERE}")
+
+
+def _one(kind: object) -> str:
+    return "an audit" if kind == "audit" else f"a {kind}"
 
 
 def _as_text(cell: object) -> object:

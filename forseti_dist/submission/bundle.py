@@ -24,6 +24,7 @@ Files = Mapping[str, Path | str]  # by their name in the bundle: a file, or a te
 
 def job_files(document: JobDocument, job: Job, with_data: bool) -> Files:
     content, files = deepcopy(document.content), dict[str, Path | str]()
+    content.pop("code", None)  # its files go beside the job
     carried: dict[str, str] = {}
     for holder, key, path in _data_files(content, job):
         if with_data:
@@ -74,10 +75,9 @@ def _data_files(content: dict[str, Any], job: Job) -> Iterator[tuple[dict[str, A
 def _model_files(job: Job) -> Iterator[tuple[str, str]]:
     """Laid out so that they import beside the job, wherever they were found."""
     texts: dict[str, str] = {}
-    for arm in job.arms:
-        for sources in getattr(getattr(arm.learner, "prototype", None), "sources", ()):
-            for module, file in sources.files.items():
-                name = module.replace(".", "/") + ("/__init__.py" if file.is_package else ".py")
-                if texts.setdefault(name, file.text) != file.text:
-                    raise InputError(f"two different files are both imported as {module}: rename one")
+    for sources in job.own_sources:
+        for module, file in sources.files.items():
+            name = module.replace(".", "/") + ("/__init__.py" if file.is_package else ".py")
+            if texts.setdefault(name, file.text) != file.text:
+                raise InputError(f"two different files are both imported as {module}: rename one")
     yield from texts.items()

@@ -51,6 +51,9 @@ class External(Learner):
     def code_identity(self) -> list[Any]:
         return [self.prototype.fingerprint]
 
+    def own_sources(self) -> Sequence[Any]:
+        return self.prototype.sources
+
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.options.attribute, sensitive)
 

@@ -35,6 +35,7 @@ class Sources:
 
     files: dict[str, _File]
     versions: dict[str, str | None]  # of the libraries that they import
+    folder: str
 
     @classmethod
     def gather(cls, module: str, folder: Path) -> "Sources":
@@ -52,7 +53,7 @@ class Sources:
             waiting += [*_lineage(name), *_imports(name, files[name])]
         for package in {package for name in files for package in _lineage(name)} - set(files):
             files[package] = _File(str(folder.resolve().joinpath(*package.split("."), "__init__.py")), "", True)
-        return cls(files, {name: library_version(name) for name in libraries - set(files)})
+        return cls(files, {name: library_version(name) for name in libraries - set(files)}, str(folder.resolve()))
 
     @cached_property
     def package(self) -> str:

@@ -105,6 +105,7 @@ def verdict_table(view: View) -> Iterator[Item]:
         "noise floor": lambda row: or_blank(floors[row.label]),
         "gain": lambda row: "" if row.label == view.reference else number(row.fairness_gain, sign="+"),
         "p": lambda row: "" if row.label == view.reference else chance(row.p_fairer),
+        "diluted reference": lambda row: or_blank(row.diluted_fairness),
         "accuracy ↑": lambda row: number(row.accuracy),
         "change": lambda row: "" if row.label == view.reference else number(row.accuracy_change, sign="+"),
         "sensitive shift ↓": lambda row: or_blank(getattr(row, SENSITIVE_SHIFT)),

@@ -45,7 +45,7 @@ def tests(view: View, dataset: str) -> Iterator[Item]:
         "metric": lambda row: row.metric + arrow(row.metric),
         "better": lambda row: row.better,
         "than": lambda row: row.than,
-        "outcome": lambda row: row.outcome,
+        "outcome": lambda row: row.outcome + f" ({row.note})" * bool(row.note and row.outcome == "not shown"),
         "effect": lambda row: number(row.effect, sign="+"),
         "95% interval": lambda row: span(row.effect_low, row.effect_high, "+"),
         "pairs": lambda row: f"{row.pairs:,}" + (f" ({row.pairs_left_out:,} left out)" if row.pairs_left_out else ""),

@@ -1,5 +1,6 @@
 """Why the models decide as they do: importances, ICE curves, rules, and what goes with the label."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -16,6 +17,7 @@ from forseti_dist.report.wording import number, or_blank
 
 _MOST_COLUMNS, _MOST_EXPLAINED, _MOST_CURVES, _MOST_PLANES, _MOST_VALUES = 20, 8, 40, 6, 25
 _MEAN = Style(INK, None, dash=())
+_NUMBER = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?")
 _METHODS = {"permutation": "Permutation importance", "kl": "KL weights", "tree": "Entropy importance"}
 
 
@@ -45,7 +47,8 @@ def _importance(view: View, name: str, title: str, found: pd.DataFrame) -> Itera
     order = found["mean"].abs().groupby(found["column"]).max().sort_values(ascending=False, kind="stable")
     columns, ends = order.index[:_MOST_COLUMNS].tolist(), (found["min"].min(), found["max"].max())
     panels = [
-        Panel(Axis(view.titled(label), including=ends), _bars(view, own, columns), 0) for label, own in by_model(found)
+        Panel(Axis(view.titled(label), "importance", including=ends), _bars(view, own, columns), 0)
+        for label, own in by_model(found)
     ]
     repeats = " Bars are means, and lines the range of the repeats." * bool(found["std"].notna().any())
     cuts = first_of(len(columns), len(order), "columns") + first_of(len(panels), found["label"].nunique(), "models")
@@ -123,12 +126,21 @@ def _bars(view: View, found: pd.DataFrame, columns: list[str]) -> list[Mark]:
     ]
 
 
+def _values_shown(rows: pd.DataFrame) -> list[str]:
+    """Ranges such as "over 25 up to 60" go by their numbers."""
+    values = rows["value"].unique().tolist()[:_MOST_VALUES]
+    numbers = {value: [float(found) for found in _NUMBER.findall(value)] for value in values}
+    if not all(numbers.values()):
+        return values
+    return sorted(values, key=lambda value: (numbers[value][0], value.startswith("over")))
+
+
 def _values_left_out(rows: pd.DataFrame) -> str:
     return first_of(_MOST_VALUES, rows["value"].nunique(), "values")
 
 
 def _ice_plane(view: View, label: str, column: str, rows: pd.DataFrame) -> Plane:
-    names = rows["value"].unique().tolist()[:_MOST_VALUES] if rows["position"].isna().all() else []
+    names = _values_shown(rows) if rows["position"].isna().all() else []
     if names:
         rows = rows.assign(position=rows["value"].map({name: at for at, name in enumerate(names)}))
     scores = rows.pivot_table(index="row", columns="position", values="score")
@@ -141,7 +153,7 @@ def _ice_plane(view: View, label: str, column: str, rows: pd.DataFrame) -> Plane
 
 
 def _ice_boxes(view: View, column: str, models: list[tuple[str, pd.DataFrame]]) -> Iterator[Figure]:
-    values = models[0][1]["value"].unique().tolist()[:_MOST_VALUES]
+    values = _values_shown(models[0][1])
     panels = []
     for label, rows in models:
         marks = []

@@ -14,6 +14,7 @@ from forseti_dist.report.wording import (
     FEW_REPETITIONS,
     cautions,
     listed,
+    unfinished,
 )
 from forseti_dist.study import Study
 
@@ -21,7 +22,9 @@ _DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
 _MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10
 
 
-def failed_trials(study: Study) -> Iterator[Note]:
+def missing_trials(study: Study) -> Iterator[Note]:
+    if text := unfinished(study):
+        yield Note(text, True)
     if failed := len(study.failures):
         models, finished = listed(study.failures["model"].unique()), len(study.results)
         yield Note(f"{failed:,} of {finished + failed:,} trials failed and are left out. They are of {models}.", True)

@@ -6,7 +6,8 @@ from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.blueprint import Blueprint, DatasetRecord
 from forseti_dist.errors import counted
-from forseti_dist.report.wording import listed
+from forseti_dist.report.sections.limits import dropped_rows
+from forseti_dist.report.wording import listed, repetitions_of
 from forseti_dist.study import Study
 
 _TESTS = {
@@ -18,7 +19,15 @@ _ALL = 1000
 
 
 def methods(study: Study) -> str:
-    return " ".join([*_design(study), *_tests(study), *_verdicts(study), *_provenance(study.blueprint)])
+    return " ".join(
+        [
+            *_design(study),
+            *_selections(study.blueprint),
+            *_tests(study),
+            *_verdicts(study),
+            *_provenance(study.blueprint),
+        ]
+    )
 
 
 def software(versions: Mapping[str, str]) -> str:
@@ -31,25 +40,43 @@ def _design(study: Study) -> Iterator[str]:
         f"{model} ({len(labels):,} settings)" if len(labels) > 1 else model
         for model, labels in blueprint.labels.items()
     ]
-    yield f"We compared {listed(models, _ALL)} over {counted(blueprint.repetitions, 'repetition')}."
+    yield f"We compared {listed(models, _ALL)} over {repetitions_of(study)}."
     alike: dict[str, list[str]] = {}
     # A comparison without a job has no known design.
     for dataset in (each for each in blueprint.datasets if each.keys or len(study.tests)):
         alike.setdefault(_repetition(dataset), []).append(dataset.name)
     for design, names in alike.items():
         yield f"On {listed(names, _ALL)}, {design}, the same for all models."
+    for dataset in blueprint.datasets:
+        yield from (f"Of {dataset.name}, we {note[0].lower()}{note[1:]}" for note in dropped_rows(dataset.notes))
     if len(study.failures):
         yield f"{counted(len(study.failures), 'trial')} failed and gave no result."
 
 
 def _repetition(dataset: DatasetRecord) -> str:
     share = f"{100 * dataset.test_share:.3g}%"
+    resplit = f"another split with {share} of the rows for testing"
+    if dataset.folds:
+        resplit = f"the next of {dataset.folds} stratified folds for testing"
+    together = f" (rows with equal {dataset.split_group} stayed together)" * bool(dataset.split_group)
     return {
         "independent": "each repetition used an independent sample"
         + f" with {share} of its rows for testing" * bool(dataset.keys),
-        "resplits": f"each repetition used another split with {share} of the rows for testing",
+        "resplits": f"each repetition used {resplit}",
         "fixed": "the first repetition used the fixed test set and each other a bootstrap resample of it",
-    }[dataset.design]
+    }[dataset.design] + together
+
+
+def _selections(blueprint: Blueprint) -> Iterator[str]:
+    for arm in blueprint.arms:
+        if rule := arm.selection:
+            bounds = [f"{metric} {condition}" for metric, condition in rule.subject_to.items()]
+            among = f", among those with {listed(bounds, _ALL)} (or else the nearest to that)" if bounds else ""
+            yield (
+                f"In each repetition, {arm.model} was the one of {counted(len(rule.select), 'setting')} with the "
+                f"{'lowest' if rule.minimize else 'highest'} {rule.aim} on a held-out part of the training rows"
+                f"{among}, and was then fitted on all training rows."
+            )
 
 
 def _tests(study: Study) -> Iterator[str]:
@@ -59,6 +86,8 @@ def _tests(study: Study) -> Iterator[str]:
         names = listed(_TESTS[name] for name in within["test"].unique())
         sides = "one-sided" if (within["sides"] == 1).all() else "two-sided"
         yield f"Paired differences were tested, {sides}, by {names}; pairs with an undefined value were left out."
+    if margins := [f"±{margin:g}" for margin in sorted(tests["margin"].dropna().unique())]:
+        yield f"Equivalence within {listed(margins)} was tested by two one-sided tests (Schuirmann, 1987)."
     if len(study.ranks):
         yield (
             "Across datasets, with one mean for each, we used Friedman's test of ranks and the Wilcoxon "
@@ -75,7 +104,11 @@ def _verdicts(study: Study) -> Iterator[str]:
             "A fairness metric's noise floor is its value when the same decisions are dealt out without regard to "
             "the rows."
         )
-    if study.verdicts["reference"].notna().any():
+    judged = study.verdicts.dropna(subset="reference")
+    for (metric, reference), rows in judged.groupby(["metric", "reference"], sort=False):
+        names = listed(rows["dataset"].unique(), _ALL)
+        yield f"On {names}, fairness was judged by {metric}, with {reference} as the reference."
+    if len(judged):
         yield (
             "A model was called informed if it was fairer than the reference model, and either as accurate on balance "
             "or fairer than that reference with decisions replaced at random down to the same balanced accuracy "

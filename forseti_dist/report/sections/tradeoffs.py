@@ -66,8 +66,9 @@ def _front_figure(view: View, x: str, y: str, points: pd.DataFrame) -> Figure:
     if diluted := _diluted(view, x, y):
         lines[f"{view.reference}, diluted"] = diluted
         caption += (
-            f" The dashed line is {view.reference} with more and more of its decisions replaced at random: "
-            "a model has to beat it to be fairer for a better reason than guessing."
+            f" The dashed line is {view.reference} with more and more of its decisions replaced at random, at its "
+            "own positive rate. It is a guide only: a verdict dilutes it to each model's positive rate and balanced "
+            "accuracy, and tests the gap."
         )
     legend = {name: line.style for name, line in lines.items()} | {
         model: view.styles[model] for model in points["model"]
