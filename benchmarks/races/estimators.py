@@ -83,7 +83,7 @@ def contenders(data: Sample) -> Iterator[tuple[str, Classifier, dict[str, Callab
 def races(seed: int) -> Iterator[Race]:
     for name, shape in SHAPES.items():
         data = sample(shape, seed)
-        # Each category's first row too, since scikit-learn's encoder refuses new ones.
+        # Each category's first row too, since some peers refuse new ones.
         is_first = pd.DataFrame(
             {text: ~values.duplicated() for text, values in data.X[data.texts].join(data.S).items()}
         )

@@ -6,6 +6,7 @@ from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncode
 
 MOST_CATEGORIES = 254  # as in ours
 MOST_INDICATORS = 100
+_NEW_ONES = {"handle_unknown": "use_encoded_value", "unknown_value": -1}
 
 
 def _by_type(X: pd.DataFrame, of_numbers: object, of_texts: object, **options: object) -> ColumnTransformer:
@@ -18,7 +19,7 @@ def _by_type(X: pd.DataFrame, of_numbers: object, of_texts: object, **options: o
 def _codes(X: pd.DataFrame) -> OrdinalEncoder:
     """Merging rare categories is slow, so it is asked for only where there are any."""
     is_many = X.select_dtypes(exclude="number").head(5000).nunique().max() > MOST_CATEGORIES
-    return OrdinalEncoder(max_categories=MOST_CATEGORIES if is_many else None)
+    return OrdinalEncoder(max_categories=MOST_CATEGORIES if is_many else None, **_NEW_ONES)
 
 
 def binner(X: pd.DataFrame) -> ColumnTransformer:
@@ -27,7 +28,7 @@ def binner(X: pd.DataFrame) -> ColumnTransformer:
 
 def ordinal(X: pd.DataFrame) -> ColumnTransformer:
     """For trees, which are far slower on indicators."""
-    return _by_type(X, "passthrough", OrdinalEncoder())
+    return _by_type(X, "passthrough", OrdinalEncoder(**_NEW_ONES))
 
 
 def one_hot(X: pd.DataFrame, of_numbers: object = None, sparse: bool = False) -> ColumnTransformer:

@@ -7,6 +7,8 @@ from joblib import Parallel, delayed
 from scipy.stats import wilcoxon
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import CategoricalNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from rivals.encoding import binner
 from rivals.metrics import report
@@ -18,7 +20,8 @@ def repetition(table: pd.DataFrame, seed: int, threads: int, only_forest: bool) 
     X_train, X_test, y_train, y_test, S_train, S_test = train_test_split(X, y, S, test_size=0.3, random_state=seed)
     models = {"forest": FairTrees(100, max_depth=5, theta=0.5, n_jobs=threads)}
     if not only_forest:
-        models |= {"nb": Encoded(binner, CategoricalNB()), "logistic": logistic("lbfgs")}
+        bayes = make_pipeline(FunctionTransformer(abs), CategoricalNB())  # it refuses the -1 of a new category
+        models |= {"nb": Encoded(binner, bayes), "logistic": logistic("lbfgs")}
     return [
         {"model": name} | report("Aequitas", y_test, model.fit(X_train, y_train, S_train).score(X_test, S_test), S_test)
         for name, model in models.items()

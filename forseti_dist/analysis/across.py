@@ -8,11 +8,11 @@ import pandas as pd
 from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.hypotheses import decided, paired_arms, pairs_of, test_pair
 from forseti_dist.analysis.paired import Design
-from forseti_dist.analysis.ranks import midranks
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import Hypothesis
 from forseti_dist.metrics.definitions import direction_of, is_fairness
+from forseti_dist.metrics.measure import midranks
 
 ALL_DATASETS = "(all)"
 COLUMNS = ["metric", "model", "setting", "mean", "mean_rank", "datasets", "friedman", "p_value"]

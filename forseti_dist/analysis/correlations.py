@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis.cube import Cube
-from forseti_dist.analysis.ranks import midranks
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.measure import midranks
 from forseti_dist.metrics.tally import rate
 
 COLUMNS = ["dataset", "metric", "other", "pearson", "spearman", "results"]

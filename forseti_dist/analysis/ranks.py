@@ -1,4 +1,4 @@
-"""Ranks, and Wilcoxon's signed-rank test. scipy.stats takes longer to load than a whole analysis takes to run."""
+"""Wilcoxon's signed-rank test. scipy.stats takes longer to load than a whole analysis takes to run."""
 
 import math
 from functools import lru_cache
@@ -6,19 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.measure import midranks
 
 MOST_PAIRS_FOR_EXACT = 50
 _MOST_TIED_PAIRS_FOR_EXACT = 13
-
-
-def midranks(values: Floats) -> Floats:
-    """From 1, and equal values share theirs."""
-    order = np.argsort(values)
-    ordered = values[order]
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    ranks = np.empty(len(values))
-    ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, edges[1:] - edges[:-1])
-    return ranks
 
 
 def signed_ranks(differences: Floats) -> Floats:

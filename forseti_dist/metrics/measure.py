@@ -132,7 +132,11 @@ def interval(draws: Floats) -> Floats:
     return np.take_along_axis(ordered, np.stack([outside, defined - 1 - outside]), axis=0)
 
 
-def midranks(score: Floats) -> Floats:
+def midranks(values: Floats) -> Floats:
     """As `scipy.stats.rankdata`, whose import would cost every worker most of a second."""
-    _, position, ties = np.unique(score, return_inverse=True, return_counts=True)
-    return (np.cumsum(ties) - (ties - 1) / 2)[position]
+    order = np.argsort(values)
+    ordered = values[order]
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    ranks = np.empty(len(values))
+    ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, edges[1:] - edges[:-1])
+    return ranks
