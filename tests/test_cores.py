@@ -75,6 +75,6 @@ def test_threads_change_no_number(job, tmp_path, opened, monkeypatch):
     expected, evaluate = run(job, tmp_path / "one", workers=0), worker.evaluate
     monkeypatch.setattr(table, "_FEWEST_ROWS_IN_THREADS", 0)
     monkeypatch.setattr(structure, "_FEWEST_VALUES_PER_THREAD", 1)
-    monkeypatch.setattr(forest, "_FEWEST_VISITS_PER_THREAD", 1)
+    monkeypatch.setattr(forest, "_FEWEST_STEPS_PER_THREAD", 1)
     monkeypatch.setattr(worker, "evaluate", lambda *arguments: evaluate(*arguments[:3], 3))
     pd.testing.assert_frame_equal(run(job, tmp_path / "three", workers=0), expected, check_exact=True)

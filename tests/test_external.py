@@ -316,3 +316,9 @@ def test_outside_classifiers_run_in_a_study(job, tmp_path):
     job["models"] |= {"hgb": HistGradientBoostingClassifier(max_iter=5), "pipeline": PIPELINE, "fair": OPTIMIZER}
     results = run_here(job, tmp_path, repetitions=2).results
     assert (results.groupby("model")["accuracy"].mean()[["hgb", "pipeline", "fair"]] > 0.6).all()
+
+
+def test_a_step_that_names_the_matrixs_columns_still_gets_the_matrix(loans, tmp_path):
+    steps = StandardScaler().set_output(transform="pandas"), make_column_transformer(("passthrough", ["x0"]))
+    job = job_for(loans) | {"repetitions": 1, "models": {"own": make_pipeline(*steps, LogisticRegression())}}
+    assert run_here(job, tmp_path).failures.empty

@@ -175,5 +175,6 @@ def test_fronts_and_hypervolumes_are_those_of_moocore(seed):
 
 def test_settings_from_linspace_have_tidy_names(job, tmp_path):
     job["models"]["forest"]["theta"] = np.linspace(0, 0.6, 4)
+    job["reference"] = "forest[theta=0.19999999999999998]"
     settings = run_here(job, tmp_path, repetitions=1).results.query("model == 'forest'")["setting"]
     assert settings.tolist() == ["theta=0.0", "theta=0.2", "theta=0.4", "theta=0.6"]

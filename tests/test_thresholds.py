@@ -4,9 +4,10 @@ import pytest
 from scipy.optimize import linprog
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 from tables import as_table, fitted, parsed
 
-from forseti_dist import InputError
+from forseti_dist import InputError, explain
 from forseti_dist.learners import model_identity, model_settings
 from forseti_dist.learners.augmented import TreeAugmented
 from forseti_dist.learners.base import Rows
@@ -122,3 +123,15 @@ def test_the_favourable_label_decides_whose_rates_agree_however_it_is_spelled():
     assert ((in_job.score(table) >= 0.5) == expected).all()
     with pytest.raises(InputError, match="one of the labels"):
         model.fit(X, y, sensitive_features=S)
+
+
+@pytest.mark.parametrize("labels", [("approved", "denied"), ("yes", "no"), (0, 1)])
+def test_probabilities_and_explanations_agree_with_predict_whichever_class_is_favourable(people, labels):
+    X, y, S = people
+    X, y = X.join(S["gender"]), np.where(y, *labels)
+    tree = DecisionTreeClassifier(max_depth=2)  # few scores, so that many rows tie at a threshold
+    model = GroupThresholdClassifier(tree, sensitive="gender", positive=labels[0], random_state=0).fit(X, y)
+    accepted = model.predict(X) == labels[0]
+    assert ((model.predict_proba(X)[:, model.classes_.tolist().index(labels[0])] >= 0.5) == accepted).all()
+    found = explain.permutation_importance(model, X, y, metric="sp_gender", repeats=1)
+    assert found["baseline"][0] == pytest.approx(np.ptp(pd.Series(accepted).groupby(X["gender"]).mean()))

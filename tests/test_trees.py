@@ -126,3 +126,14 @@ def test_on_adult_theta_trades_auc_for_fairness(needs):
     assert aucs[0][0] > 0.89
     assert aucs[1][0] > 0.86
     assert aucs[1][1] < 0.64
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_many_rows_score_as_they_do_a_few_at_a_time(seed):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(12_000, 8))).add_prefix("x").mask(random.random((12_000, 8)) < seed % 3 / 8)
+    y = X["x0"].fillna(seed - 4) + X["x1"].isna() + X["x2"].fillna(0) + random.normal(size=len(X)) > 0
+    X["text"] = random.choice(list("abc"), len(X))
+    model = FairForestClassifier(1 + seed % 3, theta=0, max_depth=4, max_features=None, random_state=seed).fit(X, y)
+    halves = [model.predict_proba(half) for half in (X[:6000], X[6000:])]
+    assert (model.predict_proba(X) == np.concatenate(halves)).all()

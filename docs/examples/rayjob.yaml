@@ -28,7 +28,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: registry.example.com/forseti-dist:0.1.0
+              image: registry.example.com/forseti-dist:0.2.0
               envFrom:
                 - secretRef: {name: forseti-storage}
               resources:
@@ -44,7 +44,7 @@ spec:
           spec:
             containers:
               - name: worker
-                image: registry.example.com/forseti-dist:0.1.0
+                image: registry.example.com/forseti-dist:0.2.0
                 resources:
                   requests: {cpu: "16", memory: 16Gi}
                   limits: {cpu: "16", memory: 16Gi}

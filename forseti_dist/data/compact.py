@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.bayesnet.kernels import count, sum_lookups
-from forseti_dist.compiled import INT, array, kernel
+from forseti_dist.compiled import FLOAT, INT, array, kernel
 from forseti_dist.data.table import Floats, Integers
 
 _ROWS_IN_CACHE = 256
+_MOST_GROUPS_MULTIPLIED = 4
+_LARGEST = 1e30  # leaves single precision room for sums
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ class Compact:
         """[group, column]: the sum of each group's rows."""
         size, lines = self.width + 1, group.astype(np.uint32)[None]
         sums = count(self.cells + lines * np.uint32(size), self.numbers[-1], groups * size).reshape(groups, size)
-        sums[:, self.number_columns] = np.transpose([count(lines, values, groups) for values in self.numbers])
+        if groups <= _MOST_GROUPS_MULTIPLIED:
+            sums[:, self.number_columns] = (group == np.arange(groups)[:, None]) @ self.numbers.T
+        else:
+            sums[:, self.number_columns] = np.transpose([count(lines, values, groups) for values in self.numbers])
         return sums[:, :-1]
 
     def times(self, weights: Floats) -> Floats:
@@ -85,3 +90,27 @@ def _indicator_sums(cells: NDArray, weighted: NDArray, size: int) -> tuple[NDArr
                 for row in range(len(own)):
                     pairs[own[row], other[row]] += weights[row]
     return pairs, sums
+
+
+@kernel(array(np.float64), FLOAT, FLOAT, FLOAT, FLOAT, FLOAT, FLOAT[::1])
+def standardise(
+    values: NDArray, low: float, high: float, gap: float, centre: float, scale: float, out: NDArray
+) -> None:
+    """An infinity counts as `low` or `high`."""
+    for row in range(len(values)):
+        value = values[row]
+        value = gap if value != value else low if value == -np.inf else high if value == np.inf else value
+        value = (value - centre) / scale
+        out[row] = -_LARGEST if value < -_LARGEST else _LARGEST if value > _LARGEST else value
+
+
+@kernel(array(np.float64, 2), array(np.float64, 2), array(np.float64, 2))
+def weighted_squares(numbers: NDArray, centres: NDArray, weights: NDArray) -> NDArray:
+    """For each row of `numbers[column, row]`, its squared distance from one centre plus that from another."""
+    sums = np.zeros(numbers.shape[1])
+    for column in range(len(numbers)):
+        values, first, second = numbers[column], centres[0, column], centres[1, column]
+        of_first, of_second = weights[0, column], weights[1, column]
+        for row in range(len(sums)):
+            sums[row] += (values[row] - first) ** 2 * of_first + (values[row] - second) ** 2 * of_second
+    return sums

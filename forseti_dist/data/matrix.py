@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.table import MISSING, Column
+from forseti_dist.data.table import MISSING, Column, Floats
 from forseti_dist.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ MOST_INDICATORS = 100
 MOST_CELLS = 2**30
 _MOST_DOUBLE_CELLS = 2**24
 _COMPACT_ROWS, _COMPACT_CELLS = 2**15, 2**22
-_LARGEST = 1e30  # leaves single precision room for sums
 
 
 @dataclass(frozen=True)
@@ -34,36 +33,35 @@ class _Numbers:
     marks_gaps: bool
 
     @classmethod
-    def learn(cls, column: Column, standardise: bool) -> "_Numbers":
-        values = column.values
-        finite = values[np.isfinite(values)].astype(float, copy=False)
-        low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    def learn(cls, column: Column, standardised: bool) -> "_Numbers":
+        finite = values = column.values.astype(float, copy=False)
+        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        if has_odd := not np.isfinite([low, high]).all():
+            finite = values[np.isfinite(values)]
+            low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
         mean, spread = low, 1.0
         if low < high:
-            unit = max(-low, high)  # so that no square overflows
-            finite /= unit
-            mean, spread = float(finite.mean()) * unit, float(finite.std()) * unit or 1.0
-        centre, scale = (mean, spread) if standardise else (0.0, 1.0)
-        return cls(column.name, low, high, mean, centre, scale, bool(np.isnan(values).any()))
-
-    @property
-    def _safe(self) -> float:
-        """A size below which a value needs no mending."""
-        return min(_LARGEST * self.scale, 1e300) - abs(self.centre)
+            scaled = finite / (unit := max(-low, high))  # so that no square overflows
+            scaled -= (middle := scaled.mean())
+            mean, spread = middle * unit, np.sqrt(np.square(scaled, out=scaled).mean()) * unit or 1.0
+        centre, scale = (mean, spread) if standardised else (0.0, 1.0)
+        return cls(column.name, low, high, mean, centre, scale, has_odd and bool(np.isnan(values).any()))
 
     def names(self) -> list[str]:
         return [self.name, f"{self.name} = {MISSING}"][: 1 + self.marks_gaps]
 
     def write(self, column: Column, out: NDArray) -> None:
-        values = column.values.astype(float, copy=False)
+        out[:] = self.lines(column, np.empty(out.shape[::-1])).T
+
+    def lines(self, column: Column, out: Floats) -> Floats:
+        """Into `out[name, row]`."""
+        from forseti_dist.data.compact import standardise
+
+        values = np.ascontiguousarray(column.values, float)
         if self.marks_gaps:
-            out[:, 1] = np.isnan(values)
-        if (np.abs(values) < self._safe).all():
-            out[:, 0] = (values - self.centre) / self.scale
-            return
-        values = np.nan_to_num(values, nan=self.mean, posinf=self.high, neginf=self.low)
-        with np.errstate(over="ignore"):
-            out[:, 0] = np.clip((values - self.centre) / self.scale, -_LARGEST, _LARGEST)
+            out[1] = np.isnan(values)
+        standardise(values, self.low, self.high, self.mean, self.centre, self.scale, out[0])
+        return out
 
 
 @dataclass(frozen=True)
@@ -130,11 +128,12 @@ class Design:
         from forseti_dist.data.compact import Compact
 
         rows, width = row_count(columns), len(self.names) + 1
-        numbers = np.ones((len(self._held), rows))
+        numbers = np.empty((len(self._held), rows))
+        numbers[-1] = 1
         cells, number, text = np.empty((len(self.text_spans), rows), np.uint32), 0, 0
         for rule, column, span in zip(self._rules, columns, self._spans, strict=True):
             if isinstance(rule, _Numbers):
-                rule.write(column, numbers[number:].T)
+                rule.lines(column, numbers[number:])
                 number += span.stop - span.start
             else:
                 cells[text] = rule.positions(column, span.start, width)

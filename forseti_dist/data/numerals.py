@@ -24,7 +24,8 @@ def plain_numbers(cells: Text) -> Floats | None:
     """The quick way, for a column in which every number is written as a program would."""
     with suppress(pa.ArrowInvalid):
         for part in (cells[:100], cells):  # a cast that fails is slow
-            numbers = pc.cast(pc.if_else(pc.is_in(part, _AS_USUALLY_SPELLED), None, part), pa.float64())
+            is_gap = pc.is_in(part, _AS_USUALLY_SPELLED)
+            numbers = pc.cast(pc.if_else(is_gap, None, part) if pc.any(is_gap).as_py() else part, pa.float64())
         return numbers.to_numpy(zero_copy_only=False)
     return None
 

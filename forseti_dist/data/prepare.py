@@ -46,6 +46,7 @@ class Preparation:
         self._groups = {sheet.find(name, "groups", name): name for name in recipe.groups}
         for name in recipe.missing.keys() - {"*"}:
             sheet.find(name, "missing", name)
+        self._last_label: Column | None = None
         self._filter_rows()
 
     def column(self, name: str, want: Want = None) -> Column:
@@ -61,7 +62,9 @@ class Preparation:
 
     def label(self) -> Column:
         has_bounds = self._recipe.positive is not None and self._recipe.positive.bounds
-        return self.column(self._label, "numbers" if has_bounds else "categories")
+        if self._last_label is None or self._last_label.rows != len(self.sheet.rows):  # rows only ever go
+            self._last_label = self.column(self._label, "numbers" if has_bounds else "categories")
+        return self._last_label
 
     def labelled_groups(self) -> tuple[Table, Column, Condition]:
         """The table without features, the label as written, and the condition for the favourable outcome."""

@@ -1,6 +1,7 @@
 """Reading a table of metrics, one row per repetition and model, that was made anywhere."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ def read_results(source: str | Path | pd.DataFrame, reading: Reading) -> pd.Data
             raise InputError(f"{sheet.origin} should be a table with the columns {' and '.join(_NEEDED)}")
     names = {key: name for key in ("dataset", *_NEEDED, "setting") if (name := spelled_as(key, sheet.columns))}
     cells = Cells(sheet, reading.model_copy(update={"keep_case": tuple(names.values())}))
-    keys = pd.DataFrame({key: as_series(cells.column(name, "categories")) for key, name in names.items()})
+    keys = pd.DataFrame({key: _key(key, name, cells) for key, name in names.items()})
     keys["setting"] = keys["setting"].fillna("").astype(str) if "setting" in keys else ""
     for key, values in keys.items():
         _refuse(sheet, values.isna(), f"the {key} is empty")
@@ -45,6 +46,15 @@ def read_results(source: str | Path | pd.DataFrame, reading: Reading) -> pd.Data
     if not metrics:
         raise InputError("the table has no column of numbers")
     return pd.concat([keys, pd.DataFrame(metrics)], axis=1)
+
+
+def _key(key: str, name: str, cells: Cells) -> pd.Series:
+    """Repetitions are many, and as a rule whole numbers, which need none of the care that names do."""
+    if key == "repetition":
+        with suppress(InputError):
+            if (numbers := as_series(cells.column(name))).dtype.kind == "i":
+                return numbers
+    return as_series(cells.column(name, "categories"))
 
 
 def _metric(name: str, sheet: Sheet, cells: Cells) -> np.ndarray | None:

@@ -55,7 +55,7 @@ def merge_spellings(
     """
     spellings = [tidied(text) for text in texts]
     keys = spellings if keep_case else [folded(text) for text in spellings]
-    order = sorted({key for key in keys if key and folded(key) not in missing})
+    order = sorted({key for key in keys if key and not (missing and folded(key) in missing)})
     name_of = dict(zip(keys, spellings, strict=True))
     if len(name_of) < len(keys):
         rows = np.bincount(codes + 1, minlength=len(texts) + 1)[1:].tolist()

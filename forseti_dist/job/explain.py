@@ -30,7 +30,9 @@ class Importance(OfModels):
 
 class OfRows(Spec):
     row_numbers: tuple[Annotated[Whole, Field(ge=0)], ...] | None = Field(
-        None, min_length=1, description="particular rows in place of `rows`, counted from 0"
+        None,
+        min_length=1,
+        description="particular rows in place of `rows`, counted from 0 among those that the job keeps",
     )
 
     @model_validator(mode="after")

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from forseti_dist.data.conditions import Bounds
 from forseti_dist.data.recipe import Name, Names
 from forseti_dist.errors import unknown_name
+from forseti_dist.job.sweeps import tidy_name
 from forseti_dist.metrics.definitions import Direction, direction_of, fairness_metric
 from forseti_dist.spec import Number, Place, Spec, mistake
 
@@ -116,9 +117,10 @@ def is_about_decisions(metric: str) -> bool:
 
 
 def meant(name: str, labels: Labels) -> list[str]:
-    return list(
-        labels.get(name) or (label for label in _all(labels) if label.split() == name.replace(",", ", ").split())
-    )
+    if found := labels.get(name):
+        return list(found)
+    words = tidy_name(name).replace(",", ", ").split()
+    return [label for label in _all(labels) if tidy_name(label).split() == words]
 
 
 def _all(labels: Labels) -> list[str]:

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from forseti_dist.spec import Place, dotted, mistake
 MOST_SETTINGS = 10_000
 RANGES = {"uniform": "any number alike", "log_uniform": "any order of magnitude alike", "integers": "whole numbers"}
 _DIGITS = 4
+_ROUNDING_ERROR = re.compile(r"\d+\.(?=\d{15})0*[1-9]?\d*(0{9}|9{9})\d\d?\b(e-?\d+)?")
 _DRAWS_PER_SETTING = 50
 
 Plain = str | int | float | bool | None
@@ -61,12 +63,13 @@ def expand(given: Mapping[str, Any], seed: int) -> list[Setting]:
 
 
 def setting_name(parameters: Mapping[str, Plain]) -> str:
-    return ", ".join(f"{key}={_written(value)}" for key, value in parameters.items())
+    texts = (f"{key}={value if isinstance(value, str) else json.dumps(value)}" for key, value in parameters.items())
+    return tidy_name(", ".join(texts))
 
 
-def _written(value: Plain) -> str:
-    """Without the rounding error that `np.linspace` leaves."""
-    return value if isinstance(value, str) else json.dumps(float(f"{value:.12g}") if type(value) is float else value)
+def tidy_name(name: str) -> str:
+    """Without the rounding errors that `np.linspace` leaves."""
+    return _ROUNDING_ERROR.sub(lambda found: repr(float(f"{float(found[0]):.12g}")), name)
 
 
 def label_of(name: str, setting: str) -> str:

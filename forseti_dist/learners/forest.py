@@ -1,14 +1,15 @@
 """The SCAFF tree and forest."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, PlainValidator
 
-from forseti_dist.data.binning import MOST_BINS, Bins, encode, tree_bins
+from forseti_dist.data.binning import MOST_BINS, Bins, NumberBins, encode, tree_bins
 from forseti_dist.data.table import Bytes, Floats, Table, intersect
 from forseti_dist.learners.base import Learner, Rows
 from forseti_dist.spec import Number, Whole
@@ -16,6 +17,7 @@ from forseti_dist.spec import Number, Whole
 if TYPE_CHECKING:
     from forseti_dist.trees.forest import Forest
 
+_FEWEST_ROWS_TO_PRUNE = 10_000
 _FEATURE_RULES = {"sqrt": math.sqrt, "log2": math.log2}
 
 
@@ -39,7 +41,25 @@ class FittedForest:
     forest: "Forest"
 
     def score(self, table: Table, threads: int = 1) -> Floats:
-        return self.forest.score(encode(self.bins, table.features, threads), threads)
+        is_long = table.features[0].rows >= _FEWEST_ROWS_TO_PRUNE if table.features else False
+        bins, forest = self._pruned if is_long else (self.bins, self.forest)
+        return forest.score(encode(bins, table.features, threads), threads)
+
+    @cached_property
+    def _pruned(self) -> tuple[list[Bins], "Forest"]:
+        """The same model without the edges that no split uses, each of which costs a pass over its column."""
+        if len(self.forest.nodes) > sum(rule.size for rule in self.bins):
+            return self.bins, self.forest
+        bins, nodes = self.bins.copy(), self.forest.nodes.copy()
+        last_left = nodes["cut"].astype(int) - nodes["missing_left"]
+        is_split = nodes["left"] != np.concatenate([np.arange(size) for size in self.forest.sizes])
+        for feature, rule in enumerate(bins):
+            if isinstance(rule, NumberBins):
+                own = is_split & (nodes["feature"] == feature) & (last_left >= 0)
+                used = np.unique(last_left[own & (last_left < len(rule.edges))])
+                nodes["cut"][own] = used.searchsorted(last_left[own]) + nodes["missing_left"][own]
+                bins[feature] = NumberBins(rule.edges[used])
+        return bins, replace(self.forest, nodes=nodes)
 
 
 class FairTree(Learner):

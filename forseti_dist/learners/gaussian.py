@@ -23,9 +23,12 @@ class _Normals:
 
     def log_ratios(self, columns: slice | np.ndarray, values: Floats) -> Floats:
         """Of each row of `values[column, row]`."""
-        means, variances = self.means[:, columns, None], self.variances[:, columns, None]
-        squares = (values - means[0]) ** 2 / variances[0] - (values - means[1]) ** 2 / variances[1]
-        return (squares.sum(axis=0) + np.log(variances[0] / variances[1]).sum()) / 2
+        from forseti_dist.data.compact import weighted_squares
+
+        means, variances = (np.ascontiguousarray(each[:, columns]) for each in (self.means, self.variances))
+        return (
+            weighted_squares(values, means, [[1], [-1]] / variances) + np.log(variances[0] / variances[1]).sum()
+        ) / 2
 
 
 @dataclass(frozen=True)
@@ -76,4 +79,7 @@ class GaussianNaiveBayes(Unconstrained):
 
 def _squares(numbers: Floats, means: Floats, label: np.ndarray) -> Floats:
     """[class, column]: the sums of squares about the classes' means."""
-    return np.array([((numbers.compress(label == of, axis=1) - means[of, :, None]) ** 2).sum(axis=1) for of in (0, 1)])
+    members = np.array([label == 0, label == 1], float)
+    return np.transpose(
+        [members @ np.square(line - own.take(label)) for line, own in zip(numbers, means.T, strict=True)]
+    )

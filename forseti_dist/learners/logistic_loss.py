@@ -8,12 +8,12 @@ from scipy.linalg import lu_factor, lu_solve
 
 from forseti_dist.data.compact import Compact, by_block
 from forseti_dist.data.table import Bytes, Floats
-from forseti_dist.threads import in_threads
+from forseti_dist.threads import in_threads, without_blas_threads
 
 _MOST_STEPS = 2000
 _SMALLEST_GAIN = 1e-11
 _COLUMNS_PER_REUSE = 4
-_ROWS_PER_WEIGHT_TO_START = 2000
+_ROWS_PER_WEIGHT_TO_START = 500
 
 
 class Loss:
@@ -131,7 +131,7 @@ def minimise_within(loss: Loss, start: Floats, constraints: Floats, bound: float
     from scipy.optimize import LinearConstraint, minimize
 
     # The floor keeps those coordinates sound where the classes are separable.
-    curvatures, directions = np.linalg.eigh(loss.hessian(start, least_variance=0.01))
+    curvatures, directions = np.linalg.eigh((loss.thinned() or loss).hessian(start, least_variance=0.01))
     basis = directions / np.sqrt(np.maximum(curvatures, 1e-10))
 
     def objective(step: Floats) -> tuple[float, Floats]:
@@ -141,7 +141,8 @@ def minimise_within(loss: Loss, start: Floats, constraints: Floats, bound: float
     now = constraints @ start
     limits = LinearConstraint(constraints @ basis, -bound - now, bound - now)
     options = {"maxiter": 1000, "ftol": 1e-9}
-    found = minimize(objective, np.zeros_like(start), jac=True, method="SLSQP", constraints=limits, options=options)
+    with without_blas_threads():
+        found = minimize(objective, np.zeros_like(start), jac=True, method="SLSQP", constraints=limits, options=options)
     if not found.success:
         raise ArithmeticError(f"fair logistic regression did not converge: {found.message}")
     return start + basis @ found.x

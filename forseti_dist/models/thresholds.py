@@ -12,9 +12,11 @@ from pydantic_core import PydanticCustomError
 from forseti_dist import learners
 from forseti_dist.data.table import Floats, Table
 from forseti_dist.errors import InputError
-from forseti_dist.learners.base import BELOW_HALF, Fitted
+from forseti_dist.learners.base import Fitted
 from forseti_dist.models.base import Classifier, Names
 from forseti_dist.spec import validated
+
+_STEP = 2.0**-53  # the least distance from one half that survives 1 - score
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class _Reversed:
 
     def score(self, table: Table, threads: int = 1) -> Floats:
         score = self.model.score(table, threads)
-        return np.where(score >= 0.5, np.minimum(1 - score, BELOW_HALF), 1 - score)
+        return np.where(score >= 0.5, np.minimum(1 - score, 0.5 - _STEP), np.maximum(1 - score, 0.5 + _STEP))
 
 
 class GroupThresholdClassifier(Classifier):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from forseti_dist.compiled import BOOL, INT, array, helper, kernel
 
 _TIE = 1e-12
+_ROWS_TOGETHER = 64
 
 
 class Tree(NamedTuple):
@@ -174,13 +175,21 @@ def _grow(
 def _leaf_rates(
     left: NDArray, line: NDArray, bound: NDArray, rate: NDArray, numbers: NDArray, cells: NDArray
 ) -> NDArray:
-    rates = np.empty(numbers.shape[1])
-    for row in range(len(rates)):
-        node = 0
-        while left[node]:
-            if line[node] < len(numbers):
-                node = left[node] + (np.float32(numbers[line[node], row]) > bound[node])
-            else:
-                node = left[node] + (cells[line[node] - len(numbers), row] == bound[node])
-        rates[row] = rate[node]
+    rates, reached = np.empty(numbers.shape[1]), np.empty(_ROWS_TOGETHER, np.int64)
+    for first in range(0, len(rates), _ROWS_TOGETHER):  # so that no row waits for its own last step
+        rows, is_moving = min(_ROWS_TOGETHER, len(rates) - first), True
+        for place in range(rows):
+            reached[place] = 0
+        while is_moving:
+            is_moving = False
+            for place in range(rows):
+                node, row = np.uint64(reached[place]), np.uint64(first + place)
+                if left[node]:
+                    if line[node] < len(numbers):
+                        goes_right = np.float32(numbers[np.uint64(line[node]), row]) > bound[node]
+                    else:
+                        goes_right = cells[np.uint64(line[node] - len(numbers)), row] == bound[node]
+                    reached[place], is_moving = left[node] + goes_right, True
+        for place in range(rows):
+            rates[first + place] = rate[reached[place]]
     return rates

@@ -12,7 +12,7 @@ from forseti_dist.trees.grow import grow_trees
 from forseti_dist.trees.predict import mean_leaf_rate
 
 MOST_GROUPS = 100_000
-_FEWEST_VISITS_PER_THREAD = 1_000_000  # of rows to trees
+_FEWEST_STEPS_PER_THREAD = 4_000_000  # of rows down trees
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Forest:
         def score_part(part: NDArray) -> NDArray:
             return mean_leaf_rate(self.nodes, self.sizes, np.ascontiguousarray(part))
 
-        threads = min(threads, codes.shape[1] * len(self.sizes) // _FEWEST_VISITS_PER_THREAD)
+        threads = min(threads, int(codes.shape[1] * np.log2(self.sizes).sum() // _FEWEST_STEPS_PER_THREAD))
         return np.concatenate(in_threads(threads, score_part, parts(codes, threads)))
 
 

@@ -53,7 +53,7 @@ def permutation_importance(
     headers = subject.headers if columns is None else inputs.as_list(columns)
     if not metrics or not headers:
         raise InputError("metric and columns should each have at least one name")
-    label = inputs.label_of(X, y, positive)
+    label = inputs.label_of(X, y, subject.positive)
     subject.require_known_labels(y)
     has_groups = importance.needs_groups(metrics) or sensitive is not None
     groups = inputs.groups_of(subject.frame, sensitive, sensitive_features, model) if has_groups else ()

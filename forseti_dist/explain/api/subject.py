@@ -40,7 +40,10 @@ class Subject:
                 **{what: rows if np.ndim(rows) == 2 else self.frame}, sensitive_features=sensitive_features
             )
         self._model, self._is_classifier = model, is_classifier(model)
-        self._favourable = favourable_class(model, positive) if self._is_classifier else 1
+        self.positive = (
+            getattr(_last_step(model), "positive", None) if positive is None and _ends_in_ours(model) else positive
+        )
+        self._favourable = favourable_class(model, self.positive) if self._is_classifier else 1
         self._is_ours = isinstance(model, Classifier) and type(model).predict_proba is Classifier.predict_proba
         self.headers = self._fitted_headers(what)
         self._given = None if sensitive_features is None else inputs.sensitive_frame(sensitive_features, model)
@@ -169,7 +172,7 @@ class Subject:
         def through(build: Any, model: Any) -> Score:
             if self._is_classifier:
                 # Our estimators give an even chance to their second class, and scikit-learn's to their first.
-                wins_ties = self._favourable == isinstance(_last_step(model), Classifier)
+                wins_ties = self._favourable == _ends_in_ours(model)
                 model = ClassifierFunction(model, self._favourable, wins_ties)
             return ForeignScore(model, list(codec_of), build, {name: codec_of[name] for name in self.apart})
 
@@ -204,6 +207,10 @@ def _takes_sensitive(model: Any) -> bool:
     if not hasattr(model, "get_metadata_routing"):
         return False
     return bool(get_routing_for_object(model).consumes("predict_proba", ["sensitive_features"]))
+
+
+def _ends_in_ours(model: Any) -> bool:
+    return isinstance(_last_step(model), Classifier)
 
 
 def _last_step(model: Any) -> Any:

@@ -91,12 +91,8 @@ def as_additive(
     build, model = taken_apart(model, codecs) or (build, model)
     try:
         found = _probed(partial(_log_odds, model, build), tried, ends, real) * (2 * favourable - 1)
-    except (
-        ValueError,
-        TypeError,
-        IndexError,
-    ):  # such as a category that the encoder refuses, and may never be asked about
-        return None
+    except (ValueError, TypeError, IndexError):
+        return None  # such as a category that the encoder refuses, and may never be asked about
     terms: dict[str, Term] = {}
     for header, moves in zip(tried, np.split(found - found[0], ends)[1:], strict=False):
         kind = _ByCategory if header not in numbers else _ByCode if is_bayes else _line

@@ -33,6 +33,7 @@ def varied_forest(fitted: FittedForest, features: list[str], table: Table) -> Va
         """[variation, row], of some trees."""
         occurs = np.bincount(tried.ravel()) > 0
         distinct, splits = np.flatnonzero(occurs).astype(np.uint8), np.flatnonzero(splits_on == feature)
+        # By the rule in trees/nodes.py, which the kernels below repeat: Numba would not notice an edit elsewhere.
         goes_right = distinct + nodes["missing_left"][splits, None] > nodes["cut"][splits, None]
         is_asked = np.zeros((len(sizes), len(distinct)), bool)
         is_asked[trees, 0] = True

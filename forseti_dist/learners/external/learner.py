@@ -58,6 +58,7 @@ class External(Learner):
         check_attribute(self.options.attribute, sensitive)
 
     def load(self) -> None:
+        import forseti_dist.data.compact
         import forseti_dist.learners.external.calls  # noqa: F401
 
         self.prototype.fresh()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from forseti_dist.errors import InputError
@@ -41,7 +42,7 @@ def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
             return learner
 
     ours = [part for part in parts_of(estimator).values() if is_ours(part)]
-    if any(map(_picks_columns_by_name, parts_of(estimator).values())):
+    if any(map(_picks_columns_by_name, _given_raw_rows(estimator))):
         chosen.setdefault("encode", False)
     usual = Options(encode=not ours, use_sensitive=any(map(finds_groups_in_x, ours)))
     options = Options.model_validate(dict(usual) | chosen)
@@ -62,6 +63,14 @@ def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
         predicts_with_groups=any(keywords(estimator, method, GROUPS) for method in (*_ANSWERS, "decision_function")),
         attempts_fairness=fits_with_groups or not all(part.as_learner().is_unconstrained for part in ours),
     )
+
+
+def _given_raw_rows(estimator: Any) -> list[Any]:
+    """Its parts, less those that come after another in a pipeline."""
+    parts = parts_of(estimator).values()
+    later = (step for part in parts if isinstance(part, Pipeline) for _, step in part.steps[1:])
+    fed = {id(each) for step in later for each in parts_of(step).values()}
+    return [part for part in parts if id(part) not in fed]
 
 
 def _picks_columns_by_name(part: Any) -> bool:
