@@ -117,7 +117,12 @@ def _read(
         score, cut = favourable_decisions(predicted, labels, positive), THRESHOLD
     else:
         score, cut = _scores(preparation, name, labels, positive, threshold, is_risk)
-    sheet.notes.append(f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows.")
+    rule = ""
+    if is_risk or (not is_decision and (threshold is not None or ((score != 0) & (score != 1)).any())):
+        rule = f": those {'below' if is_risk else 'from'} {THRESHOLD if threshold is None else threshold}" + " up" * (
+            not is_risk
+        )
+    sheet.notes.append(f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows{rule}.")
     predictions = Predictions(grouped.label, grouped.sensitive, score, cut)
     return replace(predictions, features=preparation.features() if recipe.features else ()), sheet.notes
 

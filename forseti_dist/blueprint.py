@@ -1,16 +1,28 @@
 """All that an analysis needs besides the stored trials. It is saved with them, so a study opens without its data."""
 
+import re
+from collections.abc import Sequence
+
 from pydantic import BaseModel
 
 from forseti_dist.data.splits import Design
 from forseti_dist.job.questions import Questions, Selection
 from forseti_dist.job.sweeps import Plain, label_of
 
+_DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
+
+
+def dropped_rows(notes: Sequence[str]) -> list[str]:
+    """Those of a dataset's notes that tell of rows left out."""
+    return list(filter(_DROPPED_ROWS.match, notes))
+
 
 class ArmRecord(BaseModel):
     model: str
     setting: str = ""
+    kind: str = ""
     parameters: dict[str, Plain] = {}
+    is_added: bool = False  # by us, for the verdicts
     is_unconstrained: bool = False
     is_reference: bool = False
     selection: Selection | None = None  # with `select` written out as labels

@@ -124,7 +124,9 @@ def _arms(job: Job) -> list[ArmRecord]:
         ArmRecord(
             model=model,
             setting=setting_name(parameters),
+            kind=str(model_settings(learner)["kind"]),
             parameters=parameters,
+            is_added=model not in job.models,
             is_unconstrained=learner.is_unconstrained,
             is_reference=learner.is_reference,
         )

@@ -221,3 +221,17 @@ def test_only_a_different_audit_warns_of_replacing_the_last(scored, tmp_path, re
     assert not any("replaces" in str(each.message) for each in recwarn)
     with pytest.warns(UserWarning, match="replaces another audit"):
         audit(scored.assign(q=scored["p"]), score="q", out=tmp_path, report=False)
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({}, "from 0.5 up"),
+        ({"threshold": 0.8}, "from 0.8 up"),
+        ({"threshold": 0.3, "lower_is_favourable": True}, "below 0.3"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:the predictions run against")
+def test_the_methods_give_the_threshold(scored, tmp_path, options, said):
+    audit(scored, out=tmp_path, draws=0, **options)
+    assert f"of the rows: those {said}." in (tmp_path / "methods.txt").read_text("utf-8")

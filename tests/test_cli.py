@@ -112,3 +112,13 @@ def test_a_mistake_in_the_only_source_is_told_once(forseti):
 
 def test_version(forseti):
     assert forseti("--version").stdout == f"forseti-dist {version('forseti-dist')}\n"
+
+
+def test_named_rows_with_the_outcome_are_not_counted_as_rejected(forseti, tmp_path):
+    named = "explain.counterfactuals={models: [nb], row_numbers: [0, 1, 2, 3, 4, 5, 6, 7], generations: 3}"
+    printed = forseti("run", "small.yaml", "--workers", "0", "--set", "repetitions=1", "--set", named).stdout
+    fewest = pd.read_csv(tmp_path / "runs/small/explanations/counterfactuals.csv").groupby("row")["o3"].min()
+    rejected = fewest[fewest > 0]
+    assert 1 < len(rejected) < 7
+    assert f"{8 - len(rejected)} named rows with the outcome already" in printed
+    assert f"for {len(rejected)} of {len(rejected)} rejected rows, with {rejected.mean():.2f} changes" in printed

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 import forseti_dist
 from forseti_dist.cli import app
 from forseti_dist.job.document import parse_yaml
+from forseti_dist.learners import kinds
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:Setting an? (value on a Series|item of incompatible)"
@@ -82,9 +83,14 @@ def test_the_commands_run_or_at_least_parse(page, forseti, monkeypatch):
 
 # The explainers' tests run their own page.
 @with_any(lambda page: page.name != "explanations.md" and blocks(page, "python"))
-def test_the_python_runs(page):
-    names = {}
+def test_the_python_runs(page, job, monkeypatch):
+    names = {"__name__": __name__}
     exec("\n".join([GIVEN.get(page.name, ""), *blocks(page, "python")]), names)
+    if page.name == "architecture.md":
+        monkeypatch.setitem(kinds.KINDS, "base_rate", names["BaseRate"])
+        monkeypatch.setitem(kinds._KIND_OF, names["BaseRate"], "base_rate")
+        job["models"]["new"] = {"kind": "base_rate", "prior": 2}
+        assert run_here(job, "out").verdicts.set_index("model")["verdict"]["new"] == "constant"
     if page.name == "python.md":
         assert len(names["study"].verdicts) == 4
         assert names["report"]["sp_gender"] < 0.2

@@ -262,7 +262,9 @@ def test_the_methods_name_each_choice_that_shaped_the_result(loans, tmp_path):
     methods = study_document(run_here(job, tmp_path)).methods
     for fact in (
         "the next of 3 stratified folds for testing (rows with equal person stayed together)",
-        "we left out 40 rows at random",
+        "nb (naive_bayes; 2 settings; bins 2 and 5)",
+        "Left out 40 rows at random. Favourable: approved is yes",
+        "Using 200 rows",
         "best was the one of 2 settings with the highest accuracy",
         "among those with sp at most 0.2",
         "Equivalence within ±0.02",

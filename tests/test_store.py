@@ -194,3 +194,9 @@ def test_a_damaged_blueprint_is_named(tmp_path):
     (folder / "blueprint.json").write_text("{")
     with pytest.raises(InputError, match=r"blueprint\.json is damaged"):
         forseti_dist.open_study(folder)
+
+
+def test_negative_numbers_among_text_stay_numbers_and_formulas_do_not(tmp_path):
+    with open_store(tmp_path, "study") as store:
+        store.write_csv("t.csv", pd.DataFrame({"value": ["-2", "-1.5e-07", "-2+3", "-A1", "low"]}))
+    assert (tmp_path / "t.csv").read_text().split() == ["value", "-2", "-1.5e-07", "'-2+3", "'-A1", "low"]

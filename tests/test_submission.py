@@ -1,6 +1,7 @@
 """What goes to a cluster and what comes back, without a cluster."""
 
 import json
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pandas as pd
@@ -13,7 +14,7 @@ from forseti_dist.errors import ClusterError
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.schema import Job
 from forseti_dist.store import look_into
-from forseti_dist.submission import bundle, transfer
+from forseti_dist.submission import bundle, studies, transfer
 
 
 def packed(job, folder, with_data=True):
@@ -109,3 +110,12 @@ def test_own_code_inside_another_model_is_found_by_a_bundle_and_by_the_resolved_
     packed(resolved, tmp_path).extractall(tmp_path / "head")
     (code / "mine.py").unlink()
     assert untimed(run_here(tmp_path / "head" / bundle.JOB_FILE, tmp_path / "there").results).equals(expected)
+
+
+def test_fetching_a_smaller_job_over_a_larger_one_says_so(job, tmp_path, monkeypatch):
+    run_here(job, tmp_path / "here")
+    run_here(job, tmp_path / "head", repetitions=2)
+    sent = {"blueprint.json": (tmp_path / "head/blueprint.json").read_bytes()}
+    monkeypatch.setattr(studies, "_next_files", lambda *_: (sent, False))
+    with pytest.warns(UserWarning, match="replaces the results of another job"):
+        assert len(studies.fetch(SimpleNamespace(studies=dict), "small", tmp_path / "here").results) == 6

@@ -87,6 +87,8 @@ def stop(name: Name, address: Address) -> None:
     with exit_codes():
         server = _server(address)
         latest = server.latest(name)
+        if latest.state == "succeeded":
+            return typer.echo(f"{name} has already finished.")
         server.stop(latest.id)
         typer.echo(f"{name} has {server.wait(latest.id).state}. Finished trials are kept: submit it again to go on.")
 
@@ -129,7 +131,7 @@ def _see_through(server: "JobsServer", name: str, out: str | None) -> None:
 def _news(server: "JobsServer", submission: "Submission") -> str:
     """The log's last word on its trials or, if it ended without one, its last line."""
     lines = server.log(submission.id).strip().splitlines() or [""]
-    line = next((line for line in reversed(lines) if re.search(r"^Error|\btrials\b", line)), lines[-1])
+    line = next((line for line in reversed(lines) if re.search(r"^Error|\b(trials?|results in)\b", line)), lines[-1])
     return " ".join(re.sub("[━╸╺]", "", line).split())
 
 

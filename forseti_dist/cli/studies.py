@@ -37,7 +37,9 @@ def run(
             )
             return
         study = runner.run(job, out, workers=workers, address=address, overrides=overrides(settings))
-        show(study, f"{len(study.results):,} trials in {time.perf_counter() - started:.1f} s. ")
+        # A selection's trials on validation rows give no result of their own.
+        noun = "results" if "chosen" in study.results else "trials"
+        show(study, f"{len(study.results):,} {noun} in {time.perf_counter() - started:.1f} s. ")
     if len(study.failures):
         raise typer.Exit(1)
 

@@ -1,10 +1,11 @@
 """The explanations that a job asks for, each keyed by everything that decides it."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord, PieceRecord
+from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord, PieceRecord, dropped_rows
 from forseti_dist.errors import Unsettled
 from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tables import columns_of
@@ -107,6 +108,9 @@ class _Planner:
             if number >= self._rows:
                 message = f"{self._dataset.name} has only the rows 0 to {self._rows - 1}"
                 raise Unsettled(message, "explain", part, "row_numbers", index)
+        if numbers and dropped_rows(self._dataset.notes):
+            kept = f"the {self._rows:,} rows that the job keeps of {self._dataset.name}"
+            warnings.warn(f"`row_numbers` count among {kept}, not among the table's own.", stacklevel=2)
         return list(dict.fromkeys(numbers))
 
     def _settings(self, part: str, asked: Search) -> SearchSettings:

@@ -101,6 +101,7 @@ def _sections(view: View, in_full: bool) -> list[Section]:
         section("Correlations", metrics.correlations(view, with_points=in_full)),
         section("Cost", metrics.cost(view)),
         section("Networks", networks.networks(view)),
+        section("Explained selections", explanations.choices(view)),
         section("Importance", explanations.importances(view)),
         section("Correlations with the label", explanations.label_correlations(view)),
         section("Rules", explanations.rules(view)),

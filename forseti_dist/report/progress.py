@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from forseti_dist.blueprint import DatasetRecord
+from forseti_dist.errors import counted
 from forseti_dist.report.console import console, printable
 
 _SECONDS_BETWEEN_LINES = 10
@@ -34,7 +35,7 @@ def progress_bar(stored: int, pending: int, shown: bool, unit: str = "trials") -
     if stored:
         out.print(f"{stored:,} of {stored + pending:,} {unit} are already stored.")
     if pending:
-        out.print(f"Starting {pending:,} {unit}.")
+        out.print(f"Starting {counted(pending, unit.removesuffix('s'))}.")
     columns = BarColumn(), MofNCompleteColumn(), TextColumn(f"{unit}, time left"), TimeRemainingColumn()
     is_live = shown and pending > 0 and out.is_terminal
     bar = Progress(

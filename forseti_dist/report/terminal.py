@@ -15,7 +15,9 @@ from forseti_dist.report.terminal_tests import print_ranks, print_tests
 from forseti_dist.report.wording import (
     FEW_REPETITIONS,
     VERDICTS,
+    added_models,
     arrow,
+    balance,
     cautions,
     duration,
     labels_of,
@@ -37,6 +39,8 @@ def print_study(out: Console, study: Study) -> None:
         _print_overview(out, study)
     for dataset in datasets if in_full else ():
         _print_dataset(out, Part(study, dataset))
+    for text in added_models(study):
+        out.print(printable(text) + "\n", style="dim")
     print_ranks(out, study.ranks)
     print_tests(out, study.tests, each_dataset=in_full)
     print_explanations(out, study)
@@ -123,7 +127,11 @@ def _print_verdicts(out: Console, verdicts: pd.DataFrame) -> None:
     _print_meanings(out, verdicts)
     fairest = verdicts[verdicts["fairest"].astype(bool)]
     for row in fairest.itertuples():
-        sentences = [f"The fairest informed model is {row.label}.", *(f"It {move}." for move in moves(row))]
+        sentences = [
+            f"The fairest informed model is {row.label}.",
+            balance(row),
+            *(f"It {move}." for move in moves(row)),
+        ]
         out.print(printable(" ".join(sentences)) + "\n")
     if fairest.empty:
         out.print("No model is shown to be fairer for a better reason than guessing.\n")

@@ -8,7 +8,7 @@ from rich.console import Console
 from forseti_dist.errors import counted
 from forseti_dist.job.sweeps import label_of
 from forseti_dist.report.console import printable
-from forseti_dist.report.wording import number
+from forseti_dist.report.wording import first_choices, number
 from forseti_dist.study import Study
 
 _MOST_MODELS, _MOST_NAMED = 12, 3
@@ -18,6 +18,7 @@ def print_explanations(out: Console, study: Study) -> None:
     if not study.explanations:
         return
     subjects = list(dict.fromkeys(piece.subject for piece in study.blueprint.pieces))
+    choices = {(row.dataset, row.model): f", here {row.chosen}" for row in first_choices(study)}
     out.print("\nExplanations, of the first repetition's models", style="bold")
     for dataset, model, setting in subjects[:_MOST_MODELS]:
         own = {
@@ -26,7 +27,7 @@ def print_explanations(out: Console, study: Study) -> None:
             if "model" in table
         }
         if lines := [line for name, describe in _DESCRIBERS.items() if name in own for line in describe(own)]:
-            out.print(printable(f"{label_of(model, setting)} on {dataset}"))
+            out.print(printable(f"{label_of(model, setting)} on {dataset}" + choices.get((dataset, model), "")))
             out.print("\n".join(f"  {printable(line)}" for line in lines))
     more = f", with {counted(len(subjects) - _MOST_MODELS, 'more model')}" * (len(subjects) > _MOST_MODELS)
     out.print(f"The tables are in explanations/{more}.\n")
@@ -48,6 +49,9 @@ def _ice(own: dict[str, pd.DataFrame]) -> Iterator[str]:
 
 def _counterfactuals(own: dict[str, pd.DataFrame]) -> Iterator[str]:
     fewest = own["counterfactuals"].groupby("row")["o3"].min()
+    if unchanged := int((fewest == 0).sum()):
+        yield f"counterfactuals: {counted(unchanged, 'named row')} with the outcome already"
+    fewest = fewest[fewest > 0]
     if searched := len(fewest) + int((own["not_found"]["search"] == "counterfactuals").sum()):
         cost = f", with {number(fewest.mean(), 2)} changes on average" * bool(len(fewest))
         yield f"counterfactuals: for {len(fewest):,} of {counted(searched, 'rejected row')}{cost}"

@@ -66,6 +66,12 @@ def what_would_settle(test: Any) -> str:
     )
 
 
+def balance(verdict: Any) -> str:
+    """Where one outcome is rare, accuracy hides most of what a model gives up."""
+    before = verdict.balanced_accuracy - verdict.balanced_accuracy_change
+    return f"Its balanced accuracy is {number(verdict.balanced_accuracy)} against {number(before)}; a coin's is 0.5."
+
+
 def moves(verdict: Any) -> Iterator[str]:
     """What a model does to the groups, the largest changes first."""
     for verb, text in (("lifts", verdict.lifted), ("lowers", verdict.lowered)):
@@ -111,6 +117,23 @@ def unfinished(study: Study) -> str:
     if len(study.results) + len(study.failures) >= planned:
         return ""
     return f"The study is unfinished, with {len(study.results):,} of {planned:,} results. Run its job again to go on."
+
+
+def first_choices(study: Study) -> Iterable[Any]:
+    """What each selection chose in the repetition that is explained."""
+    if "chosen" not in study.results:
+        return ()
+    return study.results.query("repetition == 0").dropna(subset="chosen")[["dataset", "model", "chosen"]].itertuples()
+
+
+def added_models(study: Study) -> Iterator[str]:
+    """For one that is called the reference, and is not."""
+    for arm in study.blueprint.arms:
+        if arm.is_added and (others := sorted(set(study.verdicts["reference"].dropna()) - {arm.label})):
+            yield (
+                f"The model called {arm.model} is a naive Bayes that was added in case no plain model did better. "
+                f"The verdicts are against {listed(others)}, where that did."
+            )
 
 
 def hint(metric: str) -> str:

@@ -14,7 +14,7 @@ _LABEL = r"label|target|class|outcome|result|decision|approv\w*|accept\w*|admit\
 _ADVERSE = r"default\w*|recid\w*|churn\w*|fraud\w*|denied|reject\w*|attrition|risk|fail\w*|dropout|died|death|bad"
 _SENSITIVE = (
     r"sex|gender|geschlecht|sexe|sexo|male|female|race|ethnic\w*|black|religio\w*|disab\w*",
-    r"age|alter|marital|nationality|citizen\w*|foreign|migra\w*",
+    r"age|alter|marital|marriage|nationality|citizen\w*|foreign|migra\w*",
 )
 _GOOD = r"1|true|yes|y|ja|oui|s[ií]|good|high|pass\w*|approv\w*|accept\w*|admit\w*|hired|granted|paid|repaid|>.*"
 _BAD = r"0|-1|false|no|n|nein|non|low|none|not .*|<.*"

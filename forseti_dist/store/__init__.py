@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 import uuid
 from collections.abc import Collection, Iterator
@@ -24,6 +25,7 @@ Kind = Literal["study", "comparison", "audit"]
 MARKER = "study.json"
 _SECONDS_PER_PART = 2.0
 _ELSEWHERE = "Choose a new or empty folder."
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -125,4 +127,5 @@ def _one(kind: object) -> str:
 
 def _as_text(cell: object) -> object:
     """Keep a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not _NEGATIVE.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell

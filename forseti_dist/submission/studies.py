@@ -2,7 +2,9 @@
 
 import re
 import time
+import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -11,6 +13,7 @@ from forseti_dist.cluster.jobs_server import JobsServer, Submission
 from forseti_dist.errors import ClusterError, InputError
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.schema import Job
+from forseti_dist.provenance import read_blueprint
 from forseti_dist.runner import prepare
 from forseti_dist.store import look_into, open_store
 from forseti_dist.store.places import as_url
@@ -83,13 +86,26 @@ def fetch(server: JobsServer, name: str, out: str | Path, store: str | None = No
     # A cluster that was restarted has forgotten its jobs, but not their folders.
     store = _checked_store(store) if store else studies[name].store if name in studies else None
     have, has_more = list(look_into(out, "study").parts.sound()), True
+    earlier = _extent(out)
     while has_more:
         files, has_more = _next_files(server, store or f"{_STUDIES}/{_checked_name(name)}", have)
         with open_store(out, "study") as local:
             for file, content in files.items():
                 local.write_bytes(file, content)
         have += files
+    now = _extent(out)
+    if any(now.get(key, 0) < times for key, times in earlier.items()):
+        advice = "Its trials are kept: running it again brings them back at once."
+        warnings.warn(f"This replaces the results of another job in {out}. {advice}", stacklevel=2)
     return open_study(out)
+
+
+def _extent(folder: str | Path) -> dict[str, int]:
+    """The repetitions that the folder's latest job has of each trial."""
+    with suppress(InputError):  # it has no job
+        blueprint = read_blueprint(look_into(folder, "study"))
+        return {key: blueprint.repetitions for dataset in blueprint.datasets for key in dataset.keys.values()}
+    return {}
 
 
 def _next_files(server: JobsServer, store: str, have: list[str]) -> tuple[dict[str, bytes], bool]:

@@ -17,7 +17,9 @@ from forseti_dist.report.wording import (
     NOTHING_TESTED,
     TESTS,
     VERDICTS,
+    added_models,
     arrow,
+    balance,
     chance,
     hint,
     labels_of,
@@ -38,7 +40,7 @@ _OTHERS = {
 def findings(view: View) -> Iterator[Note]:
     """One dataset's answer, of which the first note is the headline."""
     yield Note(headline(view))
-    if others := " ".join([*_other_verdicts(view), *_blind_models(view)]):
+    if others := " ".join([*_other_verdicts(view), *_blind_models(view), *added_models(view.study)]):
         yield Note(others)
 
 
@@ -129,7 +131,7 @@ def _gain(view: View, metric: str, label: str) -> str:
     before = number(view.means(metric)[view.reference])
     gain = f"is {number(row.fairness)}, against {before} for {view.reference} (t-test, {_p(row.p_fairer)})"
     noise = "" if math.isnan(floor) else f" The same decisions, dealt out blindly, would score {number(floor)}."
-    return f"Its {metric} ({hint(metric)}) {gain}. {_cost(row)}{noise}"
+    return f"Its {metric} ({hint(metric)}) {gain}. {_cost(row)} {balance(row)}{noise}"
 
 
 def _cost(row: Any) -> str:

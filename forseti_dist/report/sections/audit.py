@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.audit_result import Audit
+from forseti_dist.blueprint import dropped_rows
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.metrics.definitions import direction_of, is_fairness
 from forseti_dist.report.document import Chapter, Document, Item, Note, figures, first_of, section, tabulate
@@ -16,7 +17,7 @@ from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.scene import MUTED
 from forseti_dist.report.drawing.styles import Style
 from forseti_dist.report.sections.groups import RATES, largest_groups
-from forseti_dist.report.sections.limits import dropped_rows, small_groups
+from forseti_dist.report.sections.limits import small_groups
 from forseti_dist.report.sections.methods import software
 from forseti_dist.report.wording import arrow, number, or_blank, span
 

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from forseti_dist.errors import counted
 from forseti_dist.report.choice import spaced
-from forseti_dist.report.document import Figure, Item, figures, first_of, tabulate
+from forseti_dist.report.document import Figure, Item, Note, figures, first_of, tabulate
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
 from forseti_dist.report.drawing.rows import Mark, Panel, box_mark, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.scene import INK, MUTED
 from forseti_dist.report.drawing.styles import Style
 from forseti_dist.report.sections.view import View
-from forseti_dist.report.wording import number, or_blank
+from forseti_dist.report.wording import first_choices, number, or_blank
 
 _MOST_COLUMNS, _MOST_EXPLAINED, _MOST_CURVES, _MOST_PLANES, _MOST_VALUES = 20, 8, 40, 6, 25
 _MEAN = Style(INK, None, dash=())
@@ -29,6 +30,13 @@ def explanation(view: View, name: str) -> pd.DataFrame:
 
 def by_model(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return spaced(list(table.groupby("label", sort=False)), _MOST_EXPLAINED) if len(table) else []
+
+
+def choices(view: View) -> Iterator[Note]:
+    explained = {(piece.dataset, piece.model) for piece in view.study.blueprint.pieces}
+    for row in first_choices(view.study):
+        if row.dataset == view.name and (row.dataset, row.model) in explained:
+            yield Note(f"Below, {row.model} is {row.chosen}, which it chose in the first repetition.")
 
 
 def importances(view: View) -> Iterator[Item]:
@@ -67,7 +75,7 @@ def ice_curves(view: View) -> Iterator[Item]:
     for column, rows in table.groupby("column", sort=False) if len(table) else ():
         models = by_model(rows)[:_MOST_PLANES]
         legend = {
-            "mean over all rows (partial dependence)": _MEAN,
+            f"mean over {counted(rows['row'].nunique(), 'row')} (partial dependence)": _MEAN,
             "one row": Style(MUTED, None, dash=()),
         }
         caption = (
@@ -161,7 +169,7 @@ def _ice_boxes(view: View, column: str, models: list[tuple[str, pd.DataFrame]]) 
             marks.append(box_mark(values.index(value), scores.to_numpy(), scores.mean(), view.style(label), str(value)))
         panels.append(Panel(Axis(view.titled(label), "score", including=(0, 1)), marks))
     caption = (
-        f"Scores on {view.name} when every row is given each value of {column}. Markers are means; boxes hold 50% "
-        f"of the rows, and lines 95%.{_values_left_out(models[0][1])}"
+        f"Scores on {view.name} when each explained row is given each value of {column}. Markers are means; boxes "
+        f"hold 50% of the rows, and lines 95%.{_values_left_out(models[0][1])}"
     )
     yield from figures(f"{view.name}-ice-distribution-{column}", caption, row_charts(values, panels))

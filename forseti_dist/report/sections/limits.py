@@ -1,10 +1,10 @@
 """The first screen's warnings: failed trials, dropped rows, small groups, and what else limits the answer."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from forseti_dist.blueprint import dropped_rows
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
 from forseti_dist.report.document import Note
@@ -18,7 +18,6 @@ from forseti_dist.report.wording import (
 )
 from forseti_dist.study import Study
 
-_DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
 _MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10
 
 
@@ -56,10 +55,6 @@ def model_limits(view: View) -> Iterator[Note]:
     if texts := list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main)):
         more = [f"({len(texts) - _MOST_CAUTIONS} more such notes are printed in the terminal.)"]
         yield Note(" ".join(texts[:_MOST_CAUTIONS] + more * (len(texts) > _MOST_CAUTIONS)), True)
-
-
-def dropped_rows(notes: Sequence[str]) -> list[str]:
-    return list(filter(_DROPPED_ROWS.match, notes))
 
 
 def small_groups(groups: pd.DataFrame, rows: str) -> list[str]:

@@ -1,12 +1,13 @@
 """A paragraph for a paper: the design, the tests, the seed, the versions and the data's hashes."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
-from forseti_dist.blueprint import Blueprint, DatasetRecord
+from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
 from forseti_dist.errors import counted
-from forseti_dist.report.sections.limits import dropped_rows
+from forseti_dist.job.sweeps import tidy_name
 from forseti_dist.report.wording import listed, repetitions_of
 from forseti_dist.study import Study
 
@@ -15,7 +16,14 @@ _TESTS = {
     "corrected_t": "the corrected resampled t-test of Nadeau and Bengio (2003)",
     "bootstrap": "a paired bootstrap of the fixed test set",
 }
-_ALL = 1000
+_EXPLAINERS = {
+    "permutation": "permutation importance (Breiman, 2001)",
+    "ice": "individual conditional expectation (Goldstein et al., 2015)",
+    "counterfactuals": "multi-objective counterfactuals (Dandl et al., 2020)",
+    "recourse": "the cost of counterfactuals by group",
+}
+_SHAPES_THE_DATA = re.compile(r"(Read|Left out|Favourable:|Grouped|Using) ")
+_ALL, _MOST_VALUES = 1000, 12
 
 
 def methods(study: Study) -> str:
@@ -25,6 +33,7 @@ def methods(study: Study) -> str:
             *_selections(study.blueprint),
             *_tests(study),
             *_verdicts(study),
+            *_explanations(study.blueprint),
             *_provenance(study.blueprint),
         ]
     )
@@ -36,10 +45,7 @@ def software(versions: Mapping[str, str]) -> str:
 
 def _design(study: Study) -> Iterator[str]:
     blueprint = study.blueprint
-    models = [
-        f"{model} ({len(labels):,} settings)" if len(labels) > 1 else model
-        for model, labels in blueprint.labels.items()
-    ]
+    models = [_model(name, [arm for arm in blueprint.arms if arm.model == name]) for name in blueprint.labels]
     yield f"We compared {listed(models, _ALL)} over {repetitions_of(study)}."
     alike: dict[str, list[str]] = {}
     # A comparison without a job has no known design.
@@ -47,10 +53,26 @@ def _design(study: Study) -> Iterator[str]:
         alike.setdefault(_repetition(dataset), []).append(dataset.name)
     for design, names in alike.items():
         yield f"On {listed(names, _ALL)}, {design}, the same for all models."
-    for dataset in blueprint.datasets:
-        yield from (f"Of {dataset.name}, we {note[0].lower()}{note[1:]}" for note in dropped_rows(dataset.notes))
+    for dataset in (each for each in blueprint.datasets if each.notes):
+        yield f"Data of {dataset.name}: {' '.join(filter(_SHAPES_THE_DATA.match, dataset.notes))}"
     if len(study.failures):
         yield f"{counted(len(study.failures), 'trial')} failed and gave no result."
+
+
+def _model(name: str, arms: list[ArmRecord]) -> str:
+    facts = [kind for kind in dict.fromkeys(arm.kind for arm in arms) if kind not in ("", name)]
+    if len(arms) > 1:
+        facts.append(counted(len(arms), "setting"))
+    for key in arms[0].parameters:
+        values = dict.fromkeys(tidy_name(str(arm.parameters.get(key))) for arm in arms)
+        facts.append(f"{key} {listed(values, _MOST_VALUES)}")
+    return f"{name} ({'; '.join(facts)})" if facts else name
+
+
+def _explanations(blueprint: Blueprint) -> Iterator[str]:
+    kinds = {piece.kind for piece in blueprint.pieces}
+    if used := [text for kind, text in _EXPLAINERS.items() if kind in kinds]:
+        yield f"The first repetition's models were explained by {listed(used)}."
 
 
 def _repetition(dataset: DatasetRecord) -> str:

@@ -85,9 +85,10 @@ def _counterfactual_table(view: View, label: str, cells: pd.DataFrame) -> Table:
     marked: set[tuple[int, int]] = set()
     for row, own in people:
         candidates = [each.set_index("column") for _, each in islice(own.groupby("candidate", sort=False), width)]
+        title = f"row {row}" + " (has the outcome)" * bool((own["o3"] == 0).all())
         for index, (texts, changed) in enumerate(_lines(candidates, view.dataset.numbers)):
             marked |= {(len(rows), 3 + position) for position in changed}
-            rows.append([f"row {row}" * (index == 0), *texts, *[""] * (width + 2 - len(texts))])
+            rows.append([title * (index == 0), *texts, *[""] * (width + 2 - len(texts))])
     caption = (
         f"Counterfactuals for {label} on {view.name}. Changed cells are in bold, and columns that do not change are "
         "left out. Lower is better for o1 (distance from the wanted score), o2 (distance from the row), o3 (columns "
