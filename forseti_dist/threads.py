@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,18 +23,6 @@ def in_threads(threads: int, work: Callable[..., _Result], *arguments: Iterable)
         return list(map(work, *arguments))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, *arguments))
-
-
-def without_blas_threads() -> AbstractContextManager:
-    """NumPy and SciPy each have a pool. On thin matrices those only take cores from each other."""
-    return _libraries().limit(limits=1, user_api="blas")
-
-
-@cache
-def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def parts(items: NDArray, most: int) -> list[NDArray]:

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from forseti_dist.data.table import Floats, Integers
+from forseti_dist.threads import in_threads
 
 _MOST_LISTED = 40_000
-_FEWEST_SAMPLED = 4096
+_FEWEST_SAMPLED, _FEWEST_IN_THREADS = 4096, 20_000
 _pairs = lru_cache(maxsize=8)(np.triu_indices)
 
 
@@ -20,9 +21,11 @@ def walsh_averages(values: Floats, positions: Sequence[int]) -> list[float]:
     # As whole numbers, sums and differences are exact, so that no pair is miscounted.
     exponent = 60 - math.frexp(np.abs(values).max())[1]
     ordered = np.sort(np.ldexp(values, exponent).round().astype(np.int64))
-    sums: dict[int, int] = {}
-    for at in sorted(set(positions)):
-        sums[at] = _following(ordered, sums[at - 1], at) if at - 1 in sums else _select(ordered, at)
+    apart = [at for at in set(positions) if at - 1 not in positions]
+    threads = len(apart) if len(values) >= _FEWEST_IN_THREADS else 1
+    sums = dict(zip(apart, in_threads(threads, partial(_select, ordered), apart), strict=True))
+    for at in sorted(set(positions) - set(apart)):
+        sums[at] = _following(ordered, sums[at - 1], at)
     return [math.ldexp(sums[position], -exponent - 1) for position in positions]
 
 

@@ -49,7 +49,7 @@ class Cells:
         elif values.dtype.kind == "m":
             values = values.dt.total_seconds()
         if not frames.holds_numbers(values):
-            text = _as_text(values)
+            text = _as_text(values, self._sheet.is_trimmed)
             if (numbers := self._numbers(name, text, missing, want)) is None:
                 return self._categories(name, text, missing)
             values = pd.Series(numbers)
@@ -113,6 +113,8 @@ class Cells:
     def _codes(self, name: str, text: pa.Array, missing: set[str]) -> Floats | None:
         """Categories that are whole numbers or dates, in which `2.0` is 2 and `NA` is missing. Others stay text."""
         distinct = pc.unique(text)
+        if not pc.any(pc.match_substring_regex(distinct, r"\pN")).as_py():
+            return None
         has_none = pc.any(pc.is_in(pc.utf8_lower(distinct), pa.array(["none", "na"]))).as_py()
         if (has_none and spelled_as(name, self._as_categories)) or pc.any(
             pc.match_substring_regex(distinct, _CODE)
@@ -182,11 +184,11 @@ class _Distinct:
         return int((self._codes == np.flatnonzero(self._is_filled)[index]).argmax())
 
 
-def _as_text(values: pd.Series) -> pa.Array:
+def _as_text(values: pd.Series, is_trimmed: bool = False) -> pa.Array:
     """Trimmed, and empty where missing."""
     if types.is_string_dtype(values) and not isinstance(values.dtype, pd.CategoricalDtype):
         text = pa.chunked_array(pa.array(values, from_pandas=True)).cast(pa.large_string()).combine_chunks()
     else:
         codes, distinct = frames.factorize(values)
         text = pa.array([*map(level_name, distinct), ""], pa.large_string()).take(codes % (len(distinct) + 1))
-    return pc.utf8_trim_whitespace(text.fill_null(""))
+    return text if is_trimmed else pc.utf8_trim_whitespace(text.fill_null(""))

@@ -1,7 +1,7 @@
 """Logistic regression, plain and under covariance constraints (Zafar et al. 2017)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
@@ -67,7 +67,13 @@ class Logistic(Unconstrained):
         return sigmoid(log_odds)
 
     def solved(self, train: Rows, threads: int) -> tuple[Design, "Loss", "Minimum"]:
-        from forseti_dist.learners.logistic_loss import Loss, minimise
+        from forseti_dist.learners.logistic_loss import minimise
+
+        design, loss = self.problem(train, threads)
+        return design, loss, train.derive(self, lambda: minimise(loss))
+
+    def problem(self, train: Rows, threads: int) -> tuple[Design, "Loss"]:
+        from forseti_dist.learners.logistic_loss import Loss
 
         columns = inputs(train.table, self.use_sensitive)
         design = train.derive(("design", self.use_sensitive), lambda: Design(columns))
@@ -77,8 +83,7 @@ class Logistic(Unconstrained):
                 f"takes at most {MOST_WEIGHTS:,}. Drop some, or use sklearn.linear_model.LogisticRegression."
             )
         blocks = train.derive(("compact", self.use_sensitive), lambda: list(design.compact_blocks(columns)))
-        loss = Loss(blocks, train.table.label, self.C, threads)
-        return design, loss, train.derive(self, lambda: minimise(loss))
+        return design, Loss(blocks, train.table.label, self.C, threads)
 
 
 class FairLogistic(Learner):
@@ -105,15 +110,20 @@ class FairLogistic(Learner):
         check_attribute(self.attribute, sensitive)
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> FittedLinear:
-        from forseti_dist.learners.logistic_loss import minimise_within
+        from forseti_dist.learners.logistic_loss import minimise, minimise_within
 
-        attributes = chosen_attributes(train.table, self.attribute)
-        design, loss, minimum = Logistic(C=self.C).solved(train, threads)
+        attributes, plain = chosen_attributes(train.table, self.attribute), Logistic(C=self.C)
+        (design, loss), bound = plain.problem(train, threads), self.max_covariance + _SLACK
         covariances = np.array([row for column in attributes for row in _covariances(loss, column)])
-        free = FittedLinear(design, False, minimum.weights)
-        if not attributes or np.abs(covariances @ free.weights).max() <= self.max_covariance:
-            return free
-        return replace(free, weights=minimise_within(loss, free.weights, covariances, self.max_covariance + _SLACK))
+
+        def is_within(weights: Floats) -> bool:
+            return not attributes or np.abs(covariances @ weights).max() <= self.max_covariance
+
+        if (few := loss.thinned()) and not is_within(start := minimise(few).weights):
+            start = minimise_within(few, start, covariances, bound)
+        elif is_within(start := plain.solved(train, threads)[2].weights):
+            return FittedLinear(design, False, start)
+        return FittedLinear(design, False, minimise_within(loss, start, covariances, bound))
 
 
 def _covariances(loss: "Loss", attribute: Column) -> Floats:

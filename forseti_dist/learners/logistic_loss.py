@@ -1,19 +1,25 @@
 """The logistic loss, and its minimum with and without linear constraints."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
+from threadpoolctl import ThreadpoolController
 
 from forseti_dist.data.compact import Compact, by_block
 from forseti_dist.data.table import Bytes, Floats
-from forseti_dist.threads import in_threads, without_blas_threads
+from forseti_dist.threads import in_threads
 
 _MOST_STEPS = 2000
 _SMALLEST_GAIN = 1e-11
 _COLUMNS_PER_REUSE = 4
 _ROWS_PER_WEIGHT_TO_START = 500
+_MOST_THIN = 64  # columns of numbers
+# NumPy and SciPy each have a pool of threads. On thin matrices those only take cores from each other.
+_without_blas_threads = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 class Loss:
@@ -83,8 +89,13 @@ def minimise(loss: Loss, near: Minimum | None = None) -> Minimum:
     A Hessian costs as much as many gradients, the more the wider the table. So it serves for several
     steps, corrected by them as in L-BFGS (Nocedal 1980).
     """
+    with _without_blas_threads() if len(loss.blocks[0].numbers) <= _MOST_THIN else nullcontext():
+        return _descend(loss, near)
+
+
+def _descend(loss: Loss, near: Minimum | None) -> Minimum:
     if near is None and (thinned := loss.thinned()):
-        near = minimise(thinned)
+        near = _descend(thinned, None)
     weights = near.weights if near else loss.at_base_rate()
     factors = near.factors if near else _factors(loss, weights)
     value, gradient = loss.evaluate(weights)
@@ -141,7 +152,7 @@ def minimise_within(loss: Loss, start: Floats, constraints: Floats, bound: float
     now = constraints @ start
     limits = LinearConstraint(constraints @ basis, -bound - now, bound - now)
     options = {"maxiter": 1000, "ftol": 1e-9}
-    with without_blas_threads():
+    with _without_blas_threads():
         found = minimize(objective, np.zeros_like(start), jac=True, method="SLSQP", constraints=limits, options=options)
     if not found.success:
         raise ArithmeticError(f"fair logistic regression did not converge: {found.message}")

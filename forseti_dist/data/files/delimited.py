@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -52,7 +53,7 @@ def read_delimited(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet
     sheet = Sheet.of(header_names(names, width, path, reading), columns, Part(str(path), "line", numbers), reading)
     if body.remarks:
         sheet.notes.append(f"Left out the remark in line {body.remarks[0]}, below the table.")
-    sheet.usual_decimal = "point" if delimiter == "," else None
+    sheet.usual_decimal, sheet.is_trimmed = "point" if delimiter == "," else None, True
     return sheet
 
 
@@ -118,24 +119,30 @@ class _Body:
             invalid_row_handler=self._take_odd,
         )
         converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        chunks: list[list[pa.Array]] = [[] for _ in names]
-        rows = 0
+        trimmed, rows = list[Future[list[pa.Array]]](), 0
         try:
-            with open_bytes(self._path) as file, pa.csv.open_csv(file, reading, parsing, converting) as batches:
+            with (
+                open_bytes(self._path) as file,
+                pa.csv.open_csv(file, reading, parsing, converting) as batches,
+                ThreadPoolExecutor(1) as meanwhile,
+            ):
                 for batch in batches:
                     require_within_limits(self._path, rows := rows + len(batch), self._width)
-                    for column, cells in zip(chunks, batch.columns, strict=True):
-                        column.append(self._trimmed(cells))
+                    trimmed.append(meanwhile.submit(self._all_trimmed, batch))
         except pa.ArrowInvalid as error:
             if self._fault is None and "UTF8" in str(error):
                 raise Unsettled(f"{self._path} is not UTF-8 throughout. Name its `encoding`.") from None
             raise self._fault or error from None
-        return chunks, rows
+        return [[batch.result()[position] for batch in trimmed] for position in range(self._width)], rows
+
+    def _all_trimmed(self, batch: pa.RecordBatch) -> list[pa.Array]:
+        return list(map(self._trimmed, batch.columns))
 
     def _trimmed(self, cells: pa.Array) -> pa.Array:
         cells = pc.utf8_trim_whitespace(cells)
         if self._quotes_after_spaces:
             cells = pc.replace_substring(pc.replace_substring_regex(cells, '^"(.*)"$', r"\1"), '""', '"')
+            cells = pc.utf8_trim_whitespace(cells)
         return cells
 
     def _take_odd(self, row: pa.csv.InvalidRow) -> str:

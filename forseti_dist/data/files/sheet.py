@@ -35,6 +35,7 @@ class Sheet:
     rows: Integers  # the positions that are still in use
     notes: list[str] = field(default_factory=list)
     usual_decimal: str | None = None  # where the format implies one
+    is_trimmed: bool = False  # all cells are text, without spaces around it
     absent: dict[str, str] = field(default_factory=dict)  # columns that a later file lacks, with that file
 
     @classmethod
@@ -94,6 +95,7 @@ class Sheet:
             else:
                 self.columns[name] = pd.concat([values, other.columns.pop(theirs)], ignore_index=True)
         self.parts += other.parts
+        self.is_trimmed &= other.is_trimmed
         self.usual_decimal = self.usual_decimal and other.usual_decimal
         self.notes += [note for note in other.notes if note not in self.notes]
 
