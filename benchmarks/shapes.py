@@ -42,12 +42,6 @@ class Sample(NamedTuple):
         return Sample(self.X.iloc[rows], self.y[rows], self.S.iloc[rows])
 
 
-def described(name: str) -> str:
-    shape = SHAPES[name]
-    texts = f" and {shape.texts} text columns of up to {shape.values:,} values" if shape.texts else " columns"
-    return f"{shape.rows:,} rows, {shape.numbers} continuous{texts}, {shape.groups} groups"
-
-
 @lru_cache(maxsize=1)
 def sample(shape: Shape, seed: int) -> Sample:
     """Skewed numbers and text columns that share a hidden cause, which depends on the group."""

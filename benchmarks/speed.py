@@ -1,30 +1,29 @@
-"""Time every feature, through each interface and on each shape of table, beside its fastest peer."""
+"""Time every feature, through each interface and on each shape of table, beside its fastest peer.
+
+Each race is told on standard error as it ends, and each section's table on standard output.
+"""
 
 import argparse
 import os
+import platform
 import re
 import signal
+import sys
 import time
 import warnings
 from importlib import import_module
 from pathlib import Path
 
 import race
-from timing import duration
+from results_table import line, table
 
 SECTIONS = sorted(path.stem for path in Path(__file__).with_name("races").glob("[a-z]*.py"))
 # So that no race times a first import or compilation.
 LOADED_FIRST = (
     "forseti_dist.bayesnet.network", "forseti_dist.trees.forest", "forseti_dist.metrics.consistency",
+    "forseti_dist.learners.logistic_loss", "forseti_dist.trees.cart",
     "aequitas.group", "fair_trees", "fairlearn.metrics", "fairlearn.postprocessing",
 )  # fmt: skip
-
-
-def row(result: race.Result) -> str:
-    over = "over " if result.was_stopped else ""
-    ratio = over + (f"{result.ratio:,.0f}×" if result.ratio >= 20 else f"{result.ratio:.1f}×")
-    cells = result.work, result.shape, duration(result.ours), result.peer, over + duration(result.theirs), ratio
-    return f"| {' | '.join(cells)} | {result.target:g}×{'' if result.ratio >= result.target else ', **missed**'} |"
 
 
 def _cpu_seconds() -> float:
@@ -43,10 +42,14 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # it stops slow peers, and background jobs ignore it
     for module in LOADED_FIRST:
         import_module(module)
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for section in options.sections or SECTIONS:
+        results = []
         for entry in import_module(f"races.{section}").races(options.seed):
             if re.search(options.match, f"{entry.work}, {entry.shape}"):
-                print(row(race.run(entry, _cpu_seconds if options.cpu else time.perf_counter)), flush=True)
+                results.append(race.run(entry, _cpu_seconds if options.cpu else time.perf_counter))
+                print(line(results[-1]), file=sys.stderr)
+        print(f"\n## {section}\n\n{table(results)}", flush=True)
 
 
 if __name__ == "__main__":

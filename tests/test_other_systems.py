@@ -24,9 +24,13 @@ from forseti_dist.store import folder, open_store
 
 def work_for(seconds, limit):
     end = time.monotonic() + seconds
-    with interrupting(limit):
+
+    def spin():  # in a function, as a trial is: Python 3.13.0 skips `__exit__` if it interrupts a bare loop's jump
         while time.monotonic() < end:
             pass
+
+    with interrupting(limit):
+        spin()
 
 
 def test_a_time_limit_holds_without_an_alarm_signal(monkeypatch):

@@ -124,7 +124,7 @@ def test_a_local_run_is_private_and_leaves_nothing(tmp_path):
         driver.send_signal(signal.SIGINT)
         assert "run the same command" in driver.communicate(timeout=30)[1]
         assert driver.returncode == 130
-    assert not any(process.is_running() for process in processes)
+    assert not alive(processes)
     assert not folder.exists()
     assert list(home.iterdir()) == []
     seen = (watcher / "seen").read_text().splitlines()

@@ -81,9 +81,8 @@ def audit(case: Case, count: int, index: str = "k-d tree") -> Contest:
 def _plan(shape: str) -> Iterator[tuple[str, Callable[[Case], Contest], list[str], tuple[str, ...]]]:
     """Each piece of work, its peers, and the models that do it on this shape."""
     number, group = ("age", "sex") if shape == "Adult" else ("n0", "group")
-    index = (
-        "full scan" if shape in ("wide", "200 groups", "many-valued") else "k-d tree"
-    )  # the quicker of SciPy's two ways
+    # The quicker of SciPy's two ways.
+    index = "full scan" if shape in ("wide", "200 groups", "many-valued") else "k-d tree"
     repeats, points = (2, 10) if shape == "tall" else (10, 50)
     many = 20 if shape in ("Adult", "small") else 5
     shuffling, pymoo = ["scikit-learn", _ALL_CORES], [f"pymoo, o4 by {index}"]

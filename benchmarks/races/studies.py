@@ -18,7 +18,7 @@ THREE_MODELS = {
     "models": FOREST | {"nb": {"kind": "naive_bayes"}, "logistic": {"kind": "logistic"}},
     "hypotheses": [{"metric": "eo", "better": "forest", "than": "nb"}],
 }
-PEERS = {"script, one process": 1, "script, joblib": -1}
+PEERS = {"a script (one process)": 1, "a script (joblib)": -1}
 
 
 def races(seed: int) -> Iterator[Race]:
@@ -26,7 +26,7 @@ def races(seed: int) -> Iterator[Race]:
         X, y, S = sample(shape, seed)
         table = X.join(S).assign(y=y)
         if name == "tall":
-            work, job, peers = "one split, a forest", {"repetitions": 1, "models": FOREST}, {"script, threads": 1}
+            work, job, peers = "one split, a forest", {"repetitions": 1, "models": FOREST}, {"a script (threads)": 1}
         else:
             work, job = "10 splits, 3 models", {"repetitions": 10, **THREE_MODELS}
             peers = PEERS if name == "small" else dict([*PEERS.items()][1:])
