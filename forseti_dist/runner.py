@@ -90,7 +90,9 @@ def run(
         may_wait = owns_cores and workers is None and not unexplained.entries and not checked.time_limit
         pool = PatientPool(start) if may_wait and is_light(planned, pending) else start()
         if (pending.trials or unexplained.entries) and not address:
-            compile_ahead(with_explanations=bool(unexplained.entries))
+            compile_ahead(
+                bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.compiled_cores}
+            )
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.aggregator import Aggregator
         from forseti_dist.report.writing import write_report

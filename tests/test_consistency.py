@@ -45,7 +45,8 @@ def test_it_agrees_with_scikit_learns_neighbours_and_a_sample_comes_close():
     nearest = NearestNeighbors(n_neighbors=5).fit(scale(numbers)).kneighbors(return_distance=False)
     expected = 1 - np.abs(accepted[0] - accepted[0][nearest].mean(axis=1)).mean()
     assert consistency(columns(numbers), accepted) == pytest.approx([expected])
-    assert consistency(columns(numbers), accepted, most_exact=1000) == pytest.approx([expected], abs=0.02)
+    sampled = {consistency(columns(numbers), accepted, 1000, threads).item() for threads in (1, 2, 7)}
+    assert list(sampled) == pytest.approx([expected], abs=0.02)
 
 
 def test_blind_decisions_score_the_floor_whatever_the_gaps_and_infinities():

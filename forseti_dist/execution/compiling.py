@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
@@ -13,11 +14,14 @@ from forseti_dist.kernel_cache import PACKAGE, announce_compiling, folder_for
 from forseti_dist.threads import cores
 
 _DONE = "done"
+_ON_REQUEST = ("forseti_dist.data.compact", "forseti_dist.trees.cart")  # the thesis's models do without
 
 
-def compile_ahead(with_explanations: bool) -> None:
+def compile_ahead(with_explanations: bool, cores_named: Collection[str] = _ON_REQUEST) -> None:
     """It only saves time: a kernel that is left out, or fails here, compiles where it is first imported."""
-    sources = [source for source in kernel_sources(with_explanations) if not (folder_for(source) / _DONE).exists()]
+    unneeded = set(_ON_REQUEST) - set(cores_named)
+    wanted = (source for source in kernel_sources(with_explanations) if _module_of(source) not in unneeded)
+    sources = [source for source in wanted if not (folder_for(source) / _DONE).exists()]
     if not sources:
         return
     announce_compiling()
@@ -40,11 +44,15 @@ def kernel_sources(with_explanations: bool) -> list[Path]:
     )
 
 
+def _module_of(source: Path) -> str:
+    return ".".join(source.relative_to(PACKAGE.parent).with_suffix("").parts)
+
+
 def _compile_unless_taken(source: Path) -> None:
     folder = folder_for(source)
     with suppress(Timeout), FileLock(folder / "taken.lock", timeout=0):
         if not (folder / _DONE).exists():
-            import_module(".".join(source.relative_to(PACKAGE.parent).with_suffix("").parts))
+            import_module(_module_of(source))
             (folder / _DONE).touch()
 
 

@@ -47,7 +47,7 @@ class Logistic(Unconstrained):
     """Logistic regression on standardised numbers and indicators of categories."""
 
     version: ClassVar[int] = 2
-    compiled_cores: ClassVar = ("forseti_dist.learners.logistic_loss",)
+    compiled_cores: ClassVar = ("forseti_dist.data.compact", "forseti_dist.learners.logistic_loss")
 
     C: Ridge = 1.0
 

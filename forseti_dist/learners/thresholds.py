@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PlainValidator, ValidationInfo
@@ -60,6 +60,8 @@ def _base(given: Any, info: ValidationInfo) -> Learner:
 
 class GroupThreshold(Learner):
     """Any model, with each group's threshold moved until their rates agree."""
+
+    compiled_cores: ClassVar = Logistic.compiled_cores  # the usual base's
 
     base: Annotated[Learner, PlainValidator(_base)] = Field(Logistic(), description="the model, of any kind")
     criterion: Literal["parity", "equal_opportunity"] = Field(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.table import Column, Floats, Integers
+from forseti_dist.data.table import Column, Floats, Integers, by_column
 from forseti_dist.metrics.neighbours import neighbour_sums, spatial_order
 from forseti_dist.seeds import random_stream
 
@@ -31,10 +31,13 @@ def consistency(
     neighbours = min(NEIGHBOURS, rows - 1)
     threads = threads if rows >= _FEWEST_ROWS_IN_THREADS else 1
     coordinates = np.empty((rows, len(features)))
-    for position, column in enumerate(features):
-        coordinates[:, position] = _standardised(column.values) if column.levels is None else column.values
+
+    def write(column: Column, into: Floats) -> None:
+        into[:] = _standardised(column.values) if column.levels is None else column.values
+
+    by_column(threads, write, features, coordinates.T)
     is_category = np.array([column.levels is not None for column in features])
-    points, point_of_row = _distinct_points(coordinates, is_category)
+    points, point_of_row = _distinct_points(coordinates, is_category, threads)
     size = np.bincount(point_of_row)
     yes = np.stack([np.bincount(point_of_row, decisions) for decisions in accepted], axis=1)
     asked, weight = np.arange(len(size)), size / rows
@@ -55,7 +58,7 @@ def blind_consistency(positive_rate: Floats, rows: int) -> Floats:
     return 1 - 2 * positive_rate * (1 - positive_rate) * rows / max(rows - 1, 1)
 
 
-def _distinct_points(coordinates: Floats, is_category: NDArray[np.bool_]) -> tuple[Integers, Integers]:
+def _distinct_points(coordinates: Floats, is_category: NDArray[np.bool_], threads: int) -> tuple[Integers, Integers]:
     """One row of each that is distinct, with near ones together; and each row's place among them."""
     as_bytes = coordinates.view(np.dtype((np.void, coordinates.strides[0]))).ravel()
     by_content = np.argsort(as_bytes, kind="stable")
@@ -65,7 +68,7 @@ def _distinct_points(coordinates: Floats, is_category: NDArray[np.bool_]) -> tup
         ordered = values[by_content]
         is_new[1:] |= ordered[1:] != ordered[:-1]
     first_rows = by_content[is_new]
-    order = spatial_order(coordinates, first_rows, is_category)
+    order = spatial_order(coordinates, first_rows, is_category, threads)
     point_of_row = np.empty(len(by_content), np.int64)
     point_of_row[by_content] = np.argsort(order)[np.cumsum(is_new) - 1]
     return first_rows[order], point_of_row

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from forseti_dist.compiled import FLOAT, array, helper, kernel
+from forseti_dist.compiled import FLOAT, INT, array, helper, kernel
 from forseti_dist.threads import in_threads, parts
 
 BLOCK = 32
@@ -40,15 +40,26 @@ def _widest(coordinates: NDArray, rows: NDArray, order: NDArray, is_category: ND
     return best
 
 
-@kernel(array(np.float64, 2), array(np.int64), array(np.bool_))
-def spatial_order(coordinates: NDArray, rows: NDArray, is_category: NDArray) -> NDArray:
-    """An order of `rows` as in the leaves of a k-d tree."""
-    order = np.arange(len(rows))
-    span = BLOCK
-    while span < len(rows):
-        span *= 2
-    keys, spare = np.empty(len(rows)), np.empty(len(rows), np.int64)
+def spatial_order(coordinates: NDArray, rows: NDArray, is_category: NDArray, threads: int) -> NDArray:
+    """An order of `rows` as in the leaves of a k-d tree. Each halving doubles the parts that threads can share."""
+    order, span = np.arange(len(rows)), max(BLOCK, 1 << (len(rows) - 1).bit_length())
+
+    def arranged(part: NDArray, last: int) -> NDArray:
+        return part[_halved(coordinates, rows[part], is_category, span, last)]
+
     while span > BLOCK:
+        stretches = np.split(order, range(span, len(rows), span))
+        last = span // 2 if 1 < threads > len(stretches) // 2 else BLOCK
+        order, span = np.concatenate(in_threads(threads, partial(arranged, last=last), stretches)), last
+    return order
+
+
+@kernel(array(np.float64, 2), array(np.int64), array(np.bool_), INT, INT)
+def _halved(coordinates: NDArray, rows: NDArray, is_category: NDArray, span: int, last: int) -> NDArray:
+    """Stretches of `span` are each sorted by their widest feature, and then their halves, down to those of `last`."""
+    order = np.arange(len(rows))
+    keys, spare = np.empty(len(rows)), np.empty(len(rows), np.int64)
+    while span > last:
         for start in range(0, len(rows), span):
             part = order[start : start + span]
             feature = _widest(coordinates, rows, part, is_category)

@@ -60,10 +60,8 @@ def what_would_settle(test: Any) -> str:
     if test.note or math.isnan(test.repetitions_needed):
         return test.note
     if math.isinf(test.repetitions_needed):
-        return "if the difference is no larger than it seems, it takes more rows to show, not more repetitions"
-    return (
-        f"if the difference is as large as it seems, it takes about {test.repetitions_needed:,.0f} repetitions to show"
-    )
+        return "if it is this small, showing it takes more rows, not more repetitions"
+    return f"if it is this large, showing it takes about {test.repetitions_needed:,.0f} repetitions"
 
 
 def balance(verdict: Any) -> str:
@@ -130,10 +128,7 @@ def added_models(study: Study) -> Iterator[str]:
     """For one that is called the reference, and is not."""
     for arm in study.blueprint.arms:
         if arm.is_added and (others := sorted(set(study.verdicts["reference"].dropna()) - {arm.label})):
-            yield (
-                f"The model called {arm.model} is a naive Bayes that was added in case no plain model did better. "
-                f"The verdicts are against {listed(others)}, where that did."
-            )
+            yield f"“{arm.model}” is an added naive Bayes. Verdicts are against {listed(others)}, which did better."
 
 
 def hint(metric: str) -> str:

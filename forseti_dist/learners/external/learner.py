@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
@@ -21,6 +21,8 @@ class Options(Spec):
 
 class External(Learner):
     model_config = ConfigDict(arbitrary_types_allowed=True)
+
+    compiled_cores: ClassVar = ("forseti_dist.data.compact",)
 
     prototype: Prototype
     options: Options
@@ -58,9 +60,9 @@ class External(Learner):
         check_attribute(self.options.attribute, sensitive)
 
     def load(self) -> None:
-        import forseti_dist.data.compact
         import forseti_dist.learners.external.calls  # noqa: F401
 
+        super().load()
         self.prototype.fresh()
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted:

@@ -131,7 +131,7 @@ def _gain(view: View, metric: str, label: str) -> str:
     before = number(view.means(metric)[view.reference])
     gain = f"is {number(row.fairness)}, against {before} for {view.reference} (t-test, {_p(row.p_fairer)})"
     noise = "" if math.isnan(floor) else f" The same decisions, dealt out blindly, would score {number(floor)}."
-    return f"Its {metric} ({hint(metric)}) {gain}. {_cost(row)} {balance(row)}{noise}"
+    return f"Its {metric} ({hint(metric)}) {gain}.{noise} {_cost(row)} {balance(row)}"
 
 
 def _cost(row: Any) -> str:
