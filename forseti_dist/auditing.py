@@ -88,7 +88,7 @@ def audit(
 
 
 def _tell_of_replacing(store: Store, settings: dict[str, Any], notes: list[str]) -> None:
-    with suppress(InputError):  # there is none
+    with suppress(ValueError, KeyError):  # there is none, or none that can be read
         earlier = read_settings(store)
         if (earlier["notes"], earlier["data"]) != (notes, settings["data"]):
             warnings.warn(
@@ -119,9 +119,8 @@ def _read(
         score, cut = _scores(preparation, name, labels, positive, threshold, is_risk)
     rule = ""
     if is_risk or (not is_decision and (threshold is not None or ((score != 0) & (score != 1)).any())):
-        rule = f": those {'below' if is_risk else 'from'} {THRESHOLD if threshold is None else threshold}" + " up" * (
-            not is_risk
-        )
+        given = THRESHOLD if threshold is None else threshold
+        rule = f": those below {given}" if is_risk else f": those from {given} up"
     sheet.notes.append(f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows{rule}.")
     predictions = Predictions(grouped.label, grouped.sensitive, score, cut)
     return replace(predictions, features=preparation.features() if recipe.features else ()), sheet.notes

@@ -9,9 +9,11 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from tables import as_table, fitted, parsed
 
+from forseti_dist import datasets
 from forseti_dist.data import matrix
 from forseti_dist.learners import logistic_loss
 from forseti_dist.learners.base import Rows
+from forseti_dist.models import FairLogisticRegression
 
 
 def awkward(seed, rows=500, copies=1):
@@ -88,3 +90,16 @@ def test_the_tree_is_one_that_scikit_learn_grows(seed, criterion):
 def test_a_tree_without_limits_learns_its_rows():
     train = awkward(0, 2000)
     assert (fitted({"kind": "decision_tree", "max_depth": None}, train).score(train) == train.label).all()
+
+
+@pytest.mark.parametrize("bound", [0, 0.05, 10])
+def test_fair_logistic_regression_ends_at_the_same_weights_from_a_sample(bound, monkeypatch):
+    X, y, S, _ = datasets.make_synthetic(40_000, random_state=3)
+    X = X[["x1", "x3"]]  # all four would separate the labels
+
+    def scores():
+        return FairLogisticRegression(max_covariance=bound).fit(X, y > 0, sensitive_features=S).predict_proba(X)
+
+    from_a_sample = scores()
+    monkeypatch.setattr(logistic_loss.Loss, "thinned", lambda _: None)
+    np.testing.assert_allclose(from_a_sample, scores(), atol=1e-4)
