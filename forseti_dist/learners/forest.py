@@ -41,7 +41,7 @@ class FittedForest:
     forest: "Forest"
 
     def score(self, table: Table, threads: int = 1) -> Floats:
-        is_long = table.features[0].rows >= _FEWEST_ROWS_TO_PRUNE if table.features else False
+        is_long = bool(table.features) and table.features[0].rows >= _FEWEST_ROWS_TO_PRUNE
         bins, forest = self._pruned if is_long else (self.bins, self.forest)
         return forest.score(encode(bins, table.features, threads), threads)
 

@@ -49,7 +49,7 @@ def spatial_order(coordinates: NDArray, rows: NDArray, is_category: NDArray, thr
 
     while span > BLOCK:
         stretches = np.split(order, range(span, len(rows), span))
-        last = span // 2 if 1 < threads > len(stretches) // 2 else BLOCK
+        last = span // 2 if threads > 1 and len(stretches) < 2 * threads else BLOCK
         order, span = np.concatenate(in_threads(threads, partial(arranged, last=last), stretches)), last
     return order
 
@@ -103,7 +103,7 @@ def _within(_: Any, point: Any, numbers: Any, limit: Any, low: Any, high: Any) -
     """A bit for each of 32 boxes that comes within the limit; with `high` None, for each of 32 points.
 
     The corners are [feature, box], and the features after `numbers` are categories. It is written in vectors
-    because plain loops keep their sums in memory, and take over twice as long.
+    because plain loops keep their sums in memory, which is slower.
     """
 
     def build(context: Any, code: ir.IRBuilder, signature: Any, given: Any) -> ir.Value:

@@ -137,10 +137,10 @@ def _bars(view: View, found: pd.DataFrame, columns: list[str]) -> list[Mark]:
 def _values_shown(rows: pd.DataFrame) -> list[str]:
     """Ranges such as "over 25 up to 60" go by their numbers."""
     values = rows["value"].unique().tolist()[:_MOST_VALUES]
-    numbers = {value: [float(found) for found in _NUMBER.findall(value)] for value in values}
-    if not all(numbers.values()):
+    first = {value: float(found[0]) for value in values if (found := _NUMBER.search(value))}
+    if len(first) < len(values):
         return values
-    return sorted(values, key=lambda value: (numbers[value][0], value.startswith("over")))
+    return sorted(values, key=lambda value: (first[value], value.startswith("over")))
 
 
 def _values_left_out(rows: pd.DataFrame) -> str:
