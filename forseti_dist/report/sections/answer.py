@@ -136,7 +136,7 @@ def _gain(view: View, metric: str, label: str) -> str:
 
 def _cost(row: Any) -> str:
     loss = "no" if row.accuracy_change >= 0 else f"{-100 * row.accuracy_change:.1f} points of"
-    return f"That costs {loss} accuracy ({number(row.accuracy)} against {number(row.accuracy - row.accuracy_change)})."
+    return f"It loses {loss} accuracy ({number(row.accuracy)} against {number(row.accuracy - row.accuracy_change)})."
 
 
 def _best_mean(view: View, metric: str) -> str:
