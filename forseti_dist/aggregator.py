@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 import scipy.special  # noqa: F401  The verdicts need it, and now it loads while Ray starts.
 
-from forseti_dist.analysis import analyse
-from forseti_dist.analysis.results import MOST_REPETITIONS_COUNTED, assemble, named_failures, stored_columns
-from forseti_dist.blueprint import Blueprint
+from forseti_dist.analysis import analyse, counts
+from forseti_dist.analysis.results import assemble, named_failures
+from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED, Blueprint
 from forseti_dist.execution.worker import Delivery
 from forseti_dist.explaining.stored import Stored
 from forseti_dist.explaining.tables import explanation_tables
 from forseti_dist.kinds.evaluate import Failure
+from forseti_dist.migration import completed, read_trials
+from forseti_dist.provenance import recorded_blueprints
 from forseti_dist.store import Store
 from forseti_dist.study import Study, save
 
@@ -38,25 +40,25 @@ class Aggregator:
         self._failures += delivery.failures
 
     def finish(self) -> Study:
-        blueprint, store = self._blueprint, self._store
+        store = self._store
         store.flush()
+        blueprint = completed(self._blueprint, store)
         ours = {key for data in blueprint.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
-        trials = store.trials(stored_columns(blueprint), blueprint.repetitions, ours)
+        trials = read_trials(blueprint, store, blueprint.repetitions, ours)
         failed, explained = self._still_failed(trials), Stored(blueprint.pieces, store)
         failures = named_failures(blueprint, failed)
         if len(unexplained := explained.failures(failed)):
             failures = pd.concat([failures, unexplained], ignore_index=True)
         results, keys = assemble(blueprint, trials)
-        counted = store.trials(
-            ["groups", "counts", "roc", "edges"], min(blueprint.repetitions, MOST_REPETITIONS_COUNTED), ours
-        )
+        first = min(blueprint.repetitions, MOST_REPETITIONS_COUNTED)
+        stored = counts.Stored(keys, lambda columns, wanted: store.trials(columns, first, wanted))
         study = Study(
             results=results,
             failures=failures,
             blueprint=blueprint,
             path=store.folder,
             explanations=explanation_tables(explained),
-            **analyse(blueprint, results, keys, counted),
+            **analyse(blueprint, results, stored, recorded_blueprints(store)),
         )
         save(study, store)
         return study

@@ -6,8 +6,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import InputError
 from forseti_dist.notebook import notebook_html
 from forseti_dist.store import Store
@@ -17,8 +19,8 @@ from forseti_dist.store import Store
 class Audit:
     """
     Attributes:
-        metrics: One row per metric, with its `value`, interval (`low`, `high`) and noise `floor`.
-        groups: One row per group and intersection, with its size and rates.
+        metrics: One row per metric, with its `value`, interval (`low`, `high`), noise `floor` and `p_value`.
+        groups: One row per group and intersection, with its size, its rates and its gap from its `reference`.
         notes: What was read, left out and merged.
         warnings: What limits the figures, such as small groups.
         path: The folder, if it was saved.
@@ -51,8 +53,15 @@ def load(store: Store) -> Audit:
     settings = read_settings(store)
     metrics, groups = (
         _read_table(store, "metrics.csv", "metric"),
-        _read_table(store, "groups.csv", "attribute", "group"),
+        _read_table(store, "groups.csv", "attribute", "group", "reference"),
     )
+    if "p_value" not in metrics:  # of 0.2.0
+        metrics.loc[metrics["floor"].notna(), ["low", "high"]] = np.nan
+        metrics, groups = (
+            metrics.assign(p_value=np.nan),
+            groups.assign(labelled=groups["rows"], too_small=groups["rows"] < SMALL_GROUP),
+        )
+        settings["warnings"].append("Version 0.2.0 made this audit. Run it again for the gaps' intervals and tests.")
     return Audit(metrics, groups, settings["notes"], settings["warnings"], store.folder)
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from forseti_dist.audit_result import Audit, read_settings, save
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files import read_sheet
-from forseti_dist.data.groups import small_groups
+from forseti_dist.data.groups import reference_groups, references_note, small_groups
 from forseti_dist.data.labels import THRESHOLD, as_scores, favourable_decisions, threshold_for
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
@@ -36,21 +36,25 @@ def audit(
     threshold: float | None = None,
     lower_is_favourable: bool = False,
     draws: int = 1000,
+    reference: Any = None,
+    all_groups: bool = False,
     out: str | Path | None = None,
     report: bool = True,
     **data: Any,
 ) -> Audit:
-    """Measure predictions by group and intersection, with bootstrap intervals and noise floors.
+    """Measure predictions by group and intersection, with intervals, tests and noise floors.
 
     Args:
         table: A file or a DataFrame.
-        label: The column of true outcomes.
+        label: The column of true outcomes. A row without one still counts in positive rates.
         sensitive: The columns of groups.
         score: The column with each row's probability of the favourable outcome.
         decision: Or the column of predicted labels.
         threshold: A score from this up is a favourable decision; by default 0.5. With one, scores may have any scale.
         lower_is_favourable: The score is a risk: one below the threshold is a favourable decision.
-        draws: Bootstrap draws, or 0 for no intervals.
+        draws: Resamples and permutations, or 0 for no intervals and tests.
+        reference: By attribute, the group that gaps are measured from. By default it is the commonest known one.
+        all_groups: Let every group count in the gaps, also one that is too small beside the others.
         out: A folder to save to. Without one nothing is written.
         report: With `out`, write `report.html`, with its figures and tables.
         data: Keys of a job's `data`, such as `positive`, `where`, `groups`, and `features` for consistency.
@@ -61,9 +65,12 @@ def audit(
         raise InputError("a decision is a predicted label, so it takes no threshold or direction")
     recipe = validated(Recipe, {"label": label, "sensitive": sensitive, **data}, "audit")
     try:
-        predictions, notes = _read(table, recipe, str(score or decision), score is None, threshold, lower_is_favourable)
+        predictions, notes = _read(
+            table, recipe, str(score or decision), score is None, threshold, lower_is_favourable, reference
+        )
     except Unsettled as error:
         raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
+    predictions = replace(predictions, all_groups=all_groups)
     metrics = predictions.metrics_table(draws)
     cautions = [
         *small_groups(predictions.sensitive),
@@ -78,6 +85,7 @@ def audit(
         settings = {
             "data": recipe.model_dump(mode="json", exclude_defaults=True),
             "draws": draws,
+            "all_groups": all_groups,
             "versions": versions(),
         }
         with open_store(found.path, "audit") as store:
@@ -103,11 +111,12 @@ def _read(
     is_decision: bool,
     threshold: float | None,
     is_risk: bool,
+    reference: Any,
 ) -> tuple[Predictions, list[str]]:
     sheet = read_sheet(table, recipe, [recipe.label or "", column, *(recipe.sensitive or ())])
     sheet.notes.insert(0, sheet.description())
     name = sheet.find(column, "decision" if is_decision else "score")
-    preparation = Preparation(sheet, recipe)
+    preparation = Preparation(sheet, recipe, keeps_unlabelled=True)
     sheet.keep(Condition(missing=False).holds(preparation.column(name)), "without a prediction")
     if len(sheet.rows) == 0:
         raise InputError(f"{name!r} is empty")
@@ -122,7 +131,9 @@ def _read(
         given = THRESHOLD if threshold is None else threshold
         rule = f": those below {given}" if is_risk else f": those from {given} up"
     sheet.notes.append(f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows{rule}.")
-    predictions = Predictions(grouped.label, grouped.sensitive, score, cut)
+    references = reference_groups(grouped.sensitive, reference)
+    sheet.notes.append(references_note(references))
+    predictions = Predictions(grouped.label, preparation.is_labelled(), grouped.sensitive, references, score, cut)
     return replace(predictions, features=preparation.features() if recipe.features else ()), sheet.notes
 
 

@@ -9,6 +9,10 @@ from forseti_dist.data.splits import Design
 from forseti_dist.job.questions import Questions, Selection
 from forseti_dist.job.sweeps import Plain, label_of
 
+# How much a stored trial holds. Those of 0.2.0 have neither gaps without noise nor their scores' bands.
+WITH_GAPS, WITH_BANDS = 1, 2
+# Counts by group serve the verdicts, which more repetitions would not change.
+MOST_REPETITIONS_COUNTED = 300
 _DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
 
 
@@ -45,9 +49,16 @@ class DatasetRecord(BaseModel):
     sensitive: list[str] = []
     notes: list[str] = []
     warnings: list[str] = []
+    reference_groups: dict[str, str] = {}  # by attribute; each fresh dataset has its own
+    table: str | None = None  # the first dataset that it shares rows with, or its own name
+    has_copies: bool = False
     sha256: str | None = None
     keys: dict[str, str] = {}  # by label
     validation_keys: dict[str, str] = {}
+
+    @property
+    def has_units(self) -> bool:
+        return self.has_copies or self.split_group is not None
 
 
 class PieceRecord(BaseModel):
@@ -84,6 +95,7 @@ class Blueprint(BaseModel):
     arms: list[ArmRecord]
     repetitions: int
     seed: int | None = None
+    detail: int = 0  # the least that its run asked of a trial
     versions: dict[str, str] = {}
     pieces: list[PieceRecord] = []
 

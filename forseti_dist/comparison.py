@@ -1,6 +1,7 @@
 """The aggregator's summary and tests alone, on a table of results that was made anywhere."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +17,17 @@ from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.questions import Questions
 from forseti_dist.metrics.definitions import (
+    FILE_PREFIX,
     FLOOR_PREFIX,
     HIGH_PREFIX,
     LOW_PREFIX,
+    REFIT_PREFIX,
     SIZES,
     TIMINGS,
     fairness_metric,
     metric_names,
 )
+from forseti_dist.metrics.gaps import MEAN_RATE, SQUARED_GAP, squared_gap_column
 from forseti_dist.spec import validated
 from forseti_dist.study import Study, save_comparison
 
@@ -125,7 +129,11 @@ def _only_dataset(asked: "Job | Comparison") -> str:
 
 
 def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: "Job | Comparison") -> DatasetRecord:
-    companions = {prefix + metric for metric in rows for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX)}
+    # A study's own results bring their gaps without noise.
+    sensitive = [name.removeprefix(MEAN_RATE) for name in rows if name.startswith(MEAN_RATE) and _has_gaps(rows, name)]
+    prefixes = FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX, FILE_PREFIX, REFIT_PREFIX
+    companions = {prefix + metric for metric in rows for prefix in prefixes}
+    companions.update(name for name in rows if sensitive and name.startswith((SQUARED_GAP, MEAN_RATE)))
     # Datasets differ in their sensitive attributes, and so in their metrics.
     metrics = [
         metric
@@ -133,16 +141,20 @@ def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: "Job |
         if metric not in (*KEYS, *SIZES, *TIMINGS, *companions)
         and (rows[metric].notna().any() or results[metric].isna().all())
     ]
+    record = partial(DatasetRecord, name=name, metrics=metrics, sensitive=sensitive)
     if isinstance(asked, Comparison):
-        return DatasetRecord(name=name, design=asked.design, test_share=asked.split.test_share, metrics=metrics)
+        return record(design=asked.design, test_share=asked.split.test_share)
     variants = {variant.title: variant for _, variant in asked.variants}
     if name not in variants:
         raise InputError(f"the table does not fit the job: {unknown_name('dataset', name, variants)}")
     _, parameters, source = variants[name]
+    table = next(title for title, each in variants.items() if each.source.table_identity() == source.table_identity())
     share = asked.split_of(source).test_share
-    return DatasetRecord(
-        name=name, design=asked.design_of(source), test_share=share, parameters=parameters, metrics=metrics
-    )
+    return record(design=asked.design_of(source), test_share=share, parameters=parameters, table=table)
+
+
+def _has_gaps(rows: pd.DataFrame, mean_rate: str) -> bool:
+    return squared_gap_column("", None) in rows and bool(rows[mean_rate].notna().any())
 
 
 def _arms(results: pd.DataFrame, asked: "Job | Comparison") -> list[ArmRecord]:

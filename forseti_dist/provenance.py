@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -25,6 +27,13 @@ def record_job(job: Job, blueprint: Blueprint, store: Store) -> None:
     text = io.StringIO()
     YAML().dump(resolved, text)
     store.write_text("resolved-job.yaml", text.getvalue())
+
+
+def recorded_blueprints(store: Store) -> Iterator[Blueprint]:
+    """Of every job that has run here, as far as they can be read."""
+    for name in store.place.names("plans"):
+        with suppress(ValueError, KeyError, TypeError):
+            yield Blueprint.model_validate(json.loads(store.read_bytes(name) or b"")["blueprint"])
 
 
 def read_blueprint(store: Store) -> Blueprint:

@@ -18,7 +18,7 @@ from forseti_dist.explaining.pieces import Piece, plan_pieces
 from forseti_dist.explaining.tasks import PendingPieces
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.schema import Job
-from forseti_dist.plan import Pending, PlannedData, plan
+from forseti_dist.plan import Pending, PlannedData, details_needed, plan
 from forseti_dist.provenance import record_job
 from forseti_dist.report.progress import announce, progress_bar
 from forseti_dist.software import versions
@@ -80,7 +80,7 @@ def run(
 
     with open_store(folder, "study") as store, ExitStack() as running:
         announce(blueprint.datasets, progress)
-        stored = store.stored_repetitions()
+        stored = store.stored_repetitions(details_needed(planned))
         pending, unexplained = Pending(planned, checked.repetitions, stored), PendingPieces(pieces, stored)
         owns_cores = not address and not caller_has_ray()
 

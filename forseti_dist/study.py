@@ -10,6 +10,7 @@ import pandas as pd
 from forseti_dist.analysis import analyse, no_rows
 from forseti_dist.analysis.cube import cubes_of
 from forseti_dist.analysis.fronts import front
+from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.results import KEYS
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.errors import InputError, unknown_name
@@ -67,7 +68,7 @@ class Study:
             if metric not in valid:
                 raise InputError(unknown_name("metric", metric, valid))
         cubes = [cube for cube in cubes_of(self.blueprint, self.results) if {x, y} <= set(cube.metrics)]
-        return pd.concat([front(cube, x, y) for cube in cubes] or [self.fronts[:0]], ignore_index=True)
+        return pd.concat([front(GapsByMetric(cube), x, y) for cube in cubes] or [self.fronts[:0]], ignore_index=True)
 
     def __repr__(self) -> str:
         return (

@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics as fair
-from scipy import stats
 
 import forseti_dist
 from forseti_dist import InputError
 from forseti_dist.data.download import data_folder
 from forseti_dist.metrics import fairness_report, group_rates
+from forseti_dist.metrics.definitions import PERFORMANCE
 from forseti_dist.models import FairLogisticRegression, GroupThresholdClassifier, NaiveBayes, NNaiveBayes
 
 
@@ -60,20 +60,15 @@ def test_groups_and_intersections_agree_with_fairlearn_and_the_report(scored):
     assert metrics["value"].to_dict() | metrics["floor"].dropna().add_prefix("floor_").to_dict() == report
 
 
-def test_the_intervals_are_those_of_resampling_each_groups_rows(scored):
+def test_performance_intervals_are_those_of_resampling_each_groups_rows(scored):
     random = np.random.default_rng(0)
     members = scored.groupby("sex").indices.values()
     samples = [scored.iloc[np.concatenate([random.choice(rows, len(rows)) for rows in members])] for _ in range(600)]
     reports = pd.DataFrame(
         [fairness_report(s["approved"], s["p"], sensitive_features=s["sex"], positive="yes") for s in samples]
     )
-    found = audit(scored, draws=4000)
-    assert found.metrics[["low", "high"]].to_numpy() == pytest.approx(
-        reports.quantile([0.025, 0.975]).T.to_numpy(), abs=0.025
-    )
-    for group in found.groups.itertuples():
-        expected = stats.binom.ppf([0.025, 0.975], group.rows, group.positive_rate) / group.rows
-        assert (group.positive_rate_low, group.positive_rate_high) == pytest.approx(expected, abs=0.011)
+    found = audit(scored, draws=4000).metrics.set_index("metric").loc[list(PERFORMANCE), ["low", "high"]]
+    assert found.to_numpy() == pytest.approx(reports[found.index].quantile([0.025, 0.975]).T.to_numpy(), abs=0.025)
 
 
 def test_a_group_of_one_row_is_named_and_its_rate_is_not_certain(scored):
@@ -139,8 +134,9 @@ def test_scores_on_any_scale_and_in_either_direction(scored):
 def test_rows_without_a_label_or_prediction_are_counted(scored):
     scored.loc[:2, "p"], scored.loc[3:6, "approved"] = np.nan, None
     found = audit(scored)
-    assert found.groups["rows"].sum() == 233
-    assert {"Left out 4 rows without a label.", "Left out 3 rows without a prediction."} <= set(found.notes)
+    assert found.groups[["rows", "labelled"]].sum().tolist() == [237, 233]
+    assert "Left out 3 rows without a prediction." in found.notes
+    assert any(warning.startswith("4 rows without a label") for warning in found.warnings)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +207,7 @@ def test_a_float32_score_meets_its_threshold():
 def test_a_gap_that_three_agreeing_rows_decide_is_in_doubt(scored):
     scored.loc[:2, ["sex", "p"]] = ["Other", 0.9]
     with pytest.warns(UserWarning, match="'Other'"):
-        gap = audit(scored).metrics.set_index("metric").loc["sp_sex"]
+        gap = audit(scored, all_groups=True).metrics.set_index("metric").loc["sp_sex"]
     assert gap["value"] - gap["low"] > 0.15
 
 

@@ -109,14 +109,14 @@ def test_a_model_with_a_stored_result_is_never_given_up(job, tmp_path, monkeypat
 
 
 def test_a_job_whose_every_trial_fails_stops_early(job, tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluate, "Audience", lambda *_: 1 / 0)  # what a repetition's models share
+    monkeypatch.setattr(evaluate, "Bench", lambda *_: 1 / 0)  # what a repetition's models share
     study = run_here(job, tmp_path, repetitions=10_000)
     assert (len(study.results), len(study.failures)) == (0, 30_000)
     assert study.failures["error"].str.startswith("ZeroDivisionError").sum() < 500
 
 
 def test_a_wide_sweep_that_all_fails_stops_within_a_few_repetitions(job, tmp_path, monkeypatch):
-    monkeypatch.setattr(evaluate, "Audience", lambda *_: 1 / 0)
+    monkeypatch.setattr(evaluate, "Bench", lambda *_: 1 / 0)
     job |= {"models": {"nb": {"kind": "naive_bayes", "bins": list(range(2, 32))}}, "hypotheses": []}
     errors = run_here(job, tmp_path, repetitions=15).failures["error"]
     assert errors.str.startswith("not tried").sum() >= 30 * 5

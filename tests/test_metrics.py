@@ -94,7 +94,15 @@ def test_any_spelling_of_labels_and_decisions_gives_the_same_report():
 def test_what_has_no_denominator_is_undefined():
     report = fairness_report([1, 1, 1], [0.9, 0.2, 0.7], sensitive_features=list("aab"))
     undefined = {name for name, value in report.items() if np.isnan(value)}
-    assert undefined == {"balanced_accuracy", "specificity", "mcc", "auc", "eodd_sensitive", "eodd"}
+    assert undefined == {
+        "balanced_accuracy",
+        "specificity",
+        "mcc",
+        "auc",
+        "eodd_sensitive",
+        "eodd",
+        "eodd_range_sensitive",
+    }
     with pytest.warns(UserWarning, match="one group only"):
         report = fairness_report([1, 0], [0.9, 0.2], sensitive_features={"sex": ["f", "f"]})
     undefined = {name for name, value in report.items() if np.isnan(value)}
@@ -127,7 +135,7 @@ def test_the_noise_floor_is_what_a_coin_scores():
         ({"y": [1, 2, 1]}, "which of the labels"),
         ({"y": ["no", "yes", "no"], "positive": "good"}, "matches no row"),
         ({"y": [0, 1, 2]}, "two labels"),
-        ({"y": [0, 1, None]}, "no label"),
+        ({"y": [None] * 3}, "no label"),
         ({"y": [], "score": [], "sensitive_features": pd.Series([])}, "no rows"),
         ({"score": [0.1, 1.2, 0.3]}, "runs from 0.1 to 1.2"),
         ({"score": [0.1, np.nan, 0.3]}, "missing in 1"),

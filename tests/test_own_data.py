@@ -221,7 +221,8 @@ def test_a_fixed_test_file_is_scored_as_it_is_and_tested_by_resampling(loans, tm
     error = np.sqrt(accuracy * (1 - accuracy) / 80)
     assert (found["mean"], found["sd"]) == (pytest.approx(accuracy), pytest.approx(error, rel=0.15))
     assert study.tests.loc[0, ["test", "effect"]].tolist() == ["bootstrap", pytest.approx(1 - accuracy)]
-    assert study.tests.loc[0, "statistic"] == pytest.approx((accuracy - 1) / error, rel=0.15)
+    # Other training rows add to the doubt that the test rows leave.
+    assert 1 < (accuracy - 1) / error / study.tests.loc[0, "statistic"] < 1.4
 
     test.drop(columns="age").to_csv(tmp_path / "test.csv", index=False)
     with pytest.raises(InputError, match=r"test\.csv has no column 'age'"):

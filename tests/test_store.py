@@ -157,12 +157,23 @@ def test_names_stay_text_in_spreadsheets(job, tmp_path):
     assert study.tests["better"].tolist() == ["=1+1"]
 
 
+def unmigrated(table):
+    """The floors of error rates are drawn anew from the counts."""
+    return table.loc[:, ~table.columns.str.startswith("floor_eo")]
+
+
 def test_a_study_in_format_1_opens_whole(tmp_path):
+    opened = forseti_dist.open_study(shutil.copytree(FORMAT_1, tmp_path / "opened"), report=False)
+    then = unmigrated(pd.read_parquet(FORMAT_1 / "results.parquet"))
+    pd.testing.assert_frame_equal(opened.results[then.columns], then)
     folder = shutil.copytree(FORMAT_1, tmp_path / "study")
     study = run_here(folder / "resolved-job.yaml", folder)
-    pd.testing.assert_frame_equal(study.results, pd.read_parquet(FORMAT_1 / "results.parquet"))
-    opened = forseti_dist.open_study(shutil.copytree(FORMAT_1, tmp_path / "opened"), report=False)
-    pd.testing.assert_frame_equal(opened.results, study.results)
+    pd.testing.assert_frame_equal(untimed(study.results[then.columns]), untimed(then))
+    # Only the reference runs again, for its scores.
+    assert set(then["model"][study.results["fit_seconds"] != then["fit_seconds"]]) <= {"nb", "label_bn"}
+    fresh = run_here(folder / "resolved-job.yaml", tmp_path / "fresh").results
+    gaps = fresh.filter(regex="^(squared_gap_(?!rank)|mean_rate_)")
+    pd.testing.assert_frame_equal(opened.results[gaps.columns], gaps)
     for name in ("importance", "counterfactuals"):
         assert len(opened.explanations[name]) == len(pd.read_csv(FORMAT_1 / f"explanations/{name}.csv")) > 0
 
@@ -178,7 +189,8 @@ def test_a_key_keeps_its_numbers(tmp_path):
     )
     same = then.index.intersection(now.index)
     assert len(same)
-    pd.testing.assert_frame_equal(untimed(now.loc[same, then.columns]), untimed(then.loc[same]))
+    then = untimed(unmigrated(then.loc[same]))
+    pd.testing.assert_frame_equal(now.loc[same, then.columns], then)
 
 
 def test_a_column_of_whole_numbers_can_go_on_with_fractions_and_gaps(tmp_path):

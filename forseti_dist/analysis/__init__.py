@@ -7,32 +7,36 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis import across, correlations, fronts, groups, hypotheses, portraits, summary, verdicts
-from forseti_dist.analysis.counts import Counts
+from forseti_dist.analysis.counts import Counts, Stored
 from forseti_dist.analysis.cube import cubes_of
+from forseti_dist.analysis.gaps import GapsByMetric
+from forseti_dist.analysis.looks import Looks
 from forseti_dist.blueprint import Blueprint
 
 
 def analyse(
     blueprint: Blueprint,
     results: pd.DataFrame,
-    keys: pd.Series | None = None,
-    counted: pd.DataFrame | None = None,
+    stored: Stored | None = None,
+    earlier: Iterable[Blueprint] = (),
     tested: bool = True,
 ) -> dict[str, pd.DataFrame]:
-    """A `Study`'s tables. Verdicts need the `counted` trials, and each result's key among them."""
+    """A `Study`'s tables. Verdicts need its `stored` trials, and tests allow for the `earlier` jobs in its folder."""
     cubes, questions = cubes_of(blueprint, results), blueprint.questions
-    datasets = across.Datasets(cubes, blueprint)
-    judged = [
-        verdicts.Judge(cube, Counts(cube, keys, counted), blueprint)
-        for cube in cubes
-        if keys is not None and counted is not None and cube.repetitions.size
-    ]
-    kept = [] if keys is None or counted is None else [portraits.Portraits(keys, counted)]
-    tests = [*hypotheses.run_tests(cubes, blueprint), *datasets.tests()] if tested else []
+    gaps, judged = [], []
+    for cube in cubes:
+        counts = Counts(cube, stored) if stored and cube.repetitions.size else None
+        gaps.append(GapsByMetric(cube, counts))
+        judged += [verdicts.Judge(gaps[-1], counts, stored, blueprint)] if stored and counts else []
+    datasets, looks = across.Datasets(gaps, blueprint), Looks(earlier, blueprint.repetitions)
+    kept = (
+        [portraits.Portraits(stored.keys, stored.read(["roc", "edges"], set(stored.keys.unique())))] if stored else []
+    )
+    tests = [*hypotheses.run_tests(gaps, blueprint, looks), *datasets.tests()] if tested else []
     return {
         "summary": _joined(map(summary.summarise, cubes), summary.COLUMNS),
         "tests": _joined(tests, hypotheses.COLUMNS),
-        "fronts": _joined((found for cube in cubes for found in fronts.asked_for(cube, questions)), fronts.COLUMNS),
+        "fronts": _joined((found for each in gaps for found in fronts.asked_for(each, questions)), fronts.COLUMNS),
         "correlations": _joined(map(correlations.correlate, cubes), correlations.COLUMNS),
         "ranks": _joined(datasets.ranks, across.COLUMNS),
         "verdicts": _joined((judge.verdicts() for judge in judged), verdicts.COLUMNS),

@@ -1,83 +1,139 @@
-"""Comparing models across datasets, with one value for each (Demšar 2006; Benavoli, Corani and Mangili 2016)."""
+"""Comparing models across tables, with one value for each (Demšar 2006; Benavoli, Corani and Mangili 2016)."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.cube import Cube
-from forseti_dist.analysis.hypotheses import decided, paired_arms, pairs_of, test_pair
+from forseti_dist.analysis.gaps import GapsByMetric
+from forseti_dist.analysis.hypotheses import GAP_COLUMNS, Tested, decided, lead_in, paired_arms, pairs_of, test_pair
 from forseti_dist.analysis.paired import Design
+from forseti_dist.analysis.precision import differences
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import Hypothesis
 from forseti_dist.metrics.definitions import direction_of, is_fairness
 from forseti_dist.metrics.measure import midranks
+from forseti_dist.metrics.tally import mean_of_defined
 
 ALL_DATASETS = "(all)"
 COLUMNS = ["metric", "model", "setting", "mean", "mean_rank", "datasets", "friedman", "p_value"]
-_FEWEST_DATASETS = 3
+FEWEST_TABLES = 3
 _ALPHA = 0.05
 _DESIGN = Design("independent")
 
 
 class Datasets:
-    """Mean ranks with Friedman's test, and pairwise tests. The settings of a sweep are not independent datasets."""
+    """Mean ranks with Friedman's test, and pairwise tests. Datasets that share rows count once, by their mean."""
 
-    def __init__(self, cubes: Sequence[Cube], blueprint: Blueprint) -> None:
-        # Entries with the same trials are one dataset under several names.
-        distinct = {tuple(c.dataset.keys.values()) or c.dataset.name: c for c in cubes if not c.dataset.parameters}
-        self._cubes = cubes = list(distinct.values()) if len(distinct) >= _FEWEST_DATASETS else []
+    def __init__(self, datasets: Sequence[GapsByMetric], blueprint: Blueprint) -> None:
+        datasets = [each for each in datasets if not each.cube.dataset.parameters]
+        tables = [each.cube.dataset.table or each.cube.dataset.name for each in datasets]
+        self._datasets = datasets if len(set(tables)) >= FEWEST_TABLES else []
+        self._members = [np.flatnonzero([table == name for table in tables]) for name in dict.fromkeys(tables)]
+        self._cubes = cubes = [each.cube for each in self._datasets]
         self._questions, self._arms = blueprint.questions, paired_arms(blueprint.arms)
         shared = [name for first in cubes[:1] for name in first.metrics if all(name in c.metrics for c in cubes)]
         declared = self._questions.written_out(blueprint.labels) if shared else []
         self._declared = [asked for asked in declared if asked.metric in shared]
         wanted = [self._questions.fairness_among(shared), "accuracy", *(asked.metric for asked in self._declared)]
-        self._values = {name: self._counted(name) for name in dict.fromkeys(wanted) if name and name in shared}
-        self.ranks = [self._ranks(name) for name in self._values if direction_of(name) and self._arms]
+        self._is_blind = np.array([cube.blindness for cube in cubes]).T != ""
+        self._means = {name: np.array([c.means(name) for c in cubes]).T for name in wanted if name and name in shared}
+        self._gaps = {name: found for name in self._means if (found := self._gaps_of(name))}
+        self.ranks = [self._ranks(name) for name in self._means if direction_of(name) and self._arms]
 
     def tests(self) -> Iterator[pd.DataFrame]:
         if self._declared:
             yield self._family(self._declared, sides=1)
         for ranked in () if self._questions.hypotheses else self.ranks:
             metric, p_value = ranked.iloc[0][["metric", "p_value"]]
-            by_label = {self._cubes[0].labels[arm]: self._values[metric][arm] for arm in self._arms}
-            pairs = pairs_of(metric, by_label, _DESIGN, self._questions.margin)
+            labels = {arm: self._cubes[0].labels[arm] for arm in self._arms}
+            pairs = pairs_of(metric, labels, partial(self._lead, metric), self._questions.margin)
             yield self._family(pairs, 2, "Friedman's test shows no difference" if p_value > _ALPHA else "")
 
-    def _family(self, hypotheses: Iterable[Hypothesis], sides: int, note: str = "") -> pd.DataFrame:
-        rows = []
-        for asked in hypotheses:
-            better, than = map(self._cubes[0].labels.index, (asked.better, asked.than))
-            values = self._values[asked.metric]
-            row = test_pair(asked, values[better], values[than], _DESIGN, sides)
-            blind = all(cube.blindness[better] for cube in self._cubes) and f"{asked.better} is constant or chance"
-            rows.append(row | {"dataset": ALL_DATASETS, "note": blind or note})
-        return decided(rows)
+    def _gaps_of(self, metric: str) -> tuple[Floats, Floats] | None:
+        """[arm, dataset]: the gaps, and whether each is shown to be above 0."""
+        found = [gaps.by_dataset for each in self._datasets if (gaps := each[metric])]
+        if len(found) < len(self._datasets):
+            return None
+        return np.transpose([sizes for sizes, _ in found]), np.transpose([is_shown for _, is_shown in found])
 
-    def _counted(self, metric: str) -> Floats:
-        """[arm, dataset]. Where a model is constant or chance, its fairness does not count."""
-        means = np.array([cube.means(metric) for cube in self._cubes]).T
-        is_blind = np.array([cube.blindness for cube in self._cubes]).T != ""
-        return np.where(is_blind & is_fairness(metric), np.nan, means)
+    def _by_table(self, values: Floats) -> Floats:
+        return np.stack([mean_of_defined(values[..., members]) for members in self._members], axis=-1)
+
+    def _pair(self, metric: str, values: Floats, arms: list[int]) -> Floats:
+        """[2, table], from the datasets that both have. A constant or chance model's fairness does not count."""
+        counts = ~(np.isnan(values[arms]) | (self._is_blind[arms] & is_fairness(metric))).any(axis=0)
+        return self._by_table(np.where(counts, values[arms], np.nan))
+
+    def _gap_pair(self, metric: str, arms: list[int]) -> Floats:
+        """Where neither model has a gap that shows, the difference is noise, and they draw."""
+        sizes, is_shown = self._gaps[metric]
+        return self._pair(metric, sizes * is_shown[arms].any(axis=0), arms)
+
+    def _lead(self, metric: str, *arms: int) -> float:
+        if metric in self._gaps:
+            return -_DESIGN.lead(differences(*self._gap_pair(metric, list(arms))))
+        return lead_in(metric, self._pair(metric, self._means[metric], list(arms)), _DESIGN)
+
+    def _family(self, hypotheses: Iterable[Hypothesis], sides: int, note: str = "") -> pd.DataFrame:
+        tests = []
+        for asked in hypotheses:
+            arms = [self._cubes[0].labels.index(label) for label in (asked.better, asked.than)]
+            test = test_pair(asked, self._pair(asked.metric, self._means[asked.metric], arms), _DESIGN, sides)
+            if asked.metric in self._gaps:
+                test = self._on_gaps(test, asked, arms)
+            blind = self._is_blind[arms[0]].all() and f"{asked.better} is constant or chance"
+            test.row.update(dataset=ALL_DATASETS, note=blind or note)
+            tests.append(test)
+        return decided(tests)
+
+    def _on_gaps(self, measured: Tested, asked: Hypothesis, arms: list[int]) -> Tested:
+        pair = self._gap_pair(asked.metric, arms)
+        way = "lower" if asked.direction in (None, direction_of(asked.metric)) else "higher"
+        test = test_pair(asked.model_copy(update={"direction": way}), pair, _DESIGN, measured.row["sides"])
+        figures = *mean_of_defined(pair), test.row["effect_low"], test.row["effect_high"], test.p_value
+        found = dict(zip(GAP_COLUMNS, figures, strict=True)) | {"p_equivalent": test.row.get("p_equivalent")}
+        return test._replace(row=measured.row | found)
 
     def _ranks(self, metric: str) -> pd.DataFrame:
-        """Rank 1 is best, and a value that does not count ranks last."""
-        cubes, arms = self._cubes, self._arms
-        losses = np.nan_to_num(self._values[metric][arms] * (-1 if direction_of(metric) == "higher" else 1), nan=np.inf)
-        ranks = np.array([midranks(on_dataset) for on_dataset in losses.T])
-        statistic, p_value = _friedman(ranks)
-        mean = pd.DataFrame([cube.means(metric)[arms] for cube in cubes]).mean().to_numpy()
-        found = pd.DataFrame(cubes[0].names(arms)).assign(metric=metric, mean=mean, mean_rank=ranks.mean(axis=0))
-        return found.assign(datasets=len(cubes), friedman=statistic, p_value=p_value).sort_values("mean_rank")[COLUMNS]
+        """Rank 1 is best. A constant or chance model ranks last in fairness, and one without a result has no rank."""
+        arms, means = self._arms, self._means[metric][self._arms]
+        losses = means * (-1 if direction_of(metric) == "higher" else 1)
+        if metric in self._gaps:
+            sizes, is_shown = (each[arms] for each in self._gaps[metric])
+            losses = sizes * is_shown.any(axis=0)
+        losses = np.where(self._is_blind[arms] & is_fairness(metric) & ~np.isnan(means), np.inf, losses)
+        ranks = self._by_table(np.transpose([_spread_ranks(on_dataset) for on_dataset in losses.T]))
+        statistic, p_value = _friedman(ranks.T)
+        found = pd.DataFrame(self._cubes[0].names(arms)).assign(
+            metric=metric,
+            mean=mean_of_defined(self._by_table(means)),
+            mean_rank=mean_of_defined(ranks),
+            datasets=(~np.isnan(ranks)).sum(axis=1),
+        )
+        return found.assign(friedman=statistic, p_value=p_value).sort_values("mean_rank")[COLUMNS]
+
+
+def _spread_ranks(losses: Floats) -> Floats:
+    """Among the arms that have a value, stretched so that the last of them has the rank of the last of all."""
+    ranks, present = np.full(len(losses), np.nan), np.flatnonzero(~np.isnan(losses))
+    if len(present) > 1 or len(losses) == 1:
+        ranks[present] = 1 + (midranks(losses[present]) - 1) * (len(losses) - 1) / max(len(present) - 1, 1)
+    return ranks
 
 
 def _friedman(ranks: Floats) -> tuple[float, float]:
-    """From [dataset, arm], allowing for ties. It takes three arms."""
+    """From [table, arm], allowing for ties and for missing ranks (Wittkowski 1988). It takes three arms."""
     from scipy import special
 
-    freedom, centred = ranks.shape[1] - 1, ranks - ranks.mean()
-    if freedom < 2 or not centred.any():
+    is_present = (~np.isnan(ranks)).astype(float)
+    centred, sizes = np.nan_to_num(ranks - mean_of_defined(ranks)[:, None]), np.maximum(is_present.sum(axis=1), 2)
+    # The covariance of the arms' sums, if each table's ranks were shuffled.
+    spread = np.square(centred).sum(axis=1) / (sizes - 1)
+    covariance = np.diag(spread @ is_present) - (is_present.T * spread / sizes) @ is_present
+    if (freedom := np.linalg.matrix_rank(covariance, rtol=1e-10, hermitian=True)) < 2:
         return np.nan, np.nan
-    statistic = freedom * np.square(centred.sum(axis=0)).sum() / np.square(centred).sum()
+    statistic = centred.sum(axis=0) @ np.linalg.pinv(covariance, 1e-10, hermitian=True) @ centred.sum(axis=0)
     return statistic, special.chdtrc(freedom, statistic)

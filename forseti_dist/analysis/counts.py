@@ -1,37 +1,61 @@
 """A dataset's stored confusion counts, by repetition, arm and intersectional group."""
 
 import json
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis.cube import Cube
+from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED
 from forseti_dist.data.table import Floats, Integers
+from forseti_dist.metrics.measure import Grouping
+
+
+class Stored(NamedTuple):
+    """The way from results to what their trials hold besides numbers."""
+
+    keys: pd.Series  # of each result
+    read: Callable[[list[str], Collection[str]], pd.DataFrame]  # some columns, of some keys' first repetitions
+
+    def cells(self, cube: Cube, columns: list[str], arms: list[int] | slice = slice(None)) -> list[np.ndarray]:
+        """Each column as [arm, repetition], with None where nothing is stored."""
+        rows = cube.rows[arms, : np.searchsorted(cube.repetitions, MOST_REPETITIONS_COUNTED)]
+        keys = self.keys.iloc[rows.ravel()]
+        trials = self.read(columns, set(keys[rows.ravel() >= 0])).reindex(columns=["key", "repetition", *columns])
+        wanted = pd.MultiIndex.from_arrays([keys, np.tile(cube.repetitions[: rows.shape[1]], len(rows))])
+        found = pd.MultiIndex.from_frame(trials[["key", "repetition"]]).get_indexer(wanted).reshape(rows.shape)
+        found[rows < 0] = -1
+        return [np.append(trials[name].to_numpy(object, na_value=None), np.array([None]))[found] for name in columns]
 
 
 class Repetition(NamedTuple):
     position: int  # in the cube
     groups: Integers  # among the dataset's
+    grouping: Grouping
     counts: Floats  # [arm, group, (tn, fp, fn, tp)], NaN for an arm without a result
 
 
+def group_names(text: str) -> list[tuple[str, ...]]:
+    """From a trial's `groups`."""
+    return [tuple(group.values()) for group in json.loads(text)]
+
+
 class Counts:
-    def __init__(self, cube: Cube, keys: pd.Series, counted: pd.DataFrame) -> None:
+    def __init__(self, cube: Cube, stored: Stored, prefix: str = "") -> None:
         self.attributes, self.repetitions = cube.dataset.sensitive, []
-        rows = cube.rows[:, : np.searchsorted(cube.repetitions, counted["repetition"].max(), side="right")]
-        wanted = [keys.iloc[rows.ravel()], np.tile(cube.repetitions[: rows.shape[1]], len(rows))]
-        found = pd.MultiIndex.from_frame(counted[["key", "repetition"]]).get_indexer(pd.MultiIndex.from_arrays(wanted))
-        found = np.where(rows >= 0, found.reshape(rows.shape), -1)
-        texts, cells = counted["groups"].to_numpy(), counted["counts"].to_numpy()
+        texts, cells = stored.cells(cube, [f"{prefix}groups", f"{prefix}counts"])
         known: dict[tuple[str, ...], int] = {}
-        groups_of: dict[str, Integers] = {}
-        for position, trials in enumerate(found.T):
-            if (text := texts[trials.max()]) not in groups_of:
-                groups = (tuple(group.values()) for group in json.loads(text))
-                groups_of[text] = np.array([known.setdefault(group, len(known)) for group in groups])
-            counts = np.full((len(trials), 4 * len(groups_of[text])), np.nan)
-            counts[trials >= 0] = np.stack(cells[trials[trials >= 0]])
-            self.repetitions.append(Repetition(position, groups_of[text], counts.reshape(len(trials), -1, 4)))
+        layouts: dict[str, tuple[Integers, Grouping]] = {}
+        for position, is_stored in enumerate(pd.notna(texts).T):
+            if (text := texts[is_stored.argmax(), position]) not in layouts:
+                names = group_names(text)
+                layouts[text] = (
+                    np.array([known.setdefault(group, len(known)) for group in names]),
+                    Grouping.of_names(self.attributes, np.array(names, object), cube.dataset.reference_groups),
+                )
+            counts = np.full((len(texts), 4 * len(layouts[text][0])), np.nan)
+            counts[is_stored] = np.stack(cells[is_stored, position])
+            self.repetitions.append(Repetition(position, *layouts[text], counts.reshape(len(texts), -1, 4)))
         self.names = np.array(list(known), object).reshape(-1, len(self.attributes))  # [group, attribute]
-        self.levels = np.array([np.unique(names, return_inverse=True)[1] for names in self.names.T]).T

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis import paired
+from forseti_dist.analysis.precision import at_common_precision
 from forseti_dist.analysis.ranks import normal_tail
 from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
 from forseti_dist.data.frames import factorize
 from forseti_dist.data.table import Floats, Integers
-from forseti_dist.metrics.definitions import SIZES, TIMINGS
-from forseti_dist.metrics.tally import rate
+from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX, SIZES, TIMINGS
+from forseti_dist.metrics.tally import mean_of_defined
 
 _CHANCE_ALPHA = 0.001  # strict, since a coin that passes would look the fairest
 _NEARLY_NEVER = 0.05  # of how often the labels give their rarer answer
@@ -34,7 +35,14 @@ class Cube:
         # Each result's row, or -1.
         self.rows = np.full((len(arms), len(self.repetitions)), -1)
         self.rows[places.arm[rows], position] = rows
-        self._gaps = np.nonzero(self.rows < 0)
+        self._missing = np.nonzero(self.rows < 0)
+        is_fixed = dataset.design == "fixed"
+        self.has_refits = is_fixed and self.has(REFIT_PREFIX + "accuracy")
+        # Our own trials of 0.2.0, whose spread leaves out the luck of the training rows.
+        self.lacks_refits = is_fixed and bool(dataset.keys) and not self.has_refits
+
+    def has(self, column: str) -> bool:
+        return column in self._results and not np.isnan(self.column(column)[self.rows[self.rows >= 0]]).all()
 
     def column(self, name: str) -> Floats:
         """Of all datasets' results."""
@@ -43,17 +51,19 @@ class Cube:
     def values(self, column: str) -> Floats:
         """[arm, repetition], NaN where undefined or missing."""
         values = self.column(column).take(self.rows)
-        values[self._gaps] = np.nan
-        return values
+        values[self._missing] = np.nan
+        return values if self.dataset.keys else at_common_precision(values)
+
+    def samples(self, column: str) -> Floats:
+        """The values as the design's tests take them: for a fixed test file the mean over fits, and then the refits."""
+        if not (self.has_refits and REFIT_PREFIX + column in self._results):
+            return self.values(column)
+        refits = self.values(REFIT_PREFIX + column)
+        refits[:, 0] = mean_of_defined(self.values(FILE_PREFIX + column))
+        return refits
 
     def means(self, column: str) -> Floats:
-        return self.mean_of(self.values(column)) if column in self._results else np.full(len(self.arms), np.nan)
-
-    def mean_of(self, values: Floats) -> Floats:
-        """Over the last axis. A fixed test set counts as it is, without its resamples."""
-        values = values[..., :1] if self.dataset.design == "fixed" else values
-        is_defined = ~np.isnan(values)
-        return rate(np.where(is_defined, values, 0).sum(axis=-1), is_defined.sum(axis=-1))
+        return self.design.centre(self.samples(column)) if column in self._results else np.full(len(self.arms), np.nan)
 
     def names(self, arms: Integers | list[int] | slice = slice(None)) -> dict[str, np.ndarray]:
         """The columns that start each table, for these positions."""
@@ -74,24 +84,25 @@ class Cube:
         if not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
             return [""] * len(self.arms)
         rows, positives = map(self.means, SIZES)
-        rarer = np.minimum(positive_rate := self.values("positive_rate"), 1 - positive_rate)
+        rarer = np.minimum(positive_rate := self.samples("positive_rate"), 1 - positive_rate)
         labels_rarer = np.nan_to_num(np.minimum(positives, rows - positives) / rows, nan=0.2)
-        is_constant = (
-            self.mean_of(np.where(np.isnan(rarer), np.nan, rarer <= _NEARLY_NEVER * labels_rarer[:, None])) > 0.5
-        )
+        is_nearly_never = np.where(np.isnan(rarer), np.nan, rarer <= _NEARLY_NEVER * labels_rarer[:, None])
+        is_constant = self.design.centre(is_nearly_never) > 0.5
         is_chance = self._chance_p_values(rows, positives) > _CHANCE_ALPHA
         return np.select([is_constant, is_chance], ["constant", "chance"], "").tolist()
 
     def _chance_p_values(self, rows: Floats, positives: Floats) -> Floats:
         """That balanced accuracy is one half. Test sets' sizes give its spread, so one repetition is enough."""
-        values = self.values("balanced_accuracy")
+        values = self.samples("balanced_accuracy")
         if np.isnan(rows).all():
             return np.array([self.design.t_test(each - 0.5, "greater").p_value for each in values])
         share = np.clip(self.means("positive_rate"), 1 / rows, 1 - 1 / rows)
         variance = share * (1 - share) * (1 / positives + 1 / (rows - positives)) / 4
+        if self.dataset.has_units and values.shape[1] > 1:  # their rows are worth less than their number
+            variance = np.fmax(variance, pd.DataFrame(values).var(axis=1).to_numpy())
         factor = self.design.variance_factor(np.maximum((~np.isnan(values)).sum(axis=1), 1))
         return np.array(
-            [normal_tail(z) for z in (self.mean_of(values) - 0.5) / np.sqrt(variance * np.minimum(factor, 1))]
+            [normal_tail(z) for z in (self.design.centre(values) - 0.5) / np.sqrt(variance * np.minimum(factor, 1))]
         )
 
 

@@ -1,15 +1,11 @@
-"""The fairness that comes free with guessing: a reference with some decisions replaced at random.
-
-After Hort, Zhang, Sarro and Harman, "Fairea" (2021). The replacement is simulated on the stored
-counts, so the baseline has the same sampling noise as the model that it is compared with.
-"""
+"""What a reference measures with some of its decisions replaced at random, noise included: simulated on its counts."""
 
 import numpy as np
 
 from forseti_dist.analysis.counts import Counts
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.measure import metrics_of
-from forseti_dist.metrics.tally import Tally, rate
+from forseti_dist.metrics.tally import Tally, mean_of_defined
 from forseti_dist.seeds import random_stream
 
 _DRAWS_IN_ALL = 1000
@@ -22,7 +18,7 @@ def diluted(
     """Each metric as [case, repetition], given each case's share to replace and the positive rate to end with."""
     found = {metric: np.full(shares.shape, np.nan) for metric in metrics}
     random = random_stream(0)
-    for position, groups, by_arm in counts.repetitions:
+    for position, _, grouping, by_arm in counts.repetitions:
         share, cells = shares[:, position], by_arm[reference]
         if np.isnan(cells).any() or not (cases := np.flatnonzero(~np.isnan(share))).size:
             continue
@@ -33,9 +29,7 @@ def diluted(
         now_accepted = random.binomial(refused, turned_yes[:, None, None, None], size)
         now_accepted += random.binomial(accepted, np.minimum(1 - share + turned_yes, 1)[:, None, None, None], size)
         mixed = np.stack([refused + accepted - now_accepted, now_accepted], axis=-1).reshape(*size[:-1], 4)
-        measured = metrics_of(Tally.of_counts(mixed), counts.attributes, counts.levels[groups], metrics)
+        measured = metrics_of(Tally.of_counts(mixed), grouping, metrics)
         for metric in metrics:
-            found[metric][cases, position] = rate(
-                np.nansum(measured[metric], axis=1), (~np.isnan(measured[metric])).sum(axis=1)
-            )
+            found[metric][cases, position] = mean_of_defined(measured[metric])
     return found

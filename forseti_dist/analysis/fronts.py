@@ -1,29 +1,36 @@
-"""Pareto fronts of two metrics' means, and how much of the plane each model's settings cover."""
+"""Pareto fronts of two metrics, and how much of the plane each model's settings cover."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.cube import Cube
+from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import Questions
 from forseti_dist.metrics.definitions import direction_of
 
-COLUMNS = ["dataset", "model", "setting", "x", "y", "x_mean", "y_mean", "on_front", "on_model_front", "hypervolume"]
+COLUMNS = [
+    "dataset", "model", "setting", "x", "y", "x_mean", "y_mean", "on_front", "on_model_front", "hypervolume", "x_gap",
+    "y_gap",
+]  # fmt: skip
 
 
-def asked_for(cube: Cube, questions: Questions) -> Iterator[pd.DataFrame]:
-    for x, y in questions.fronts or [("accuracy", questions.fairness_among(cube.metrics) or "")]:
-        if x in cube.metrics and y in cube.metrics:
-            yield front(cube, x, y)
+def asked_for(gaps: GapsByMetric, questions: Questions) -> Iterator[pd.DataFrame]:
+    metrics = gaps.cube.metrics
+    for x, y in questions.fronts or [("accuracy", questions.fairness_among(metrics) or "")]:
+        if x in metrics and y in metrics:
+            yield front(gaps, x, y)
 
 
-def front(cube: Cube, x: str, y: str) -> pd.DataFrame:
-    """References, and settings that are constant or chance, are on no front and cover nothing."""
+def front(gaps: GapsByMetric, x: str, y: str) -> pd.DataFrame:
+    """A metric between groups counts by its gap. References, and constant or chance settings, are on no front."""
+    cube = gaps.cube
     means = np.column_stack([cube.means(x), cube.means(y)])
-    signs = np.array([-1 if direction_of(metric) == "higher" else 1 for metric in (x, y)])
-    losses = means * signs
+    sizes = np.column_stack([found.sizes if (found := gaps[name]) else means[:, 0] * np.nan for name in (x, y)])
+    is_gap = np.array([gaps[name] is not None for name in (x, y)])
+    signs = np.where(~is_gap & [direction_of(metric) == "higher" for metric in (x, y)], -1, 1)
+    losses = np.where(is_gap, sizes, means) * signs
     competes = ~np.isnan(losses).any(axis=1) & [
         not (arm.is_reference or blind) for arm, blind in zip(cube.arms, cube.blindness, strict=True)
     ]
@@ -35,7 +42,7 @@ def front(cube: Cube, x: str, y: str) -> pd.DataFrame:
     for settings in cube.settings_by_model:
         own = settings[competes[settings]]
         on_model_front[own], hypervolume[settings] = staircase(losses[own], worst)
-    columns = [*cube.names().values(), x, y, *means.T, on_front, on_model_front, hypervolume]
+    columns = [*cube.names().values(), x, y, *means.T, on_front, on_model_front, hypervolume, *sizes.T]
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
 
 

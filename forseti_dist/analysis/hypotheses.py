@@ -1,35 +1,46 @@
 """Testing a job's hypotheses: the design picks the test, and Holm's method guards them together."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.cube import Cube
+from forseti_dist.analysis.gap_test import GapTest
+from forseti_dist.analysis.gaps import GapsByMetric
+from forseti_dist.analysis.looks import FEW_REPETITIONS, Looks, share_of_alpha
 from forseti_dist.analysis.paired import Design
+from forseti_dist.analysis.precision import differences
 from forseti_dist.blueprint import ArmRecord, Blueprint
 from forseti_dist.data.table import Floats
 from forseti_dist.holm import holm
 from forseti_dist.job.questions import Hypothesis, Questions
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of
 
+GAP_COLUMNS = ["gap_better", "gap_than", "gap_low", "gap_high", "p_gap"]
 COLUMNS = [
     "dataset", "metric", "better", "than", "test", "sides", "pairs", "pairs_left_out", "effect", "effect_low",
     "effect_high", "statistic", "p_value", "p_adjusted", "alpha", "margin", "p_equivalent", "outcome",
-    "repetitions_needed", "note",
+    "repetitions_needed", "note", *GAP_COLUMNS, "look",
 ]  # fmt: skip
 MOST_ARMS_PAIRED = 12
-_SIGNIFICANT_DIGITS = 12
+_RUN_AGAIN = "the stored trials cannot tell: run the job again"
 
 
-def run_tests(cubes: Sequence[Cube], blueprint: Blueprint) -> list[pd.DataFrame]:
+class Tested(NamedTuple):
+    row: dict[str, Any]
+    p_value: float  # the one that decides
+    needs: Callable[[float], float]  # repetitions, at some α
+    p_at_first_look: float = np.nan
+
+
+def run_tests(datasets: Sequence[GapsByMetric], blueprint: Blueprint, looks: Looks) -> list[pd.DataFrame]:
     """Declared hypotheses are one family over all datasets. Without any, each dataset's pairs are one."""
     if declared := blueprint.questions.written_out(blueprint.labels):
-        return [decided([row for cube in cubes for row in _rows(cube, declared, sides=1)])]
-    return [decided(list(_rows(cube, _all_pairs(cube, blueprint.questions), sides=2))) for cube in cubes]
+        return [decided([test for gaps in datasets for test in _tests(gaps, declared, 1, looks)])]
+    return [decided(list(_tests(gaps, _all_pairs(gaps, blueprint.questions), 2, looks))) for gaps in datasets]
 
 
 def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
@@ -38,46 +49,56 @@ def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
     return real if len(real) <= MOST_ARMS_PAIRED else [index for index in real if not arms[index].setting]
 
 
-def pairs_of(metric: str, values: Mapping[str, Floats], design: Design, margin: float | None) -> Iterator[Hypothesis]:
-    """Each two of the labelled values, with the one that the test leans to as `better`."""
-    sign = 1 if direction_of(metric) == "higher" else -1
-    for first, second in combinations(values, 2):
-        is_behind = sign * design.lead(_differences(values[first], values[second])) < 0
-        better, than = (second, first) if is_behind else (first, second)
-        yield Hypothesis(metric=metric, better=better, than=than, margin=margin)
+def pairs_of(
+    metric: str, labels: dict[int, str], lead: Callable[[int, int], float], margin: float | None
+) -> Iterator[Hypothesis]:
+    """Each two of these arms, with the one that the test leans to as `better`."""
+    for first, second in combinations(labels, 2):
+        better, than = (second, first) if lead(first, second) < 0 else (first, second)
+        yield Hypothesis(metric=metric, better=labels[better], than=labels[than], margin=margin)
 
 
-def test_pair(asked: Hypothesis, better: Floats, than: Floats, design: Design, sides: int) -> dict[str, Any]:
-    differences = _differences(than, better)
-    pairs = int((~np.isnan(differences)).sum())
-    finding = design.test(differences, "less" if asked.higher_is_better else "greater")
+def lead_in(metric: str, values: Floats, design: Design, first: int = 0, second: int = 1) -> float:
+    """Above 0 if the test of the metric as it was measured leans to the first."""
+    return (1 if direction_of(metric) == "higher" else -1) * design.lead(differences(values[first], values[second]))
+
+
+def test_pair(asked: Hypothesis, values: Floats, design: Design, sides: int) -> Tested:
+    """From the values of `better` and of `than`."""
+    losses = differences(values[1], values[0])
+    pairs = int((~np.isnan(losses)).sum())
+    finding = design.test(losses, "less" if asked.higher_is_better else "greater")
     row = {
         **asked.model_dump(exclude={"direction"}),
         "test": design.test_name,
         "sides": sides,
         "pairs": pairs,
-        "pairs_left_out": len(differences) - pairs,
+        "pairs_left_out": len(losses) - pairs,
         "effect": 0.0 - finding.effect,
         "effect_low": 0.0 - finding.high,
         "effect_high": 0.0 - finding.low,
         "statistic": finding.statistic,
         "p_value": np.minimum(sides * finding.p_value, 1),
-        "needs": lambda alpha: design.repetitions_needed(
-            differences * (-1 if asked.higher_is_better else 1), alpha / sides
-        ),
+        "look": 1,
     }
     if asked.margin:
         # Two one-sided tests (Schuirmann 1987).
-        ends = design.p_value(differences + asked.margin, "greater"), design.p_value(differences - asked.margin, "less")
+        ends = design.p_value(losses + asked.margin, "greater"), design.p_value(losses - asked.margin, "less")
         row["p_equivalent"] = np.maximum(*ends)
-    return row
+    gains = -losses if asked.higher_is_better else losses
+    return Tested(row, row["p_value"], lambda alpha: design.repetitions_needed(gains, alpha / sides))
 
 
-def decided(family: list[dict[str, Any]]) -> pd.DataFrame:
+def decided(family: list[Tested]) -> pd.DataFrame:
     """Adjust a family's p-values, and give each its outcome. A row with a `note` names no winner."""
-    tests: dict[str, Any] = {name: [row.get(name) for row in family] for name in COLUMNS}
-    tests |= {name: np.array(tests[name], float) for name in ("margin", "p_equivalent", "repetitions_needed")}
-    tests["p_adjusted"] = holm(tests["p_value"])
+    tests: dict[str, Any] = {name: [test.row.get(name) for test in family] for name in COLUMNS}
+    numbers = ("alpha", "margin", "p_equivalent", "repetitions_needed", *GAP_COLUMNS)
+    tests |= {name: np.array(tests[name], float) for name in numbers}
+    # What the first look showed has had no second chance.
+    was_shown = holm([test.p_at_first_look for test in family]) <= tests["alpha"]
+    tests["look"] = np.where(was_shown, 1, tests["look"]).astype(int)
+    shares = np.array([share_of_alpha(look) for look in tests["look"]])
+    tests["p_adjusted"] = np.minimum(holm([test.p_value for test in family]) / shares, 1)
     has_margin = ~np.isnan(tests["margin"])
     tests["p_equivalent"][has_margin] = holm(tests["p_equivalent"][has_margin])
     may_win = np.array([not note for note in tests["note"]], bool)
@@ -85,31 +106,70 @@ def decided(family: list[dict[str, Any]]) -> pd.DataFrame:
     tests["outcome"] = np.select(outcomes, ["equivalent", "better"], "not shown")
     still_open = np.flatnonzero((tests["outcome"] == "not shown") & may_win)
     for index in still_open:
-        tests["repetitions_needed"][index] = family[index]["needs"](family[index]["alpha"] / len(still_open))
+        tests["repetitions_needed"][index] = family[index].needs(tests["alpha"][index] / len(still_open))
     return pd.DataFrame(tests)
 
 
-def _differences(first: Floats, second: Floats) -> Floats:
-    """Equal differences must tie, and equal values give zero, whatever the rounding on the way."""
-    scale = np.fmax.reduce(np.fmax(np.abs(first), np.abs(second)), initial=0)
-    return (first - second).round(_SIGNIFICANT_DIGITS - math.ceil(math.log10(scale or 1)))
-
-
-def _rows(cube: Cube, hypotheses: Sequence[Hypothesis], sides: int) -> Iterator[dict[str, Any]]:
+def _tests(gaps: GapsByMetric, hypotheses: Sequence[Hypothesis], sides: int, looks: Looks) -> Iterator[Tested]:
+    cube = gaps.cube
     position = {label: index for index, label in enumerate(cube.labels)}
-    values = {metric: cube.values(metric) for metric in {asked.metric for asked in hypotheses} & set(cube.metrics)}
+    values = {metric: cube.samples(metric) for metric in {asked.metric for asked in hypotheses} & set(cube.metrics)}
+
+    def among(repetitions: slice, asked: Hypothesis, better: int, than: int) -> Tested:
+        test = test_pair(asked, values[asked.metric][[better, than], repetitions], cube.design, sides)
+        test = _on_gaps(test, gaps, asked, better, than, repetitions)
+        if blind := cube.blindness[better]:
+            test.row["note"] = f"{asked.better} is {blind}"
+        elif cube.lacks_refits:
+            test.row.update(note=_RUN_AGAIN, p_equivalent=np.nan)
+        return test
+
     for asked in (asked for asked in hypotheses if asked.metric in values):
         better, than = position[asked.better], position[asked.than]
-        row = test_pair(asked, values[asked.metric][better], values[asked.metric][than], cube.design, sides)
-        blind = cube.blindness[better]
-        yield row | {"dataset": cube.dataset.name, "note": blind and f"{asked.better} is {blind}"}
+        test = among(slice(None), asked, better, than)
+        test.row.update(dataset=cube.dataset.name, note=test.row.get("note", ""))
+        if earlier := looks.before(cube.dataset, cube.arms[better], cube.arms[than]):
+            first = among(slice(cube.repetitions.searchsorted(earlier[0])), asked, better, than)
+            test = test._replace(row=test.row | {"look": len(earlier) + 1}, p_at_first_look=first.p_value)
+        yield _for_growing(test, len(earlier) + 2) if cube.dataset.keys else test
 
 
-def _all_pairs(cube: Cube, questions: Questions) -> list[Hypothesis]:
-    pairs: list[Hypothesis] = []
+def _for_growing(test: Tested, next_look: int) -> Tested:
+    """The advice to a study is for its next look."""
+    is_a_look = test.row["pairs"] + test.row["pairs_left_out"] >= FEW_REPETITIONS
+    return test._replace(needs=lambda alpha: test.needs(alpha * share_of_alpha(next_look)) if is_a_look else np.nan)
+
+
+def _on_gaps(
+    measured: Tested, by_metric: GapsByMetric, asked: Hypothesis, better: int, than: int, repetitions: slice
+) -> Tested:
+    """Where the metric is a gap between groups, that gap without its noise decides."""
+    if (gaps := by_metric[asked.metric]) is None:
+        return measured
+    way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
+    smaller, larger = (better, than)[::way]
+    test = GapTest(gaps.squares[smaller, repetitions], gaps.squares[larger, repetitions], gaps.cube.design)
+    sides = measured.row["sides"]
+    p_gap, ends = np.minimum(sides * test.p_value, 1), (way * np.array(test.interval()))[::way]
+    row = measured.row | dict(zip(GAP_COLUMNS, (*test.gaps[::way], *ends, p_gap), strict=True))
+    if test.pairs < 2 <= row["pairs"] and gaps.are_missing:
+        row["note"] = _RUN_AGAIN
+    elif p_gap <= asked.alpha and gaps.worse_by(smaller, larger) > 0:
+        row["note"] = f"the gap is in its favour, but {asked.metric} itself is not"
+    if asked.margin:
+        p_within = test.p_within(asked.margin)
+        if gaps.definition.scale == "spread":  # a divergence's margin is not in the gap's units
+            p_within = np.maximum(p_within, row["p_equivalent"])
+        is_beyond = gaps.worse_by(better, than) > asked.margin or gaps.worse_by(than, better) > asked.margin
+        row["p_equivalent"] = 1.0 if is_beyond else p_within
+    return Tested(row, p_gap, lambda alpha: test.repetitions_needed(alpha / sides))
+
+
+def _all_pairs(by_metric: GapsByMetric, questions: Questions) -> list[Hypothesis]:
+    cube, pairs = by_metric.cube, list[Hypothesis]()
+    labels = {arm: cube.labels[arm] for arm in paired_arms(cube.arms)}
     performance = next((name for name in PERFORMANCE if name in cube.metrics and direction_of(name)), None)
     for metric in filter(None, (questions.fairness_among(cube.metrics), performance)):
-        values = cube.values(metric)
-        by_label = {cube.labels[arm]: values[arm] for arm in paired_arms(cube.arms)}
-        pairs += pairs_of(metric, by_label, cube.design, questions.margin)
+        lead = gaps.lead if (gaps := by_metric[metric]) else partial(lead_in, metric, cube.samples(metric), cube.design)
+        pairs += pairs_of(metric, labels, lead, questions.margin)
     return pairs

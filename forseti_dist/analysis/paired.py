@@ -9,9 +9,9 @@ import numpy as np
 from forseti_dist.analysis.ranks import MOST_PAIRS_FOR_EXACT, signed_rank_test, signed_ranks, sum_distribution
 from forseti_dist.analysis.walsh import walsh_averages
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.measure import CONFIDENCE
+from forseti_dist.metrics.measure import TAIL
+from forseti_dist.metrics.tally import mean_of_defined
 
-_TAIL = (1 - CONFIDENCE) / 2
 _POWER = 0.8
 _WILCOXON_EFFICIENCY = 3 / math.pi
 _MOST_REPETITIONS = 1e9
@@ -68,7 +68,7 @@ class Design(NamedTuple):
         error = math.sqrt(self.variance_factor(len(defined)) * defined.var(ddof=1))
         statistic = effect / error if error else math.copysign(math.inf, effect)
         p_value = special.stdtr(len(defined) - 1, -statistic if alternative == "greater" else statistic)
-        margin = -special.stdtrit(len(defined) - 1, _TAIL) * error
+        margin = -special.stdtrit(len(defined) - 1, TAIL) * error
         return Finding(statistic, p_value, effect, effect - margin, effect + margin)
 
     def variance_factor(self, repetitions: Any) -> Any:
@@ -97,6 +97,10 @@ class Design(NamedTuple):
         needed = max(fewest, (noise * (self.variance_factor(1) - lasting) + allowance) / room)
         return float(math.ceil(needed)) if needed <= _MOST_REPETITIONS else np.inf
 
+    def centre(self, values: Floats) -> Floats:
+        """The mean of the defined values on the last axis. A fixed test set counts as it is, without its resamples."""
+        return mean_of_defined(values[..., :1] if self.kind == "fixed" else values)
+
     def _effect(self, defined: Floats) -> float:
         return float(defined[:1].sum() if self.kind == "fixed" else defined.sum() / max(len(defined), 1))
 
@@ -115,5 +119,5 @@ def _critical_rank_sum(pairs: int) -> int:
     """The largest rank sum whose lower tail is within the interval's; -1 if there is none."""
     if pairs > MOST_PAIRS_FOR_EXACT:
         spread = math.sqrt(pairs * (pairs + 1) * (2 * pairs + 1) / 24)
-        return math.floor(pairs * (pairs + 1) / 4 - 0.5 + _quantile(_TAIL) * spread)
-    return int(sum_distribution(tuple(range(1, pairs + 1))).searchsorted(_TAIL, side="right")) - 1
+        return math.floor(pairs * (pairs + 1) / 4 - 0.5 + _quantile(TAIL) * spread)
+    return int(sum_distribution(tuple(range(1, pairs + 1))).searchsorted(TAIL, side="right")) - 1

@@ -15,8 +15,8 @@ NETWORK_COLUMNS = ["dataset", "model", "setting", "parent", "child", "share", "i
 
 
 class Portraits:
-    def __init__(self, keys: pd.Series, counted: pd.DataFrame) -> None:
-        kept = counted.reindex(columns=["key", "repetition", "roc", "edges"]).dropna()
+    def __init__(self, keys: pd.Series, portrayed: pd.DataFrame) -> None:
+        kept = portrayed.reindex(columns=["key", "repetition", "roc", "edges"]).dropna()
         self._keys, self._repetitions = keys, kept["repetition"].nunique()
         self._kept = {(key, repetition): (roc, edges) for key, repetition, roc, edges in kept.itertuples(index=False)}
 

@@ -7,18 +7,29 @@ import pandas as pd
 
 from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
 from forseti_dist.job.questions import Selection
-from forseti_dist.metrics.definitions import FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SIZES, TIMINGS
+from forseti_dist.metrics.definitions import (
+    FILE_PREFIX,
+    FLOOR_PREFIX,
+    HIGH_PREFIX,
+    LOW_PREFIX,
+    REFIT_PREFIX,
+    SIZEABLE_PREFIX,
+    SIZES,
+    TIMINGS,
+)
+from forseti_dist.metrics.gaps import gap_columns
 
 KEYS = ["dataset", "repetition", "model", "setting"]
-CHOICE = ["chosen", "feasible"]
-# Counts by group serve the verdicts, which more repetitions would not change.
-MOST_REPETITIONS_COUNTED = 300
+CHOICE = {"chosen": "string", "feasible": "boolean", "held_on_test": "boolean"}
 
 
 def stored_columns(blueprint: Blueprint) -> list[str]:
     metrics = list(dict.fromkeys(name for dataset in blueprint.datasets for name in dataset.metrics))
-    extras = (prefix + name for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX) for name in metrics)
-    return [*metrics, *extras, *TIMINGS, *SIZES]
+    gaps = list(dict.fromkeys(name for dataset in blueprint.datasets for name in gap_columns(dataset.sensitive)))
+    extras = [prefix + name for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX) for name in metrics]
+    is_fixed = any(dataset.design == "fixed" for dataset in blueprint.datasets)
+    refits = [prefix + name for prefix in (FILE_PREFIX, REFIT_PREFIX) for name in (*metrics, *gaps) if is_fixed]
+    return [*metrics, *extras, *TIMINGS, *SIZES, *gaps, *refits]
 
 
 def assemble(blueprint: Blueprint, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
@@ -49,11 +60,7 @@ def assemble(blueprint: Blueprint, trials: pd.DataFrame) -> tuple[pd.DataFrame, 
         f"parameter_{name}" if name in (*KEYS, *CHOICE, *numbers) else name: values
         for name, values in _parameters(blueprint, picks).items()
     }
-    choice = {
-        name: picks[name].astype(kind)
-        for name, kind in zip(CHOICE, ("string", "boolean"), strict=True)
-        if name in picks
-    }
+    choice = {name: picks[name].astype(kind) for name, kind in CHOICE.items() if name in picks}
     keys = trials["key"].iloc[rows].reset_index(drop=True)
     return pd.DataFrame(names | parameters | choice | numbers, copy=False), keys
 
@@ -91,10 +98,13 @@ def _picks(
         if (selection := arm.selection) is None:
             yield pd.DataFrame({"row": rows(dataset.keys[arm.label])})
             continue
-        validated = of_candidates(
-            selection, dataset.validation_keys, [selection.aim, *selection.subject_to, "trial_seconds"]
-        )
-        tested = of_candidates(selection, dataset.keys, [])
+        sizeable = [SIZEABLE_PREFIX + name for name in selection.metrics]
+        validated = of_candidates(selection, dataset.validation_keys, [*selection.metrics, *sizeable, "trial_seconds"])
+        for name in selection.metrics:
+            validated[name] = validated[SIZEABLE_PREFIX + name].fillna(validated[name])
+        tested = of_candidates(selection, dataset.keys, list(selection.subject_to))
+        held = [bounds.within(tested.pop(name).to_numpy(float)) for name, bounds in selection.subject_to.items()]
+        tested["held_on_test"] = np.all(held, axis=0)
         yield _choose(selection, validated).merge(tested, on=["repetition", "chosen"]).drop(columns="repetition")
 
 
@@ -111,7 +121,7 @@ def _choose(selection: Selection, validated: pd.DataFrame) -> pd.DataFrame:
         loss=validated[selection.aim] * (1 if selection.minimize else -1),
         search_seconds=validated.groupby("repetition")["trial_seconds"].transform("sum"),
     ).sort_values(["feasible", "excess", "loss"], ascending=[False, True, True], kind="stable")
-    return ranked.drop_duplicates("repetition")[["repetition", *CHOICE, "search_seconds"]]
+    return ranked.drop_duplicates("repetition")[["repetition", "chosen", "feasible", "search_seconds"]]
 
 
 def _names(blueprint: Blueprint, picks: pd.DataFrame) -> dict[str, pd.Series]:

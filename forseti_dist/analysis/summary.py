@@ -31,4 +31,4 @@ def _figures(cube: Cube, metric: str) -> list[np.ndarray]:
     defined = is_defined.sum(axis=1)
     deviations = values - rate(values.sum(axis=1, where=is_defined), defined)[:, None]
     spread = np.sqrt(rate(np.square(deviations).sum(axis=1, where=is_defined), defined - 1))
-    return [cube.mean_of(values), spread, *(cube.means(prefix + metric) for prefix in _COMPANIONS), defined]
+    return [cube.means(metric), spread, *(cube.means(prefix + metric) for prefix in _COMPANIONS), defined]

@@ -1,64 +1,91 @@
-"""Fair, or only blind? Each model against the study's plain reference, and against that reference diluted."""
+"""Fair, or only blind? Each model against the study's plain reference, and against the cheap tricks on that."""
+
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.counts import Counts
-from forseti_dist.analysis.cube import Cube
+from forseti_dist.analysis.counts import Counts, Stored
 from forseti_dist.analysis.dilution import diluted
-from forseti_dist.analysis.groups import pooled_rates
+from forseti_dist.analysis.gap_test import GapTest
+from forseti_dist.analysis.gaps import Gaps, GapsByMetric
+from forseti_dist.analysis.groups import moves, pooled_rates
+from forseti_dist.analysis.tricks import Tricks, share_kept
 from forseti_dist.blueprint import Blueprint
-from forseti_dist.data.table import Floats
+from forseti_dist.data.table import Floats, Integers
 from forseti_dist.holm import holm
 from forseti_dist.job.questions import meant
-from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
-from forseti_dist.metrics.tally import rate
+from forseti_dist.metrics.definitions import FILE_PREFIX, SENSITIVE_SHIFT, direction_of
+from forseti_dist.metrics.gaps import root
 
 COLUMNS = [
     "dataset", "model", "setting", "verdict", "fairest", "reference", "metric", "fairness", "fairness_gain",
     "p_fairer", "diluted_fairness", "p_informed", "accuracy", "accuracy_change", "balanced_accuracy",
-    "balanced_accuracy_change", "lifted", "lowered", SENSITIVE_SHIFT, "fit_seconds", "predict_seconds",
+    "balanced_accuracy_change", "lifted", "lowered", SENSITIVE_SHIFT, "fit_seconds", "predict_seconds", "gap",
+    "gap_change", "diluted_gap", "threshold_gap", "positive_rate", "diluted_positive_rate", "levels_down",
+    "ties_fairest", "note",
 ]  # fmt: skip
-BASELINE_COLUMNS = ["dataset", "reference", "replaced", "accuracy", "balanced_accuracy", "metric", "fairness"]
-VERDICT_ALPHA = 0.01
-_SMALLEST_CHANGE = 0.01
+BASELINE_COLUMNS = ["dataset", "reference", "replaced", "accuracy", "balanced_accuracy", "metric", "fairness", "gap"]
+VERDICT_ALPHA, _TIE_ALPHA = 0.01, 0.05
 _BASELINE_STEPS = 11
+_MEANS = ("accuracy", "balanced_accuracy", "positive_rate", SENSITIVE_SHIFT, "fit_seconds", "predict_seconds")
 
 
 class Judge:
-    def __init__(self, cube: Cube, counts: Counts, blueprint: Blueprint) -> None:
-        self._cube, self._counts = cube, counts
+    def __init__(self, gaps: GapsByMetric, counts: Counts, stored: Stored, blueprint: Blueprint) -> None:
+        self._cube = cube = gaps.cube
+        self._counts, self._stored = counts, stored
         self._metric = blueprint.questions.fairness_among(cube.metrics) or ""
-        self._sign = 1 if direction_of(self._metric) == "higher" else -1
+        of_metric = gaps[self._metric]
+        assert of_metric is not None
+        self._gaps: Gaps = of_metric
         self._reference = self._choose_reference(blueprint)
-        self.groups = pooled_rates(cube, counts, self._reference)
+        self.groups = pooled_rates(
+            cube, Counts(cube, stored, FILE_PREFIX) if cube.has_refits else counts, self._reference
+        )
 
     def verdicts(self) -> pd.DataFrame:
         cube = self._cube
-        columns = ("accuracy", "balanced_accuracy", SENSITIVE_SHIFT, "fit_seconds", "predict_seconds")
         found = pd.DataFrame(cube.names()).assign(
             verdict=cube.blindness,
             metric=self._metric,
             fairness=cube.means(self._metric),
-            **{c: cube.means(c) for c in columns},
+            gap=self._gaps.sizes,
+            **{name: cube.means(name) for name in _MEANS},
+            **moves(self.groups, cube),
+            note="",
         )
         if self._reference is not None:
             found = self._against_reference(found, self._reference)
         found["verdict"] = found["verdict"].replace("", "untested")
-        contenders = found[(found["verdict"] == "informed") & ~np.array([arm.is_reference for arm in cube.arms])]
-        found["fairest"] = found.index == ((contenders["fairness"] * self._sign).idxmax() if len(contenders) else -1)
+        is_contender = (found["verdict"] == "informed") & ~np.array([arm.is_reference for arm in cube.arms])
+        found["fairest"], found["ties_fairest"] = self._fairest(found[is_contender])
         return found[found["accuracy"].notna()]
 
     def baseline(self) -> pd.DataFrame:
         """The reference, as more and more of its decisions are replaced at its own positive rate."""
-        if self._reference is None:
+        if (reference := self._reference) is None:
             return pd.DataFrame()
         cube, replaced = self._cube, np.linspace(0, 1, _BASELINE_STEPS).round(3)
-        shares, rates = np.broadcast_arrays(replaced[:, None], cube.values("positive_rate")[self._reference])
-        curves = diluted(self._counts, self._reference, shares, rates, ["accuracy", "balanced_accuracy", self._metric])
-        found = pd.DataFrame({name: cube.mean_of(values) for name, values in curves.items()})
-        names = {"dataset": cube.dataset.name, "reference": cube.labels[self._reference], "metric": self._metric}
-        return found.rename(columns={self._metric: "fairness"}).assign(replaced=replaced, **names)
+        shares, rates = np.broadcast_arrays(replaced[:, None], cube.values("positive_rate")[reference])
+        curves = diluted(self._counts, reference, shares, rates, ["accuracy", "balanced_accuracy", self._metric])
+        found = pd.DataFrame({name: cube.design.centre(values) for name, values in curves.items()})
+        square, mean_rate = (cube.design.centre(each[reference]) for each in self._gaps.terms)
+        mean_rates = mean_rate + replaced * (cube.means("positive_rate")[reference] - mean_rate)
+        gap = root(self._gaps.definition.scaled((1 - replaced) ** 2 * square, mean_rates))
+        names = {"dataset": cube.dataset.name, "reference": cube.labels[reference], "metric": self._metric}
+        return found.rename(columns={self._metric: "fairness"}).assign(replaced=replaced, gap=gap, **names)
+
+    def _fairest(self, contenders: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The smallest gap, and those that it is not shown to beat. Among gaps that do not show, accuracy decides."""
+        squares, design, everyone = self._gaps.squares, self._cube.design, np.arange(len(self._cube.arms))
+        shows = [GapTest(squares[arm], squares[arm], design).p_second_has_gap <= _TIE_ALPHA for arm in contenders.index]
+        ranked = contenders.assign(gap=contenders["gap"] * shows).sort_values(
+            ["gap", "accuracy"], ascending=[True, False]
+        )
+        first, others = ranked.index[:1], ranked.index[1:]
+        ties = [arm for arm in others if GapTest(squares[first[0]], squares[arm], design).p_value > _TIE_ALPHA]
+        return np.isin(everyone, first), np.isin(everyone, ties)
 
     def _choose_reference(self, blueprint: Blueprint) -> int | None:
         """The most accurate plain model, since beating a weak one's dilution would show little."""
@@ -71,46 +98,72 @@ class Judge:
         return max((index for index in candidates if not np.isnan(strength[index])), key=strength.item, default=None)
 
     def _against_reference(self, found: pd.DataFrame, reference: int) -> pd.DataFrame:
-        cube = self._cube
-        fairness, skill = cube.values(self._metric), cube.values("balanced_accuracy") - 0.5
-        p_fairer = self._p_values(fairness - fairness[reference])
-        is_fairer = p_fairer <= VERDICT_ALPHA
-        # Replacing a share of the decisions costs that share of the skill, whatever replaces them.
-        shares = np.clip(1 - np.nan_to_num(rate(skill, skill[reference]), nan=1), 0, 1)
-        shares[~is_fairer[:, None] | np.isnan(skill)] = np.nan
-        baseline = diluted(self._counts, reference, shares, cube.values("positive_rate"), [self._metric])[self._metric]
-        p_informed = self._p_values(fairness - baseline)
-        changes = {name: found[name] - found[name][reference] for name in ("accuracy", "balanced_accuracy", "fairness")}
-        is_informed = (p_informed <= VERDICT_ALPHA) | (changes["balanced_accuracy"] >= 0)
+        cube, gaps, everyone = self._cube, self._gaps, np.arange(len(found))
+        changes = {name: found[name] - found[name][reference] for name in ("accuracy", "balanced_accuracy", "gap")}
+        p_fairer = self._p_smaller(everyone, gaps.squares[[reference] * len(found)])
+        if cube.lacks_refits:
+            p_fairer[:] = np.nan
+        shown = np.flatnonzero(p_fairer <= VERDICT_ALPHA)
+        is_worse = np.isin(everyone, [arm for arm in shown.tolist() if gaps.worse_by(arm, reference) > 0])
+        fairer = shown[~is_worse[shown]]
+
+        tricks = Tricks(gaps, self._counts, self._stored.cells(cube, ["bands"], [reference])[0][0], reference, fairer)
+        guessed, moved = tricks.diluted(), tricks.moved()
+        beyond = (cube.design.t_test(each, "greater").p_value for each in tricks.skill_beyond_guessing())
+        p_guessing = np.fmin(self._p_smaller(fairer, guessed), self._adjusted(fairer, beyond))
+        p_guessing[changes["balanced_accuracy"] >= 0] = 0
+        p_moved = self._p_smaller(fairer, moved)
+        p_informed = np.maximum(p_guessing, np.maximum(p_moved, self._p_smaller(fairer, tricks.moved_and_diluted())))
+        verdicts = {
+            "untested": np.isnan(p_fairer) & (everyone != reference),
+            "no fairer": ~np.isin(everyone, fairer),
+            "informed": p_informed <= VERDICT_ALPHA,
+            "diluted": ~(p_guessing <= VERDICT_ALPHA) | (p_moved <= VERDICT_ALPHA),
+        }
+        verdict = np.select(
+            list(verdicts.values()), list(verdicts), "threshold only" if tricks.knows_scores else "untested"
+        )
+        notes = {
+            f"its gap is smaller, but {self._metric} itself is worse": is_worse,
+            "it takes the reference's scores, which a new run stores": (verdict == "untested")
+            & np.isin(everyone, fairer),
+        }
+        sign = 1 if direction_of(self._metric) == "higher" else -1
         return found.assign(
-            verdict=np.select(
-                [found["verdict"] != "", np.isnan(p_fairer) & (found.index != reference), ~is_fairer, is_informed],
-                [found["verdict"], "untested", "no fairer", "informed"],
-                "diluted",
-            ),
+            verdict=np.where(found["verdict"] != "", found["verdict"], verdict),
             reference=cube.labels[reference],
-            fairness_gain=self._sign * changes["fairness"] + 0.0,
+            fairness_gain=sign * (found["fairness"] - found["fairness"][reference]) + 0.0,
             p_fairer=p_fairer,
-            diluted_fairness=cube.mean_of(baseline),
             p_informed=p_informed,
-            accuracy_change=changes["accuracy"],
-            balanced_accuracy_change=changes["balanced_accuracy"],
-            lifted=self._moved(1),
-            lowered=self._moved(-1),
+            diluted_gap=self._spread(fairer, root(cube.design.centre(guessed))),
+            threshold_gap=self._spread(fairer, root(cube.design.centre(moved))) if tricks.knows_scores else np.nan,
+            note=np.select(list(notes.values()), list(notes), ""),
+            **{f"{name}_change": change for name, change in changes.items()},
+            **self._diluted_as_measured(reference, fairer),
         )
 
-    def _p_values(self, differences: Floats) -> Floats:
-        """Adjusted over each model's settings, since among hundreds one would pass by luck."""
-        found = np.array([self._cube.design.t_test(self._sign * each, "greater").p_value for each in differences])
+    def _diluted_as_measured(self, reference: int, arms: Integers) -> dict[str, Floats]:
+        cube = self._cube
+        skill, rates = cube.values("balanced_accuracy") - 0.5, cube.values("positive_rate")
+        shares = 1 - share_kept(skill[arms], rates[arms], skill[reference], rates[reference])
+        shares[np.isnan(skill[arms])] = np.nan
+        found = diluted(self._counts, reference, shares, rates[arms], [self._metric, "positive_rate"])
+        means = (self._spread(arms, cube.design.centre(values)) for values in found.values())
+        return dict(zip(("diluted_fairness", "diluted_positive_rate"), means, strict=True))
+
+    def _p_smaller(self, arms: Integers, squares: Floats) -> Floats:
+        """That each arm's gap is smaller than the one beside it."""
+        pairs = zip(self._gaps.squares[arms], squares, strict=True)
+        return self._adjusted(arms, (GapTest(*pair, self._cube.design).p_value for pair in pairs))
+
+    def _adjusted(self, arms: Integers, p_values: Iterable[float]) -> Floats:
+        """Over each model's settings, since among hundreds one would pass by luck."""
+        found = self._spread(arms, list(p_values))
         for settings in self._cube.settings_by_model:
             found[settings] = holm(found[settings])
         return found
 
-    def _moved(self, way: int) -> list[str]:
-        """For each arm, the groups whose positive rate it moves that way."""
-        groups = self.groups
-        moved = groups[groups["attribute"].isin(self._counts.attributes) & (way * groups["change"] >= _SMALLEST_CHANGE)]
-        texts: list[list[str]] = [[] for _ in self._cube.arms]
-        for arm, attribute, group, change in moved[["arm", "attribute", "group", "change"]].itertuples(index=False):
-            texts[arm].append(f"{attribute} {group} {change:+.2f}")
-        return [", ".join(each) for each in texts]
+    def _spread(self, arms: Integers, values: Floats | list[float]) -> Floats:
+        found = np.full(len(self._cube.arms), np.nan)
+        found[arms] = values
+        return found

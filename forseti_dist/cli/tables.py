@@ -48,7 +48,12 @@ def audit(
     threshold: Annotated[float | None, typer.Option(help="Scores from this up are favourable.  [default: 0.5]")] = None,
     lower_is_favourable: Annotated[bool, typer.Option("--lower-is-favourable", help="The score is a risk.")] = False,
     feature: Annotated[list[str] | None, typer.Option(help="A column for consistency; repeat for more.")] = None,
-    draws: Annotated[int, typer.Option(help="Bootstrap draws.")] = 1000,
+    draws: Annotated[int, typer.Option(help="Resamples and permutations; 0 for no intervals or tests.")] = 1000,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=GROUP", help="The group that gaps are measured from.  [default: the commonest]"),
+    ] = None,
+    all_groups: Annotated[bool, typer.Option("--all-groups", help="Let tiny groups count in the gaps too.")] = False,
     out: Annotated[Path | None, typer.Option(help="A folder to save to.  [default: runs/TABLE-audit]")] = None,
     settings: DataSettings = None,
 ) -> None:
@@ -65,12 +70,24 @@ def audit(
             threshold=threshold,
             lower_is_favourable=lower_is_favourable,
             draws=draws,
+            all_groups=all_groups,
+            reference=_reference_groups(reference or []),
             out=out or Path("runs", f"{table.name.partition('.')[0]}-audit"),
             **_data_keys(settings, positive, label=label, sensitive=sensitive, features=feature),
         )
         print_audit(console(), found)
         console().print(f"Saved in {printable(found.path)}", soft_wrap=True)
         show_report_path(found.path)
+
+
+def _reference_groups(given: list[str]) -> dict[str, str]:
+    from forseti_dist.errors import InputError
+
+    found: dict[str, str] = {}
+    for column, equals, group in (each.partition("=") for each in given):
+        if not equals or found.setdefault(column, group) != group:
+            raise InputError(f"--reference takes one group for each column, as in race=White, not {given}")
+    return found
 
 
 def _data_keys(settings: list[str] | None, positive: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from forseti_dist.data.copies import copy_units
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
@@ -28,6 +29,7 @@ class Loaded:
     notes: list[str]
     warnings: list[str]
     suspects: dict[str, str]
+    positions: Integers  # among the sources' rows
 
 
 def load(
@@ -61,6 +63,9 @@ def load(
     warnings = [f"{name!r} {why}. If so, list it under `drop`." for name, why in doubts.items()]
     if in_test is not None:
         _require_alike(table, in_test)
+        if unit is not None and (shared := len(np.intersect1d(unit[in_test], unit[~in_test]))):
+            message = f"{shared:,} values of the split's `group` are in both the training and the test file"
+            raise Unsettled(message, "split")
     if unit is not None and (len(rows := np.bincount(unit)) < SMALL_GROUP or rows.max() > split.test_share * len(unit)):
         warnings.append(
             f"{group!r} has {len(rows):,} values, the commonest in {rows.max() / len(unit):.0%} of the rows. "
@@ -68,7 +73,28 @@ def load(
         )
     warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
     sheet.notes.append(_what_is_used(table))
-    return Loaded(Splittable(table, unit, in_test), label, sheet.notes, warnings, doubts)
+    return Loaded(Splittable(table, unit, in_test), label, sheet.notes, warnings, doubts, sheet.rows)
+
+
+def with_copies_together(loaded: Loaded) -> Loaded:
+    """A copy of a test row among the training rows would reward a model for remembering it."""
+    rows = loaded.rows
+    if (unit := copy_units(rows.table)) is None:
+        return loaded
+    note = f"Found {len(unit) - unit.max() - 1:,} copies of other rows. Copies stay on one side of each split"
+    if rows.in_test is not None and (lost := np.isin(unit[~rows.in_test], unit[rows.in_test]).sum()):
+        note += f", so the {lost:,} training rows that are also in the test file are not used"
+    unit = unit if rows.unit is None else _linked(unit, rows.unit)
+    return replace(loaded, rows=replace(rows, unit=unit), notes=[*loaded.notes[:-1], f"{note}.", loaded.notes[-1]])
+
+
+def _linked(unit: Integers, other: Integers) -> Integers:
+    """Units in which rows stay together if they do in either."""
+    from scipy.sparse import coo_array, csgraph
+
+    size = unit.max() + other.max() + 2
+    links = coo_array((np.ones(len(unit), bool), (unit, other + unit.max() + 1)), shape=(size, size))
+    return csgraph.connected_components(links, directed=False)[1].astype(np.int64)[unit]
 
 
 def _joined(sources: Sequence[str | Path | pd.DataFrame], recipe: Recipe) -> Sheet:

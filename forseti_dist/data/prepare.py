@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forseti_dist.data.cells import Cells, Want
 from forseti_dist.data.conditions import Condition
@@ -32,9 +33,9 @@ def about(*place: str | int) -> Iterator[None]:
 
 
 class Preparation:
-    """Leaves out the rows without a label and those that `where` refuses, and then gives out columns."""
+    """Leaves out the rows that `where` refuses and, as a rule, those without a label. Then it gives out columns."""
 
-    def __init__(self, sheet: Sheet, recipe: Recipe) -> None:
+    def __init__(self, sheet: Sheet, recipe: Recipe, keeps_unlabelled: bool = False) -> None:
         assert recipe.label is not None
         self.sheet, self._recipe, self.cells = sheet, recipe, Cells(sheet, recipe)
         self.notes = sheet.notes
@@ -47,6 +48,8 @@ class Preparation:
         for name in recipe.missing.keys() - {"*"}:
             sheet.find(name, "missing", name)
         self._last_label: Column | None = None
+        if not keeps_unlabelled:
+            sheet.keep(self.is_labelled(), "without a label")
         self._filter_rows()
 
     def column(self, name: str, want: Want = None) -> Column:
@@ -66,10 +69,17 @@ class Preparation:
             self._last_label = self.column(self._label, "numbers" if has_bounds else "categories")
         return self._last_label
 
+    def is_labelled(self) -> NDArray[np.bool_]:
+        return Condition(missing=False).holds(self.label())
+
     def labelled_groups(self) -> tuple[Table, Column, Condition]:
-        """The table without features, the label as written, and the condition for the favourable outcome."""
+        """The table without features, the known labels as written, and the condition for the favourable one."""
+        column, is_labelled = self.label(), self.is_labelled()
+        if not is_labelled.any():
+            raise Unsettled(f"{self._label!r} is empty", "label")
+        column = column if is_labelled.all() else Column(column.name, column.values[is_labelled], column.levels)
         with about("positive"):
-            label, positive = favourable(column := self.label(), self._recipe.positive)
+            label, positive = favourable(column, self._recipe.positive)
         if label.all() or not label.any():
             found = "every" if label.any() else "no"
             raise Unsettled(f"{self._label!r} is {positive} in {found} row, so there is only one class", "label")
@@ -78,14 +88,19 @@ class Preparation:
             if column.levels
             else ""
         )
-        share = f"in {label.mean():.1%} of the rows." + f" Unfavourable: {others}." * bool(others)
+        share = (
+            f"in {label.mean():.1%} of the {'' if is_labelled.all() else 'labelled '}rows."
+            + f" Unfavourable: {others}." * bool(others)
+        )
         self.notes.append(f"Favourable: {self._label} is {positive}, {share}")
         sensitive = tuple(self._attribute(name, index) for index, name in enumerate(self._sensitive))
-        if (groups := len(intersect(sensitive, len(label))[1])) > MOST_INTERSECTIONS:
+        outcomes = np.zeros(len(is_labelled), np.uint8)
+        outcomes[is_labelled] = label
+        if (groups := len(intersect(sensitive, len(outcomes))[1])) > MOST_INTERSECTIONS:
             raise Unsettled(
                 f"these make {groups:,} intersections, and the limit is {MOST_INTERSECTIONS:,}", "sensitive"
             )
-        return Table((), sensitive, label), column, positive
+        return Table((), sensitive, outcomes), column, positive
 
     def features(self, reserved: Sequence[str] = ()) -> tuple[Column, ...]:
         """Unless the job lists them they are sorted, so that the file's order of columns changes nothing."""
@@ -106,7 +121,6 @@ class Preparation:
         return tuple(column for column in features if column.name not in constant)
 
     def _filter_rows(self) -> None:
-        self.sheet.keep(Condition(missing=False).holds(self.label()), "without a label")
         kept = {}
         for written, condition in self._recipe.where.items():
             name = self.sheet.find(written, "where", written)

@@ -106,7 +106,7 @@ class Splittable:
         """Training and test rows. After the first repetition, a fixed test set is resampled."""
         label = self.table.label
         if self.in_test is not None:
-            held = self._fixed(self.in_test)
+            held = _checked(self.in_test, label, "the test file's part")
         elif how.folds:
             partition, which = divmod(repetition, how.folds)
             held = fold(label, self.unit, how.folds, which, random_stream(seed_of(seed, "folds", partition)))
@@ -117,6 +117,8 @@ class Splittable:
             unit = np.arange(len(test)) if self.unit is None else np.unique(self.unit[test], return_inverse=True)[1]
             drawn = random.randint(unit.max() + 1, size=unit.max() + 1)
             test = test.repeat(np.bincount(drawn, minlength=len(drawn))[unit])
+        if self.in_test is not None and self.unit is not None:
+            held = np.isin(self.unit, self.unit[held])  # a copy of a test row trains nothing
         return np.flatnonzero(~held), test
 
     def validation(self, how: Split, train: Integers, random: np.random.RandomState) -> tuple[Integers, Integers]:
@@ -125,7 +127,6 @@ class Splittable:
         held = holdout(self.table.label[train], unit, how.validation_size, random)
         return train[~held], train[held]
 
-    def _fixed(self, in_test: Mask) -> Mask:
-        if self.unit is not None and (shared := len(np.intersect1d(self.unit[in_test], self.unit[~in_test]))):
-            raise InputError(f"{shared:,} values of the split's `group` are in both the training and the test file")
-        return _checked(in_test, self.table.label, "the test file's part")
+    def half(self, train: Integers, random: np.random.RandomState) -> Integers:
+        """Fits to random halves vary about as much as fits to new training sets would, and need no row twice."""
+        return train[holdout(self.table.label[train], None if self.unit is None else self.unit[train], 0.5, random)]

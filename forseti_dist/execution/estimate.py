@@ -12,7 +12,7 @@ from forseti_dist.errors import counted
 from forseti_dist.execution.limits import interrupting
 from forseti_dist.job.schema import Job
 from forseti_dist.kinds.evaluate import evaluate
-from forseti_dist.plan import Pending, PlannedData, Unit
+from forseti_dist.plan import Pending, PlannedData, Unit, details_needed
 from forseti_dist.store import Store
 from forseti_dist.threads import cores
 
@@ -52,7 +52,7 @@ class Estimate:
 
 def estimate(job: Job, planned: list[PlannedData], store: Store, workers: int | None, address: str | None) -> Estimate:
     """From the stored trials' times, and for other models from a few trials in this process."""
-    pending = Pending(planned, job.repetitions, store.stored_repetitions())
+    pending = Pending(planned, job.repetitions, store.stored_repetitions(details_needed(planned)))
     counts = pending.counts()
     seconds = _stored_seconds(store, {key for by_key in counts for key in by_key})
     seconds |= _sampled_seconds(planned, [[key for key in by_key if key not in seconds] for by_key in counts], job)

@@ -11,9 +11,10 @@ def with_choices(pieces: list[Piece], blueprint: Blueprint, store: Store) -> lis
     """Each selection's pieces get the chosen trial, unless a trial that is missing could yet change the choice."""
     if not any(piece.rivals for piece in pieces):
         return pieces
-    from forseti_dist.analysis.results import assemble, stored_columns
+    from forseti_dist.analysis.results import assemble
+    from forseti_dist.migration import read_trials
 
-    trials = store.trials(stored_columns(blueprint), 1, {key for piece in pieces for key in piece.data.trials})
+    trials = read_trials(blueprint, store, 1, {key for piece in pieces for key in piece.data.trials})
     stored, (results, keys) = set(trials["key"]), assemble(blueprint, trials)
     chosen = dict(zip(results[["dataset", "model", "setting"]].itertuples(index=False), keys, strict=True))
     return [

@@ -14,6 +14,7 @@ from forseti_dist.job.questions import meant
 from forseti_dist.job.schema import Job
 from forseti_dist.learners import Learner, NaiveBayes
 from forseti_dist.learners.base import installed_version
+from forseti_dist.metrics.definitions import SIZEABLE_PREFIX
 from forseti_dist.plan import PlannedData
 from forseti_dist.seeds import digest
 
@@ -135,7 +136,7 @@ class _Planner:
         dataset, trial, rivals = self._dataset, None, tuple[str, ...]()
         if selection := arm.selection:
             rivals = tuple(dataset.validation_keys[label] for label in selection.select)
-            identity: Any = rivals, selection.model_dump(mode="json", exclude={"select"})
+            identity: Any = rivals, selection.model_dump(mode="json", exclude={"select"}), SIZEABLE_PREFIX
         else:
             identity = trial = dataset.keys[arm.label]
         names = {"dataset": dataset.name, "model": arm.model, "setting": arm.setting}

@@ -7,7 +7,8 @@ import numpy as np
 
 from forseti_dist.data.table import Floats, Table
 from forseti_dist.explain.core.sight import Sight, sight_of
-from forseti_dist.kinds.evaluate import Limit, require_finite
+from forseti_dist.kinds.bench import require_finite
+from forseti_dist.kinds.evaluate import Limit
 from forseti_dist.learners.base import Fitted, Rows
 from forseti_dist.plan import PlannedData
 from forseti_dist.seeds import random_stream, seed_of

@@ -52,6 +52,10 @@ class Selection(Spec):
     def aim(self) -> str:
         return self.maximize or self.minimize or "accuracy"
 
+    @property
+    def metrics(self) -> list[str]:
+        return list(dict.fromkeys([self.aim, *self.subject_to]))
+
     def problems(self, labels: Labels, metrics: Collection[str]) -> Problems:
         for index, name in enumerate(self.select):
             yield from model_problems(name, labels, "select", index)
@@ -82,6 +86,9 @@ class Questions(Spec):
         """The metric for a dataset's verdicts."""
         wishes = (self.fairness, *(asked.metric for asked in self.hypotheses), "intersectional_parity", *metrics)
         return next((name for name in wishes if name in metrics and name and is_about_decisions(name)), None)
+
+    def metrics_asked(self) -> list[str]:
+        return [*(asked.metric for asked in self.hypotheses), *(name for pair in self.fronts for name in pair)]
 
     def problems(self, labels: Labels, metrics: Collection[str]) -> Problems:
         for index, asked in enumerate(self.hypotheses):

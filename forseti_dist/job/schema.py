@@ -129,6 +129,13 @@ class Job(Questions):
     def candidates(self, selection: Selection) -> list[str]:
         return list(dict.fromkeys(label for name in selection.select for label in meant(name, self.labels)))
 
+    @cached_property
+    def possible_references(self) -> set[str]:
+        """The labels that verdicts may be against."""
+        named = self.reference or ""
+        chosen = self.candidates(self.selections[named]) if named in self.selections else meant(named, self.labels)
+        return {*chosen, *(arm.label for arm in self.arms if arm.learner.is_unconstrained)}
+
     def split_of(self, source: Source) -> Split:
         return source.split or self.split
 

@@ -1,6 +1,6 @@
 """The `data` section of a job."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -94,6 +94,12 @@ class Source(Recipe):
     @property
     def sensitive_columns(self) -> tuple[str, ...]:
         return self.recipe.sensitive or ()
+
+    def table_identity(self) -> Hashable:
+        """The same for all sources that take their rows from one table."""
+        if self.synthetic:
+            return self.synthetic.rows  # which, with the seed, decides the people that are drawn
+        return self.dataset or (Path(self.path).resolve() if self.path else ("frame", id(self.frame)))
 
     def origin(self) -> dict[str, Any]:
         """Where the rows come from, whatever a file is called and whatever is done with the columns."""

@@ -1,29 +1,22 @@
 """Fit models on a repetition's training rows and measure them on its test or validation rows."""
 
-import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib import import_module
 from itertools import starmap
 from time import perf_counter
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from forseti_dist.data.labels import THRESHOLD
-from forseti_dist.data.table import Column, Floats, Table
-from forseti_dist.kinds.portraits import PORTRAYED_REPETITIONS, portrait
+from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED, WITH_BANDS, WITH_GAPS
+from forseti_dist.kinds.bench import Bench, Scored
+from forseti_dist.kinds.portraits import PORTRAYED_REPETITIONS
 from forseti_dist.learners.base import Rows
-from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
-from forseti_dist.metrics.measure import Audience, counts_of, interval
-from forseti_dist.plan import PlainUnit, PlannedData, Trial, Unit
+from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
+from forseti_dist.plan import PlainUnit, PlannedData, Unit
+from forseti_dist.seeds import random_stream, seed_of
 
 Limit = Callable[[], AbstractContextManager]
-
-_SHUFFLES = 10
-_MOST_ROWS_REGROUPED = 2000
 
 
 class Failure(NamedTuple):
@@ -44,12 +37,6 @@ class Outcome:
     def fail(self, units: Sequence[Unit], error: str) -> "Outcome":
         self.failures += [Failure(key, unit.repetition, error) for unit in units for key in unit.keys]
         return self
-
-
-class _Scored(NamedTuple):
-    row: dict[str, Any]
-    tally: Floats
-    accepted: NDArray[np.bool_]
 
 
 def evaluate(
@@ -83,97 +70,76 @@ def described(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def require_finite(score: Floats) -> Floats:
-    if not np.isfinite(score).all():
-        raise FloatingPointError("the model gave a score that is not a number")
-    return score
-
-
 def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit, threads: int) -> Outcome:
     started, outcome = perf_counter(), Outcome()
-    bench = _Bench(*data.split(unit.repetition, validates), threads)
+    split = _Split(data, unit.repetition, validates, threads)
     shared_seconds, scored = perf_counter() - started, []
-    portrayed = unit.repetition < PORTRAYED_REPETITIONS and not validates
     for key in unit.keys:
         try:
             data.trials[key].learner.load()  # imports and compiles, which is no trial's time
-            with limit():
-                found = bench.score(data.trials[key], data.model_seed(key, unit.repetition), portrayed)
-            found.row.update(key=key, repetition=unit.repetition)
-            scored.append(found)
+            scored.append(split.score(key, limit))
         except Exception as error:
             outcome.fail([unit._replace(keys=(key,))], described(error))
     if scored:
         started = perf_counter()
-        rows = bench.measure(scored)
-        for row in rows:
-            row["trial_seconds"] += (shared_seconds + perf_counter() - started) / len(rows)
-        outcome.rows += rows
+        outcome.rows = split.measure(scored)
+        shared_seconds += perf_counter() - started
+        for row in outcome.rows:
+            row["trial_seconds"] += shared_seconds / len(scored)
     return outcome
 
 
-class _Bench:
-    """One split, with all that its models share."""
+class _Split:
+    """One repetition's rows, with all that its models share.
 
-    def __init__(self, train: Table, test: Table, random: np.random.RandomState, threads: int) -> None:
-        self._train, self._test, self._threads = Rows(train), test, threads
-        self._audience = Audience(test.label, test.sensitive, _SHUFFLES, random)
-        self._sampled, self._regrouped = self._in_other_groups(random)
+    With a fixed test file its test rows are a resample. Each model is then also measured on the file as it is, for the
+    mean over fits, and fitted again to half of the training rows, so that tests allow for the luck of those too.
+    """
 
-    def score(self, trial: Trial, seed: int, portrayed: bool) -> _Scored:
-        started, fit_started = perf_counter(), self._train.clock()
-        model: Any = trial.learner.fit(self._train, seed, self._threads)
-        fitted, fit_seconds = perf_counter(), self._train.clock() - fit_started
-        score = require_finite(model.score(self._test, self._threads))
-        row = {"fit_seconds": fit_seconds, "predict_seconds": perf_counter() - fitted, SENSITIVE_SHIFT: 0.0}
-        if trial.learner.predicts_from_sensitive:
-            before = score if self._sampled is self._test else model.score(self._sampled)
-            row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())
-        if trial.posterior_draws:
-            row |= self._credible_intervals(model, trial.posterior_draws, seed)
-        if portrayed:
-            row |= portrait(model, self._test, score)
-        tally = self._audience.tally(score)
-        return _Scored(row | {"trial_seconds": perf_counter() - started}, tally, score >= THRESHOLD)
+    def __init__(self, data: PlannedData, repetition: int, validates: bool, threads: int) -> None:
+        self._data, self._repetition, self._validates, self._threads = data, repetition, validates, threads
+        rows, train, test, random = data.positions(repetition, validates)
+        self._train = Rows(rows.table.take(train))
+        self._benches = {"": Bench(rows, test, data.references, random, threads)}
+        if rows.in_test is not None and not validates:
+            self._half = Rows(data.half_of(rows, train, repetition))
+            random = random_stream(seed_of(data.seed, repetition, "file"))
+            file = Bench(rows, rows.in_test.nonzero()[0], data.references, random, threads)
+            self._benches |= {FILE_PREFIX: file, REFIT_PREFIX: self._benches[""]}
 
-    def measure(self, scored: list[_Scored]) -> list[dict[str, Any]]:
-        from forseti_dist.metrics.consistency import SAMPLED, blind_consistency, consistency
-
-        test, accepted = self._test, np.array([each.accepted for each in scored])
-        found = self._audience.metrics([each.tally for each in scored])
-        # The mean over repetitions evens out the sample.
-        found[CONSISTENCY] = consistency(test.features, accepted, SAMPLED, self._threads)
-        found[FLOOR_PREFIX + CONSISTENCY] = blind_consistency(found["positive_rate"], len(test.label))
-        shared = {
-            "test_rows": len(test.label),
-            "test_positives": int(np.count_nonzero(test.label)),
-            "groups": json.dumps(self._audience.group_names()),
-        }
-        return [
-            dict(zip(found, values, strict=True))
-            | each.row
-            | shared
-            | {"counts": counts_of(each.tally).ravel().tolist()}
-            for each, values in zip(scored, np.array(list(found.values())).T.tolist(), strict=True)
-        ]
-
-    def _in_other_groups(self, random: np.random.RandomState) -> tuple[Table, Table]:
-        """Some test rows, and the same with each moved to another intersectional group, drawn evenly."""
-        sampled, group, levels = self._test, self._audience.group, self._audience.levels
-        if len(group) > _MOST_ROWS_REGROUPED:
-            rows = random.randint(len(group), size=_MOST_ROWS_REGROUPED)
-            sampled, group = sampled.take(rows), group[rows]
-        other = (group + random.randint(1, max(len(levels), 2), len(group))) % len(levels)
-        moved = zip(sampled.sensitive, levels[other].T.astype(np.int32, order="C"), strict=True)
-        return sampled, replace(
-            sampled, sensitive=tuple(Column(column.name, values, column.levels) for column, values in moved)
+    def score(self, key: str, limit: Limit) -> list[Scored]:
+        """For each bench."""
+        trial, seed, bench = self._data.trials[key], self._data.model_seed(key, self._repetition), self._benches[""]
+        with limit():
+            started, fit_started = perf_counter(), self._train.clock()
+            model = trial.learner.fit(self._train, seed, self._threads)
+            fit_seconds = self._train.clock() - fit_started
+            scored = [
+                bench.score(
+                    trial.learner,
+                    model,
+                    seed,
+                    posterior_draws=trial.posterior_draws,
+                    portrayed=self._repetition < PORTRAYED_REPETITIONS and not self._validates,
+                    banded=self._repetition < MOST_REPETITIONS_COUNTED and trial.detail == WITH_BANDS,
+                )
+            ]
+        if FILE_PREFIX in self._benches:
+            with limit():
+                scored.append(self._benches[FILE_PREFIX].score(trial.learner, model, seed))
+                scored.append(bench.score(trial.learner, trial.learner.fit(self._half, seed, self._threads), seed))
+        scored[0].row.update(
+            key=key,
+            repetition=self._repetition,
+            detail=max(trial.detail, WITH_GAPS),
+            fit_seconds=fit_seconds,
+            trial_seconds=perf_counter() - started,
         )
+        return scored
 
-    def _credible_intervals(self, model: Any, draws: int, seed: int) -> dict[str, float]:
-        audience = Audience(self._test.label, self._test.sensitive)
-        drawn = audience.metrics([audience.tally(score) for score in model.posterior_scores(self._test, draws, seed)])
-        return {
-            prefix + name: float(end)
-            for name, values in drawn.items()
-            for prefix, end in zip((LOW_PREFIX, HIGH_PREFIX), interval(values), strict=True)
-        }
+    def measure(self, scored: list[list[Scored]]) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = [{} for _ in scored]
+        for (prefix, bench), on_bench in zip(self._benches.items(), zip(*scored, strict=True), strict=True):
+            for row, found in zip(rows, bench.measure(on_bench, self._validates), strict=True):
+                row |= {prefix + name: value for name, value in found.items()} if prefix else found
+        return rows

@@ -1,9 +1,10 @@
-"""Every metric on resampled rows, drawn as counts so that the cost does not grow with the rows."""
+"""The performance metrics on resampled rows, drawn as counts so that the cost does not grow with the rows."""
+
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.definitions import PERFORMANCE
 from forseti_dist.metrics.measure import Audience, interval, metrics_of
@@ -16,11 +17,11 @@ _MOST_CELLS_AT_ONCE = 2_000_000
 
 
 def intervals(
-    audience: Audience, accepted: NDArray[np.bool_], ranks: Floats, exact: dict[str, float], draws: int
+    audience: Audience, accepted: NDArray[np.bool_], ranks: Floats, exact: Mapping[str, float], draws: int
 ) -> dict[str, Floats]:
     """Percentile intervals, with each intersectional group keeping its size.
 
-    Scores count by their band of ranks. That blurs the AUCs a little, so each interval is moved by
+    Scores count by their band of ranks. That blurs the AUC a little, so each interval is moved by
     the difference between the `exact` value and the banded one.
     """
     groups = len(audience.levels)
@@ -31,27 +32,14 @@ def intervals(
     rows, random = counts.sum(axis=1), np.random.default_rng(0)
 
     def measured(drawn: np.ndarray) -> dict[str, Floats]:
-        return metrics_of(_tally(drawn.reshape(len(drawn), groups, 4, bands)), audience.attributes, audience.levels)
+        return metrics_of(_tally(drawn.reshape(len(drawn), groups, 4, bands)), audience.grouping, PERFORMANCE)
 
-    def ends(weights: np.ndarray) -> dict[str, Floats]:
-        pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * counts.size // _MOST_CELLS_AT_ONCE))
-        shares = weights / weights.sum(axis=1, keepdims=True)
+    def draw(piece: np.ndarray, stream: np.random.Generator) -> dict[str, Floats]:
+        return measured(stream.multinomial(rows, counts / rows[:, None], (len(piece), groups)))
 
-        def draw(piece: np.ndarray, stream: np.random.Generator) -> dict[str, Floats]:
-            return measured(stream.multinomial(rows, shares, (len(piece), groups)))
-
-        drawn = in_threads(cores() if len(pieces) > 1 else 1, draw, pieces, [random, *random.spawn(len(pieces) - 1)])
-        return {name: interval(np.concatenate([each[name] for each in drawn])) for name in drawn[0]}
-
-    found = ends(counts)
-    # A small group whose rows all agree shows no doubt when resampled, so it is lent half a row that differs.
-    by_decision = counts.reshape(groups, 2, 2, bands)
-    opposite = by_decision[:, :, ::-1]
-    lent = 0.5 * opposite / np.maximum(opposite.sum(axis=3, keepdims=True), 1)
-    lent *= (by_decision.sum(axis=3, keepdims=True) == 0) & (rows < SMALL_GROUP)[:, None, None, None]
-    for name, (low, high) in ends(counts + lent.reshape(groups, -1)).items() if lent.any() else ():
-        if name not in PERFORMANCE:
-            found[name] = np.array([np.fmin(found[name][0], low), np.fmax(found[name][1], high)])
+    pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * counts.size // _MOST_CELLS_AT_ONCE))
+    drawn = in_threads(cores() if len(pieces) > 1 else 1, draw, pieces, [random, *random.spawn(len(pieces) - 1)])
+    found = {name: interval(np.concatenate([each[name] for each in drawn])) for name in drawn[0]}
     return {name: found[name] + (exact[name] - banded) for name, banded in measured(counts[None]).items()}
 
 

@@ -12,15 +12,23 @@ import numpy as np
 
 from forseti_dist.data.table import Floats
 from forseti_dist.errors import InputError
-from forseti_dist.metrics.tally import Tally, rate
+from forseti_dist.metrics.tally import LABELLED_RATES, Tally, mean_of_defined, rate
 
 Direction = Literal["higher", "lower"]
+# What a difference in rates is set against: nothing, the mean rate, or the decisions' standard deviation.
+Scale = Literal["points", "mean", "spread"]
 
 
 class Metric(NamedTuple):
     formula: Callable[[Tally], Floats]
     better: Direction | None
     meaning: str
+    rates: tuple[str, ...] = ()  # those that it compares between groups
+    scale: Scale = "points"
+
+    @property
+    def uses_labels(self) -> bool:
+        return "tpr" in self.rates
 
 
 def _overall(formula: Callable[[Tally], Floats]) -> Callable[[Tally], Floats]:
@@ -39,30 +47,35 @@ def _mcc(total: Tally) -> Floats:
     return rate(tp * tn - fp * fn, spread)
 
 
-def _mean_of_defined(values: Floats) -> Floats:
-    return rate(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))
-
-
 def _parity(groups: Tally) -> Floats:
     return 1 - 2 * groups.positive_rate.std(axis=-1)
 
 
+def auc_against_rest(groups: Tally) -> Floats:
+    return _auc(*groups.terms("rank"), groups.total.rows)
+
+
 def _group_auc(groups: Tally) -> Floats:
-    return 0.5 + np.abs(_auc(groups.sums[4] + groups.sums[5], groups.rows, groups.total.rows) - 0.5).max(axis=-1)
+    return 0.5 + np.abs(auc_against_rest(groups) - 0.5).max(axis=-1)
 
 
-def _of_commonest(groups: Tally, rates: Floats, defined: np.ndarray) -> Floats:
-    """The rate of the largest group that has one; of equally large groups, the last."""
+def _of_reference(groups: Tally, rates: Floats, defined: np.ndarray) -> Floats:
+    """If it has no such rate, that of the largest group that has; of equally large groups, the last."""
     if defined.all():
-        return rates[..., groups.commonest, None]
-    commonest = np.where(defined, groups.rows, 0)[..., ::-1].argmax(axis=-1, keepdims=True)
-    return np.take_along_axis(rates[..., ::-1], commonest, axis=-1)
+        return rates[..., groups.reference, None]
+    claims = np.where(np.arange(rates.shape[-1]) == groups.reference, np.inf, groups.rows)
+    chosen = np.where(defined, claims, 0)[..., ::-1].argmax(axis=-1, keepdims=True)
+    return np.take_along_axis(rates[..., ::-1], chosen, axis=-1)
+
+
+def divergence(p: Floats, q: Floats) -> Floats:
+    """Kullback and Leibler's, of one rate from another."""
+    return p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))
 
 
 def _kl(groups: Tally) -> Floats:
     p = (groups.accepted + 0.5) / (groups.rows + 1)
-    q = _of_commonest(groups, p, p > 0)
-    return (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))).max(axis=-1)
+    return divergence(p, p[..., groups.reference, None]).max(axis=-1)
 
 
 def _largest(gaps: Floats) -> Floats:
@@ -74,7 +87,7 @@ def _largest(gaps: Floats) -> Floats:
 def _gap(groups: Tally, *rates: Floats) -> Floats:
     defined = ~np.isnan(reduce(np.add, rates))
     return _largest(
-        reduce(np.add, (np.abs(each - _of_commonest(groups, each, defined)) for each in rates)) / len(rates)
+        reduce(np.add, (np.abs(each - _of_reference(groups, each, defined)) for each in rates)) / len(rates)
     )
 
 
@@ -97,23 +110,33 @@ PERFORMANCE = {
     "auc": Metric(_overall(lambda t: _auc(t.sums[5], t.positives, t.rows)), "higher", "area under the ROC curve"),
     "positive_rate": Metric(_overall(lambda t: t.positive_rate), None, "share of favourable decisions"),
     "group_accuracy": Metric(lambda t: t.accuracy.mean(axis=-1), "higher", "accuracy, averaged over the groups"),
-    "group_f1": Metric(lambda t: _mean_of_defined(t.f1), "higher", "F1, averaged over the groups"),
+    "group_f1": Metric(lambda t: mean_of_defined(t.f1), "higher", "F1, averaged over the groups"),
 }
+_SELECTION, _OPPORTUNITY = ("positive_rate",), ("tpr",)
 INTERSECTIONAL = {
-    "intersectional_parity": Metric(_parity, "higher", "parity over the attributes' intersections"),
+    "intersectional_parity": Metric(_parity, "higher", "parity over the attributes' intersections", _SELECTION),
 }
 PER_ATTRIBUTE = {
-    "parity": Metric(_parity, "higher", "1 - 2 standard deviations of the groups' positive rates"),
-    "auc": Metric(_group_auc, "lower", "how well the score tells a group from the rest"),
-    "kl": Metric(_kl, "lower", "largest divergence of a group's decisions from the commonest group's"),
-    "sp": Metric(lambda t: _gap(t, t.positive_rate), "lower", "largest gap in positive rate from the commonest group"),
-    "eo": Metric(lambda t: _gap(t, t.tpr), "lower", "the same in true positive rate"),
-    "eodd": Metric(lambda t: _gap(t, t.tpr, t.fpr), "lower", "the same, averaged over true and false positive rate"),
-    "sp_range": Metric(lambda t: _range(t.positive_rate), "lower", "highest less lowest positive rate"),
-    "sp_ratio": Metric(_ratio, "higher", "lowest over highest positive rate"),
-    "eo_range": Metric(lambda t: _range(t.tpr), "lower", "highest less lowest true positive rate"),
+    "parity": Metric(_parity, "higher", "1 - 2 standard deviations of the groups' positive rates", _SELECTION),
+    "auc": Metric(_group_auc, "lower", "how well the score tells a group from the rest", ("rank",)),
+    "kl": Metric(
+        _kl, "lower", "largest divergence of a group's decisions from the reference group's", _SELECTION, "spread"
+    ),
+    "sp": Metric(
+        lambda t: _gap(t, t.positive_rate), "lower", "largest gap in positive rate from the reference group", _SELECTION
+    ),
+    "eo": Metric(lambda t: _gap(t, t.tpr), "lower", "the same in true positive rate", _OPPORTUNITY),
+    "eodd": Metric(
+        lambda t: _gap(t, t.tpr, t.fpr), "lower", "the same, averaged over true and false positive rate", LABELLED_RATES
+    ),
+    "sp_range": Metric(lambda t: _range(t.positive_rate), "lower", "highest less lowest positive rate", _SELECTION),
+    "sp_ratio": Metric(_ratio, "higher", "lowest over highest positive rate", _SELECTION, "mean"),
+    "eo_range": Metric(lambda t: _range(t.tpr), "lower", "highest less lowest true positive rate", _OPPORTUNITY),
     "eodd_range": Metric(
-        lambda t: np.fmax(_range(t.tpr), _range(t.fpr)), "lower", "the wider range of true or false positive rates"
+        lambda t: np.maximum(_range(t.tpr), _range(t.fpr)),
+        "lower",
+        "the wider range of true or false positive rates",
+        LABELLED_RATES,
     ),
 }
 # Under its bare name each is the largest over the attributes, so that datasets can be compared.
@@ -127,6 +150,10 @@ INDIVIDUAL: dict[str, tuple[Direction, str]] = {
 }
 
 FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX = "floor_", "low_", "high_"
+# With a fixed test file: the repetition's model on the file as it is, and a fit to half of the training rows.
+FILE_PREFIX, REFIT_PREFIX = "file_", "refit_"
+# On validation rows: a gap without the groups that are too small to judge.
+SIZEABLE_PREFIX = "sizeable_"
 ROC_FALSE_POSITIVE_RATES = np.linspace(0, 1, 51).round(2)
 SIZES = ("test_rows", "test_positives")
 TIMING_SUFFIX = "_seconds"
@@ -146,6 +173,23 @@ def metric_names(attributes: Iterable[str]) -> list[str]:
     if misread := [name for name in attributes if name.lower().startswith("ratio_")]:
         raise InputError(f"rename the sensitive attribute {misread[0]!r}: its metrics would be read as sp_ratio")
     return [*PERFORMANCE, *INTERSECTIONAL, *by_attribute, *WORST_ATTRIBUTE]
+
+
+class Between(NamedTuple):
+    """A metric between groups, as it applies to one dataset."""
+
+    family: str
+    metric: Metric
+    attributes: tuple[str | None, ...]  # None stands for the intersections
+
+
+@cache
+def metrics_between(attributes: tuple[str, ...]) -> dict[str, Between]:
+    """By name, in the order of `metric_names`."""
+    found = {name: Between(name, metric, (None,)) for name, metric in INTERSECTIONAL.items()}
+    for family, metric in PER_ATTRIBUTE.items():
+        found |= {attribute_metric(family, name): Between(family, metric, (name,)) for name in attributes}
+    return found | {name: Between(name, PER_ATTRIBUTE[name], attributes) for name in WORST_ATTRIBUTE if attributes}
 
 
 def fairness_metric(name: str) -> Metric | None:

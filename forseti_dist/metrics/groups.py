@@ -1,14 +1,9 @@
-"""Rates by group and by intersection."""
+"""The list of groups and intersections, and the rates that are given for each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-
-from forseti_dist.data.table import Floats
-from forseti_dist.metrics.measure import CONFIDENCE, interval
-from forseti_dist.metrics.tally import rate
 
 # Each rate's numerator and denominator, as the cells (tn, fp, fn, tp) that they add up.
 RATES = {
@@ -20,46 +15,48 @@ RATES = {
     "precision": ((3,), (1, 3)),
     "accuracy": ((0, 3), (0, 1, 2, 3)),
 }
-_JOIN = " & "
-_MOST_DRAWS_AT_ONCE = 2_000_000
 
 
-def rates_by_group(counts: NDArray, attributes: Sequence[str], names: NDArray, draws: int = 0) -> pd.DataFrame:
-    """A row for each group of each attribute and for each intersection; and all that again for each model.
-
-    Args:
-        counts: [model, intersection, (tn, fp, fn, tp)].
-        names: Each intersection's value of each attribute.
-        draws: Bootstrap draws, for the columns `<rate>_low` and `<rate>_high`.
-    """
-    titles, groups, merged = [], [], []
-    views = [(attribute, names[:, position]) for position, attribute in enumerate(attributes)]
-    if len(attributes) > 1:
-        views.append((_JOIN.join(attributes), np.array([_JOIN.join(row) for row in names], object)))
-    for title, values in views:
-        distinct, level = np.unique(values, return_inverse=True)
-        merged.append(np.zeros((len(counts), len(distinct), 4), counts.dtype))
-        np.add.at(merged[-1].swapaxes(0, 1), level, counts.swapaxes(0, 1))
-        titles += [title] * len(distinct)
-        groups += distinct.tolist()
-    cells = np.concatenate(merged, axis=1).reshape(-1, 4)
-    table = {"attribute": titles * len(counts), "group": groups * len(counts), "rows": cells.sum(axis=1)}
-    sums = {name: [cells[:, chosen].sum(axis=1) for chosen in terms] for name, terms in RATES.items()}
-    table |= {name: rate(*terms) for name, terms in sums.items()}
-    for name, (part, whole) in sums.items() if draws else ():
-        table[f"{name}_low"], table[f"{name}_high"] = _bootstrap(part, whole, draws)
-    return pd.DataFrame(table)
+def rate_terms(cells: NDArray, name: str) -> tuple[NDArray, NDArray]:
+    part, whole = RATES[name]
+    return cells[..., part].sum(axis=-1), cells[..., whole].sum(axis=-1)
 
 
-def _bootstrap(part: NDArray, whole: NDArray, draws: int) -> Floats:
-    """Resampling a group's rows draws its count from a binomial distribution.
+class GroupList:
+    """Each attribute's groups, and then the intersections, in the order of their names."""
 
-    Where all rows agree every resample does too, so there the exact binomial bound stands in.
-    """
-    random, rows = np.random.default_rng(0), np.maximum(whole, 1)
-    pieces = np.array_split(np.arange(len(rows)), 1 + len(rows) * draws // _MOST_DRAWS_AT_ONCE)
-    low, high = np.hstack(
-        [interval(random.binomial(rows[p], part[p] / rows[p], (draws, len(p))) / rows[p]) for p in pieces]
-    )
-    bound = ((1 - CONFIDENCE) / 2) ** (1 / rows)
-    return np.where(whole > 0, [np.where(part == whole, bound, low), np.where(part == 0, 1 - bound, high)], np.nan)
+    def __init__(self, attributes: Sequence[str], names: NDArray) -> None:
+        """`names` has each intersection's value of every attribute."""
+        self.attributes: list[str] = []
+        self.groups: list[str] = []
+        self.stretches: dict[str | None, slice] = {}  # by attribute, with None for the intersections
+        orders: list[NDArray] = []
+        starts = []
+        views: dict[str | None, NDArray] = dict(zip(attributes, names.T, strict=True))
+        if len(attributes) > 1:
+            views[None] = np.array(list(map(self.title, names)), object)
+        for attribute, values in views.items():
+            order = np.argsort(values, kind="stable")
+            first = np.flatnonzero(np.append(True, (values[order][1:] != values[order][:-1]) | (attribute is None)))
+            starts.append(first + len(names) * len(orders))
+            orders.append(order)
+            self.stretches[attribute] = slice(len(self), len(self) + len(first))
+            self.attributes += [attribute or self.title(attributes)] * len(first)
+            self.groups += values[order[first]].tolist()
+        self._order, self._starts = np.concatenate(orders), np.concatenate(starts)
+
+    @staticmethod
+    def title(parts: Iterable[str]) -> str:
+        return " & ".join(parts)
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def added_up(self, cells: NDArray) -> NDArray:
+        """From [..., intersection, cell] to [..., listed group, cell]."""
+        return np.add.reduceat(cells[..., self._order, :], self._starts, axis=-2)
+
+    def are_references(self, references: Mapping[str, str]) -> list[bool]:
+        return [
+            references.get(attribute) == group for attribute, group in zip(self.attributes, self.groups, strict=True)
+        ]

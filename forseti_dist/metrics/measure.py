@@ -1,24 +1,22 @@
 """Scores to metrics: group the rows once, tally each model's scores, and derive the rest."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from forseti_dist.data.groups import SMALL_GROUP, reference_groups, sizeable
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Bytes, Column, Floats, Integers, intersect
-from forseti_dist.metrics.definitions import (
-    FLOOR_PREFIX,
-    INTERSECTIONAL,
-    PER_ATTRIBUTE,
-    PERFORMANCE,
-    WORST_ATTRIBUTE,
-    Metric,
-    attribute_metric,
-)
+from forseti_dist.metrics.definitions import FLOOR_PREFIX, PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between
 from forseti_dist.metrics.tally import Tally
 
-CONFIDENCE = 0.95
+TAIL = 0.025  # on each side of a 95% interval
+# A small group with less than this share of the largest one's rows is left out: of an audit's gaps, and of a choice's.
+SMALLEST_SHARE, SMALLEST_SHARE_SELECTING = 1 / 25, 1 / 2
 _MOST_ROWS_KEPT_WIDE = 100_000
 
 
@@ -27,37 +25,69 @@ class Measurement(NamedTuple):
     counts: Integers  # [group, (tn, fp, fn, tp)]
 
 
-def metrics_of(
-    joint: Tally, attributes: Sequence[str], levels: Integers, only: Collection[str] | None = None
-) -> dict[str, Floats]:
-    """The metrics of intersectional groups. `levels[group]` is a group's value of each attribute."""
+@dataclass(frozen=True)
+class Grouping:
+    """How intersectional groups add up to each attribute's, and which of those gaps are measured from."""
 
-    def is_wanted(*names: str) -> bool:
-        return only is None or any(name in only for name in names)
+    attributes: tuple[str, ...]
+    levels: Integers  # [group, attribute]
+    references: Mapping[str, int] = field(default_factory=dict)  # levels
+    smallest_share: float = 0.0  # of the largest group; a small one under it is left out of gaps
+    small_group: int = SMALL_GROUP
 
-    def between(metric: Metric, groups: Tally) -> Floats:
-        return metric.formula(groups) if groups.sums.shape[-1] > 1 else np.full(groups.sums.shape[1:-1], np.nan)
+    @classmethod
+    def of_names(cls, attributes: Sequence[str], names: np.ndarray, references: Mapping[str, str]) -> "Grouping":
+        """From each group's name under every attribute."""
+        found = dict(zip(attributes, (np.unique(each, return_inverse=True) for each in names.T), strict=True))
+        positions = {
+            name: levels.tolist().index(references[name])
+            for name, (levels, _) in found.items()
+            if references.get(name) in levels.tolist()
+        }
+        return cls(tuple(attributes), np.array([codes for _, codes in found.values()]).T, positions)
 
-    found = {name: metric.formula(joint) for name, metric in PERFORMANCE.items() if is_wanted(name)}
-    found |= {name: between(metric, joint) for name, metric in INTERSECTIONAL.items() if is_wanted(name)}
-    merged: dict[str, Tally] = {}
-    for family, metric in PER_ATTRIBUTE.items():
-        for attribute, level_of_group in zip(attributes, levels.T, strict=True):
-            name = attribute_metric(family, attribute)
-            if is_wanted(name) or (family in WORST_ATTRIBUTE and is_wanted(family)):
-                if attribute not in merged:
-                    merged[attribute] = joint.merged(level_of_group)
-                found[name] = between(metric, merged[attribute])
-    for family in filter(is_wanted, WORST_ATTRIBUTE if attributes else ()):
-        found[family] = np.fmax.reduce([found[attribute_metric(family, attribute)] for attribute in attributes])
+    def view(self, joint: Tally, attribute: str | None) -> Tally:
+        """By one attribute, or with None by intersection."""
+        if attribute is None:
+            return joint
+        return joint.merged(self.levels[:, self.attributes.index(attribute)], self.references.get(attribute))
+
+    def counted(self, groups: Tally, metric: Metric) -> NDArray[np.bool_]:
+        """Which groups count in the metric. The reference always does, and the formula sees to undefined rates."""
+        sizes = [groups.behind([name]) for name in metric.rates]
+        found = np.all([sizeable(each, self.smallest_share, self.small_group) | (each == 0) for each in sizes], axis=0)
+        return found | (np.arange(len(found)) == groups.named_reference)
+
+    def judged(self, groups: Tally, metric: Metric) -> Tally:
+        return groups.only(self.counted(groups, metric)) if self.smallest_share else groups
+
+
+def metrics_of(joint: Tally, grouping: Grouping, only: Collection[str] | None = None) -> dict[str, Floats]:
+    """The metrics of intersectional groups: all, or those in `only`."""
+    views: dict[str | None, Tally] = {}
+    computed: dict[tuple[str, str | None], Floats] = {}
+
+    def between(family: str, metric: Metric, attribute: str | None) -> Floats:
+        if attribute not in views:
+            views[attribute] = grouping.view(joint, attribute)
+        if (family, attribute) not in computed:
+            groups = grouping.judged(views[attribute], metric)
+            is_defined = groups.sums.shape[-1] > 1
+            computed[family, attribute] = metric.formula(groups) if is_defined else groups.rows[..., 0] * np.nan
+        return computed[family, attribute]
+
+    found = {name: metric.formula(joint) for name, metric in PERFORMANCE.items() if only is None or name in only}
+    for name, (family, metric, attributes) in metrics_between(grouping.attributes).items():
+        if only is None or name in only:
+            found[name] = reduce(np.fmax, (between(family, metric, attribute) for attribute in attributes))
     return found
 
 
 class Audience:
     """The labelled, grouped rows on which scores are judged.
 
-    With `shuffles`, each fairness metric also gets a noise floor: its mean when the same scores are
-    dealt out at random, blind to groups and labels.
+    With `shuffles`, each fairness metric that needs no label also gets a noise floor: its mean when the same
+    scores are dealt out at random. Without `references`, these rows' own reference groups are used.
     """
 
     def __init__(
@@ -66,10 +96,14 @@ class Audience:
         sensitive: Sequence[Column],
         shuffles: int = 0,
         random: np.random.RandomState | None = None,
+        references: Mapping[str, str] | None = None,
+        smallest_share: float = 0.0,
     ) -> None:
         self.sensitive = sensitive
-        self.attributes = [column.name for column in sensitive]
         self.group, self.levels = intersect(sensitive, len(label))
+        self.references = references or reference_groups(sensitive)
+        positions = {column.name: (column.levels or ()).index(self.references[column.name]) for column in sensitive}
+        self.grouping = Grouping(tuple(positions), self.levels, positions, smallest_share)
         self.cell = 2 * self.group + label
         self.cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
         # Half the memory, at the cost of a conversion in each count.
@@ -102,15 +136,15 @@ class Audience:
 
     def metrics(self, tallies: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
         """Each metric and floor, with one value for each of the tallies."""
-        found = metrics_of(Tally(np.stack(tallies, axis=1)), self.attributes, self.levels, only)
+        found = metrics_of(Tally(np.stack(tallies, axis=1)), self.grouping, only)
         values = {name: dealt[:, 0] for name, dealt in found.items()}
-        if (shuffles := tallies[0].shape[1] - 1) == 0:
+        if tallies[0].shape[1] == 1:
             return values
+        between = metrics_between(self.grouping.attributes)
         return values | {
-            # Summed in order, so that the last digit does not depend on how many tallies there are.
-            FLOOR_PREFIX + name: dealt[:, 1:].cumsum(axis=1)[:, -1] / shuffles
+            FLOOR_PREFIX + name: mean_in_order(dealt[:, 1:])
             for name, dealt in found.items()
-            if name not in PERFORMANCE
+            if name in between and not between[name].metric.uses_labels
         }
 
     def measure(self, score: Floats, threshold: float = THRESHOLD, only: Collection[str] | None = None) -> Measurement:
@@ -118,6 +152,19 @@ class Audience:
         sums = self.tally(score, threshold, ranked=only is None or any(name.startswith("auc") for name in only))
         found = self.metrics([sums], only)
         return Measurement({name: float(values[0]) for name, values in found.items()}, counts_of(sums))
+
+
+def mean_in_order(values: Floats) -> Floats:
+    """Over the last axis, so summed that the last digit does not depend on the other axes' sizes."""
+    return values.cumsum(axis=-1)[..., -1] / values.shape[-1]
+
+
+def sizeable_metrics(joint: Tally, grouping: Grouping) -> dict[str, Floats]:
+    """What a selection goes by: each gap, without the small groups that would swing it."""
+    found = metrics_of(
+        joint, replace(grouping, smallest_share=SMALLEST_SHARE_SELECTING), metrics_between(grouping.attributes)
+    )
+    return {SIZEABLE_PREFIX + name: values for name, values in found.items()}
 
 
 def counts_of(sums: Floats) -> Integers:
@@ -128,7 +175,7 @@ def counts_of(sums: Floats) -> Integers:
 def interval(draws: Floats) -> Floats:
     """The middle 95% along the first axis, of the draws that are defined."""
     ordered, defined = np.sort(draws, axis=0), np.asarray((~np.isnan(draws)).sum(axis=0))
-    outside = np.floor(np.maximum(defined - 1, 0) * (1 - CONFIDENCE) / 2).astype(int)
+    outside = np.floor(np.maximum(defined - 1, 0) * TAIL).astype(int)
     return np.take_along_axis(ordered, np.stack([outside, defined - 1 - outside]), axis=0)
 
 

@@ -1,8 +1,8 @@
 """One set of predictions that was made anywhere, and all that can be measured on it."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,45 +11,83 @@ from numpy.typing import NDArray
 
 from forseti_dist.data.groups import undefined_rates
 from forseti_dist.data.table import Bytes, Column, Floats
-from forseti_dist.errors import InputError
-from forseti_dist.metrics.bootstrap import intervals
-from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, metric_names
-from forseti_dist.metrics.floors import dealt_sums
-from forseti_dist.metrics.groups import rates_by_group
-from forseti_dist.metrics.measure import Audience, midranks
+from forseti_dist.errors import InputError, counted
+from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, PERFORMANCE, metric_names, metrics_between
+from forseti_dist.metrics.group_table import group_table
+from forseti_dist.metrics.measure import SMALLEST_SHARE
+from forseti_dist.metrics.proportions import exact_interval
+from forseti_dist.metrics.sample import Sample
 from forseti_dist.threads import cores
 
 MOST_DRAWS = 100_000
-_STANDARD_ERRORS = 3  # of a blind score's AUC
+_STANDARD_ERRORS = 3
+_LEAST_RATIO_LABELLED = 0.8
 
 
 @dataclass(frozen=True)
 class Predictions:
-    label: Bytes
+    label: Bytes  # 0 where there is none
+    is_labelled: NDArray[np.bool_]
     sensitive: Sequence[Column]
+    references: Mapping[str, str]
     score: Floats
     threshold: float
     features: Sequence[Column] = ()
+    all_groups: bool = False
 
     @cached_property
-    def _audience(self) -> Audience:
-        return Audience(self.label, self.sensitive)
+    def _everyone(self) -> Sample:
+        share = 0 if self.all_groups else SMALLEST_SHARE
+        return Sample(self.label, self.sensitive, self.references, self.score, self.threshold, share)
 
     @cached_property
-    def _accepted(self) -> NDArray[np.bool_]:
-        return self.score >= self.threshold
+    def _labelled(self) -> Sample:
+        if self.is_labelled.all():
+            return self._everyone
+        rows = np.flatnonzero(self.is_labelled)
+        sensitive = [column.take(rows) for column in self.sensitive]
+        return replace(self._everyone, label=self.label[rows], sensitive=sensitive, score=self.score[rows])
 
     @cached_property
-    def _ranks(self) -> Floats:
-        return midranks(self.score)
+    def _labelled_by_decision(self) -> tuple[Floats, Floats]:
+        """Of the refused and of the accepted: how many have a label, and how many there are."""
+        return tuple(each.counts.reshape(-1, 2).sum(axis=0) for each in (self._labelled, self._everyone))
+
+    @cached_property
+    def _is_censored(self) -> bool:
+        """Whether the decision settled who has a label, as when only loans that were granted can be repaid."""
+        labelled, rows = self._labelled_by_decision
+        if not rows.all():
+            return False
+        (low, high), overall = np.sort(labelled / rows), labelled.sum() / rows.sum()
+        error = math.sqrt(overall * (1 - overall) * (1 / rows).sum())
+        return bool(low < _LEAST_RATIO_LABELLED * high and high - low > _STANDARD_ERRORS * error)
+
+    @cached_property
+    def _needing_labels(self) -> list[str]:
+        between = metrics_between(tuple(self.references))
+        by_group = [name for name, each in between.items() if each.metric.uses_labels]
+        return [*(name for name in PERFORMANCE if name != "positive_rate"), *by_group]
 
     def cautions(self, auc: float) -> Iterator[str]:
         """What makes a figure undefined or misleading."""
-        if (accepted := self._accepted.mean()) in (0, 1):
+        if (accepted := self._everyone.accepted.mean()) in (0, 1):
             who = "every" if accepted else "no"
             yield f"{who} row gets the favourable decision, which scores as perfectly fair. Check the threshold."
-        yield from undefined_rates(self.sensitive, self.label)
-        rows, positives = len(self.label), np.count_nonzero(self.label)
+        yield from self._everyone.left_out(uses_labels=False)
+        if self._is_censored:
+            refused, accepted = np.divide(*self._labelled_by_decision)
+            yield (
+                f"{accepted:.0%} of the accepted rows have a label and {refused:.0%} of the others, so the labels "
+                "cannot tell accuracy or error rates. Positive rates use every row, and precision is still known."
+            )
+            return
+        label = self._labelled.label
+        if unlabelled := len(self.label) - len(label):
+            yield f"{counted(unlabelled, 'row')} without a label: in positive rates, not in accuracy or error rates."
+        yield from undefined_rates(self._labelled.sensitive, label)
+        yield from self._labelled.left_out(uses_labels=True)
+        rows, positives = len(label), np.count_nonzero(label)
         if auc < 0.5 and 0.5 - auc > _STANDARD_ERRORS * math.sqrt((rows + 1) / (12 * positives * (rows - positives))):
             yield (
                 f"the predictions run against the favourable label (AUC {auc:.2f}). Check `positive`, "
@@ -58,37 +96,48 @@ class Predictions:
 
     def metrics(self, noise_floors: bool) -> dict[str, float]:
         metric_names(column.name for column in self.sensitive)
-        audience, values = self._audience, np.array([self._accepted, self._ranks])
-        sums = audience.sums_by_cell(values)
-        if noise_floors:
-            sums = np.hstack([sums, dealt_sums(audience.cell_rows, values)])
-        found = {name: float(each[0]) for name, each in audience.metrics([audience.tally_of(sums)]).items()}
+        found = self._everyone.metrics(noise_floors)
+        if self._labelled is not self._everyone:
+            known = self._labelled.metrics(noise_floors)
+            for name in known.keys() & {
+                prefix + name for name in self._needing_labels for prefix in ("", FLOOR_PREFIX)
+            }:
+                found[name] = np.nan if self._is_censored else known[name]
         if self.features:
             from forseti_dist.metrics.consistency import blind_consistency, consistency
 
-            found[CONSISTENCY] = float(consistency(self.features, self._accepted[None], threads=cores())[0])
+            found[CONSISTENCY] = float(consistency(self.features, self._everyone.accepted[None], threads=cores())[0])
             if noise_floors:
-                found[FLOOR_PREFIX + CONSISTENCY] = float(
-                    blind_consistency(np.array(found["positive_rate"]), len(self.label))
-                )
+                floor = blind_consistency(np.array(found["positive_rate"]), len(self.label))
+                found[FLOOR_PREFIX + CONSISTENCY] = float(floor)
         return found
 
+    def uncertainty(self, found: Mapping[str, float], draws: int) -> dict[str, tuple[float, float, float]]:
+        """For each metric that is defined, its 95% interval and, if it is between groups, its p-value."""
+        if not _checked(draws):
+            return {}
+        ends = {} if self._is_censored else self._labelled.performance_intervals(found, draws)
+        ends["positive_rate"] = exact_interval(*np.array([self._everyone.accepted.sum(), len(self.label)]))
+        figures = {name: (float(low), float(high), np.nan) for name, (low, high) in ends.items()}
+        for name, between in metrics_between(tuple(self.references)).items():
+            if not np.isnan(found[name]):
+                figures[name] = (self._labelled if between.metric.uses_labels else self._everyone).doubt(between, draws)
+        return figures
+
     def metrics_table(self, draws: int) -> pd.DataFrame:
-        """Each metric with its bootstrap interval and noise floor."""
         found = self.metrics(noise_floors=True)
-        ends = intervals(self._audience, self._accepted, self._ranks, found, draws) if _checked(draws) else {}
-        rows = [
-            (name, value, *ends.get(name, (np.nan, np.nan)), found.get(FLOOR_PREFIX + name, np.nan))
-            for name, value in found.items()
-            if not name.startswith(FLOOR_PREFIX)
-        ]
-        return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "floor"])
+        doubts, rows = self.uncertainty(found, draws), []
+        for name in (name for name in found if not name.startswith(FLOOR_PREFIX)):
+            low, high, p_value = doubts.get(name, (np.nan,) * 3)
+            rows.append((name, found[name], low, high, found.get(FLOOR_PREFIX + name, np.nan), p_value))
+        return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "floor", "p_value"])
 
     def groups_table(self, draws: int) -> pd.DataFrame:
-        audience = self._audience
-        counts = np.bincount(2 * audience.cell + self._accepted, minlength=4 * len(audience.levels))
-        names = np.array([list(group.values()) for group in audience.group_names()], object)
-        return rates_by_group(counts.reshape(1, -1, 4), audience.attributes, names, _checked(draws))
+        everyone = self._everyone
+        labelled = everyone.counts if self._labelled is everyone else everyone.counts_among(self.is_labelled)
+        return group_table(
+            everyone.counts, labelled, everyone.names, self.references, _checked(draws), self._is_censored
+        )
 
 
 def _checked(draws: int) -> int:

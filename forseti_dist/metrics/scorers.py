@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_obje
 from forseti_dist.data import frames
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names
-from forseti_dist.metrics.measure import Audience
+from forseti_dist.metrics.measure import SMALLEST_SHARE, Audience
 
 
 def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> "Scorer":
@@ -51,7 +51,8 @@ class Scorer:
         if sensitive_features is not None and _takes_sensitive(estimator):
             passed["sensitive_features"] = sensitive_features
         score = estimator.predict_proba(X, **passed)[:, np.asarray(estimator.classes_).tolist().index(positive)]
-        value = Audience(label, frames.group_columns(groups)).measure(score, only=[self.metric]).metrics[self.metric]
+        audience = Audience(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE)
+        value = audience.measure(score, only=[self.metric]).metrics[self.metric]
         return value if direction_of(self.metric) == "higher" else -value
 
     def get_metadata_routing(self) -> MetadataRequest:

@@ -1,16 +1,26 @@
 """Confusion counts by group, from which nearly every metric follows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forseti_dist.data.table import Floats, Integers
+
+LABELLED_RATES = ("tpr", "fpr")
 
 
 def rate(part: Floats, whole: Floats) -> Floats:
     """NaN where there is no denominator."""
     return part / np.where(whole > 0, whole, np.nan)
+
+
+def mean_of_defined(values: Floats) -> Floats:
+    """Over the last axis."""
+    is_defined = ~np.isnan(values)
+    return rate(np.where(is_defined, values, 0).sum(axis=-1), is_defined.sum(axis=-1))
 
 
 @dataclass(frozen=True)
@@ -22,6 +32,8 @@ class Tally:
     """
 
     sums: Floats  # [6, ..., group]
+    named_reference: int | None = None
+    everyone: "Tally | None" = None  # the total, if some groups have been left out
 
     @classmethod
     def of_counts(cls, counts: Floats | Integers) -> "Tally":
@@ -29,15 +41,40 @@ class Tally:
         first = np.moveaxis(counts, -1, 0)
         return cls(np.concatenate([first, np.full(first[:2].shape, np.nan)]))
 
-    def merged(self, level_of_group: Integers) -> "Tally":
+    def merged(self, level_of_group: Integers, reference_level: int | None = None) -> "Tally":
         """One group for each level that occurs, in the levels' order."""
         order = np.argsort(level_of_group, kind="stable")
         starts = np.flatnonzero(np.diff(level_of_group[order], prepend=-1))
-        return Tally(np.add.reduceat(self.sums[..., order], starts, axis=-1))
+        levels = level_of_group[order[starts]].tolist()
+        reference = levels.index(reference_level) if reference_level in levels else None
+        return Tally(np.add.reduceat(self.sums[..., order], starts, axis=-1), reference)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Tally":
+        if kept.all():
+            return self
+        named = self.named_reference
+        return Tally(
+            self.sums[..., kept], int(kept[:named].sum()) if named is not None and kept[named] else None, self.total
+        )
+
+    def defined(self, rates: Sequence[str]) -> "Tally":
+        """The groups that have these rates."""
+        return self.only(self.behind(rates) > 0)
+
+    def behind(self, rates: Sequence[str]) -> Floats:
+        """For each group, the fewest rows that any of these rates rests on."""
+        sizes = [self.terms(name)[1] for name in rates]
+        return np.min([each.reshape(-1, each.shape[-1])[0] for each in sizes], axis=0)
+
+    def terms(self, rate: str) -> tuple[Floats, Floats]:
+        """A rate's numerator and denominator. `rank` is the mean rank of the scores."""
+        if rate in LABELLED_RATES:
+            return (self.sums[3], self.positives) if rate == "tpr" else (self.sums[1], self.negatives)
+        return (self.sums[4] + self.sums[5] if rate == "rank" else self.accepted), self.rows
 
     @cached_property
     def total(self) -> "Tally":
-        return Tally(self.sums.sum(axis=-1, keepdims=True))
+        return self.everyone or Tally(self.sums.sum(axis=-1, keepdims=True))
 
     @property
     def counts(self) -> Floats:
@@ -48,9 +85,11 @@ class Tally:
         return self.positives + self.negatives
 
     @cached_property
-    def commonest(self) -> int:
-        """The largest group; of equally large ones, the last."""
-        rows = self.rows.reshape(-1, self.rows.shape[-1])[0]
+    def reference(self) -> int:
+        """Unless one is named, the largest group; of equally large ones, the last."""
+        if self.named_reference is not None:
+            return self.named_reference
+        rows = self.behind(["positive_rate"])
         return len(rows) - 1 - int(rows[::-1].argmax())
 
     @cached_property

@@ -14,7 +14,7 @@ from forseti_dist.data.matrix import row_count
 from forseti_dist.data.spelling import level_name
 from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError
-from forseti_dist.metrics.measure import Audience
+from forseti_dist.metrics.measure import SMALLEST_SHARE, Audience
 from forseti_dist.models.base import Classifier, draw_seed
 from forseti_dist.models.inputs import as_frame
 from forseti_dist.spec import Number, Spec, Whole, validated
@@ -70,7 +70,7 @@ class NetworkClassifier(Classifier):
         label, positive = frames.favourable(labels, positive)
         if not {positive, *labels.unique().tolist()} <= set(self.classes_.tolist()):
             raise InputError(f"y should hold the labels that the model was fitted to, {self.classes_.tolist()}")
-        audience = Audience(label, self._groups(X, sensitive_features))
+        audience = Audience(label, self._groups(X, sensitive_features), smallest_share=SMALLEST_SHARE)
         drawn = self.model_.posterior_scores(table, interval.draws, draw_seed(random_state))
         scores = chain([self.model_.score(table)], drawn)
         found = audience.metrics([audience.tally(s if positive == self.classes_[1] else 1 - s) for s in scores])

@@ -11,7 +11,7 @@ from forseti_dist.metrics.definitions import (
     WORST_ATTRIBUTE,
     attribute_metric,
 )
-from forseti_dist.report.wording import labels_of
+from forseti_dist.report.wording import bounds_broken, labels_of, listed
 from forseti_dist.study import Study
 
 MOST_ARMS_SHOWN = 40
@@ -33,12 +33,49 @@ class Part:
         self.finished: list[str] = self.summary["label"].unique().tolist()
         self.reference: str | None = next(iter(self.verdicts["reference"].dropna()), None)
         self.fairest: list[str] = self.verdicts["label"][self.verdicts["fairest"].astype(bool)].tolist()
+        self.fairest_levels_down = bool(self.verdicts["levels_down"][self.verdicts["fairest"].astype(bool)].any())
         self.leads = [label for label in (self.reference, *self.fairest) if label]
 
     def part(self, table: pd.DataFrame) -> pd.DataFrame:
         """This dataset's rows, with each one's model and setting as its `label`."""
         rows = table[table["dataset"] == self.name]
         return rows.assign(label=labels_of(rows)) if "model" in rows else rows
+
+    def ties(self) -> str:
+        """A sentence, if the fairest model's lead is in doubt."""
+        labels = self.verdicts["label"][self.verdicts["ties_fairest"].astype(bool)]
+        return f"It is not shown to be fairer than {listed(labels, 4)}." if len(labels) else ""
+
+    def broken_bounds(self) -> list[str]:
+        results = self.study.results.filter(["dataset", "model", "feasible", "held_on_test"])
+        return list(bounds_broken(results[results["dataset"] == self.name])) if "feasible" in results else []
+
+    def levelling_down(self) -> str:
+        """A sentence, if models close the gap only by taking favourable decisions away."""
+        is_fairer = self.verdicts["verdict"].isin(["informed", "threshold only", "diluted"])
+        found = self.verdicts[is_fairer & self.verdicts["levels_down"].astype(bool)].sort_values(
+            "fairest", ascending=False, kind="stable"
+        )
+        if not (labels := [label for label in found["label"] if not self.arms[label].is_reference]):
+            return ""
+        groups = self.part(self.study.groups)
+        groups = groups[
+            groups["label"].isin(labels)
+            & groups["attribute"].isin(self.dataset.sensitive)
+            & ~groups["too_small"].astype(bool)
+        ]
+        who = (
+            "every group loses favourable decisions"
+            if (groups["change"] < 0).all()
+            else "some groups lose favourable decisions, and none gains"
+        )
+        return f"{listed(labels, 4)} {'levels' if len(labels) == 1 else 'level'} down: against {self.reference}, {who}."
+
+    def small_groups(self) -> pd.DataFrame:
+        """Their rows of the table of groups, under the reference and the fairest model, the largest first."""
+        groups = self.part(self.study.groups)
+        found = groups[groups["too_small"].astype(bool) & groups["label"].isin(self.leads or self.finished[:1])]
+        return found.sort_values(["rows", "attribute", "group"], ascending=[False, True, True])
 
     def labels_shown(self, most_settings: int) -> list[str]:
         """Of a long sweep: evenly spaced settings of the front, and those that the answer names."""
@@ -70,8 +107,4 @@ def spaced(items: list, most: int) -> list:
 
 def _asked(blueprint: Blueprint) -> list[str]:
     selections = (arm.selection for arm in blueprint.arms if arm.selection)
-    return [
-        *(hypothesis.metric for hypothesis in blueprint.questions.hypotheses),
-        *(name for pair in blueprint.questions.fronts for name in pair),
-        *(name for selection in selections for name in (selection.aim, *selection.subject_to)),
-    ]
+    return [*blueprint.questions.metrics_asked(), *(name for selection in selections for name in selection.metrics)]

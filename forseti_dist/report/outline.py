@@ -61,6 +61,7 @@ def _few_datasets(views: Sequence[View], overall: Iterable[Note]) -> Iterator[It
     yield from (Note(f"On {view.name}: {answer.headline(view)}") for view in views)
     yield from overall
     for view in views:
+        yield from (Note(f"On {view.name}: {text}", True) for text in view.broken_bounds())
         yield from limits.data_limits(view, f"On {view.name}: ")
 
 

@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
+from forseti_dist.analysis.looks import FEW_REPETITIONS
+from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, is_fairness
 from forseti_dist.report.choice import MOST_DATASETS_IN_FULL, Part
@@ -13,23 +15,30 @@ from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.terminal_explanations import print_explanations
 from forseti_dist.report.terminal_tests import print_ranks, print_tests
 from forseti_dist.report.wording import (
-    FEW_REPETITIONS,
+    FLOOR,
+    GAP,
     VERDICTS,
     added_models,
     arrow,
     balance,
     cautions,
     duration,
+    gap_unit,
+    in_points,
     labels_of,
+    listed,
     moves,
     number,
+    rate_with_interval,
+    rerun_needed,
+    shared_tables,
     span,
     unfinished,
 )
 from forseti_dist.study import Study
 
 _MOST_SETTINGS_SHOWN, _MOST_METRICS_SHOWN = 12, 24
-_MOST_CAUSES_SHOWN = 5
+_MOST_CAUSES_SHOWN, _MOST_SMALL_GROUPS = 5, 10
 
 
 def print_study(out: Console, study: Study) -> None:
@@ -39,10 +48,10 @@ def print_study(out: Console, study: Study) -> None:
         _print_overview(out, study)
     for dataset in datasets if in_full else ():
         _print_dataset(out, Part(study, dataset))
-    for text in added_models(study):
+    for text in filter(None, [*added_models(study), shared_tables(study)]):
         out.print(printable(text) + "\n", style="dim")
     print_ranks(out, study.ranks)
-    print_tests(out, study.tests, each_dataset=in_full)
+    print_tests(out, study, each_dataset=in_full)
     print_explanations(out, study)
     _print_failures(out, study)
 
@@ -63,19 +72,18 @@ def _print_dataset(out: Console, part: Part) -> None:
         part.summary["label"].isin(labels) & part.summary["metric"].isin(metrics[:_MOST_METRICS_SHOWN])
     ]
     _print_metrics(out, summary)
-    if notes := list(cautions(results, summary)):
+    if notes := [*part.broken_bounds(), *cautions(results, summary)]:
         out.print("\n".join(map(printable, notes)) + "\n", style="yellow")
     if part.reference:
-        _print_verdicts(out, part.verdicts[part.verdicts["label"].isin(labels)])
+        _print_verdicts(out, part, part.verdicts[part.verdicts["label"].isin(labels)])
+        _print_small_groups(out, part.small_groups())
         if repetitions < FEW_REPETITIONS:
             out.print("With so few repetitions, a real gain in fairness may not show.\n", style="yellow")
 
 
 def _print_metrics(out: Console, summary: pd.DataFrame) -> None:
     fair = summary["metric"].map(is_fairness).astype(bool)
-    fairness = (
-        "mean (noise floor: the same decisions, dealt out blindly)" if summary["floor"].notna().any() else "mean ±sd"
-    )
+    fairness = f"mean (noise floor: {FLOOR})" if summary["floor"].notna().any() else "mean ±sd"
     credible = summary["credible_low"].notna() & summary["metric"].isin(["accuracy", *summary.loc[fair, "metric"]])
     for title, part, cell in (
         ("Performance: mean ±sd", summary[~fair], _cell),
@@ -103,14 +111,14 @@ def _credible_cell(row: Any) -> str:
     return span(row.credible_low, row.credible_high)
 
 
-def _print_verdicts(out: Console, verdicts: pd.DataFrame) -> None:
+def _print_verdicts(out: Console, part: Part, verdicts: pd.DataFrame) -> None:
     reference, metric = verdicts.iloc[0][["reference", "metric"]]
     out.print(f"Fair, or only blind? On {printable(metric)}, against {printable(reference)}", style="bold")
     rows = [
         [
             printable(row.label),
             row.verdict,
-            number(row.fairness_gain, sign="+"),
+            in_points(row.gap),
             number(row.accuracy_change, sign="+"),
             number(getattr(row, SENSITIVE_SHIFT)),
             duration(row.fit_seconds),
@@ -120,21 +128,42 @@ def _print_verdicts(out: Console, verdicts: pd.DataFrame) -> None:
     ]
     print_table(
         out,
-        ["model", "verdict", "fairness\ngain", "accuracy\nchange", "sensitive_\nshift", "fit", "predict"],
+        ["model", "verdict", "gap", "accuracy\nchange", "sensitive_\nshift", "fit", "predict"],
         rows,
         numbers=True,
     )
+    out.print(f"gap: {GAP}, in {gap_unit(metric)}", style="dim")
     _print_meanings(out, verdicts)
+    for note, labels in verdicts[verdicts["note"] != ""].groupby("note")["label"]:
+        out.print(printable(f"{listed(labels)}: {note}."), style="yellow")
     fairest = verdicts[verdicts["fairest"].astype(bool)]
     for row in fairest.itertuples():
         sentences = [
             f"The fairest informed model is {row.label}.",
+            part.ties(),
             balance(row),
             *(f"It {move}." for move in moves(row)),
         ]
-        out.print(printable(" ".join(sentences)) + "\n")
+        out.print(printable(" ".join(filter(None, sentences))) + "\n")
     if fairest.empty:
-        out.print("No model is shown to be fairer for a better reason than guessing.\n")
+        out.print("No model is shown to be fairer for a better reason than guessing or another threshold.\n")
+    if levelling := part.levelling_down():
+        out.print(printable(levelling) + "\n", style="yellow")
+
+
+def _print_small_groups(out: Console, small: pd.DataFrame) -> None:
+    if small.empty:
+        return
+    out.print(f"Too small to judge (under {SMALL_GROUP} test rows): positive rates, with 95% intervals")
+    by_group = list(small.groupby(["attribute", "group"], sort=False))
+    labels = small["label"].unique().tolist()
+    rows = []
+    for (_, group), rates in by_group[:_MOST_SMALL_GROUPS]:
+        cells = {row.label: rate_with_interval(row, "positive_rate") for row in rates.itertuples()}
+        rows.append([printable(group), f"{rates['rows'].iloc[0]:.1f}", *(cells.get(label, "") for label in labels)])
+    print_table(out, ["group", "rows", *map(printable, labels)], rows, numbers=True)
+    if len(by_group) > len(rows):
+        out.print(f"{len(by_group) - len(rows):,} more are in groups.csv.\n")
 
 
 def _print_meanings(out: Console, verdicts: pd.DataFrame) -> None:
@@ -172,11 +201,16 @@ def _print_overview(out: Console, study: Study) -> None:
         if len(distinct) > len(labels):
             out.print(f"Not shown: {counted(len(distinct) - len(labels), 'more setting')}.\n")
     _print_meanings(out, study.verdicts)
+    for part in (Part(study, dataset) for dataset in study.blueprint.datasets):
+        for text in filter(None, [part.levelling_down() if part.fairest_levels_down else "", *part.broken_bounds()]):
+            out.print(printable(f"On {part.name}: {text}"), style="yellow")
+    if names := study.groups["dataset"][study.groups["too_small"].astype(bool)].unique().tolist():
+        out.print(printable(f"Groups too small to judge, in {listed(names)}, are in groups.csv with their intervals."))
     out.print()
 
 
 def _print_failures(out: Console, study: Study) -> None:
-    if text := unfinished(study):
+    for text in filter(None, (unfinished(study), rerun_needed(study))):
         out.print(text, style="bold yellow")
     if study.failures.empty:
         return

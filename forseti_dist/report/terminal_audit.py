@@ -9,7 +9,7 @@ from forseti_dist.audit_result import Audit
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.metrics.definitions import CONSISTENCY
 from forseti_dist.report.console import print_table, printable
-from forseti_dist.report.wording import arrow, number, or_blank, span
+from forseti_dist.report.wording import FLOOR, arrow, chance_of, number, or_blank, span
 
 _RATES = ("positive_rate", "tpr", "fpr", "fnr")
 _MOST_GROUPS_SHOWN = 20
@@ -31,18 +31,19 @@ def print_audit(out: Console, audit: Audit) -> None:
             out, [printable(attribute), "rows", *(name.replace("_", "_\n") for name in _RATES)], rows, numbers=True
         )
         if len(groups) > _MOST_GROUPS_SHOWN:
-            out.print(f"{len(groups) - _MOST_GROUPS_SHOWN:,} smaller groups are in groups.csv.\n")
-    out.print("Metrics (noise floor: the same decisions, dealt out blindly)", style="bold")
+            out.print(f"{len(groups) - _MOST_GROUPS_SHOWN:,} smaller groups are in groups.csv, with their intervals.\n")
+    out.print(f"Metrics (noise floor: {FLOOR}; p: could it be chance?)", style="bold")
     rows = [
         [
             printable(row.metric) + arrow(row.metric),
             number(row.value),
             span(row.low, row.high),
             or_blank(row.floor),
+            chance_of(row),
         ]
         for row in audit.metrics.itertuples()
     ]
-    print_table(out, ["metric", "value", "95% interval", "noise floor"], rows, numbers=True)
+    print_table(out, ["metric", "value", "95% interval", "noise floor", "p"], rows, numbers=True)
     if CONSISTENCY not in set(audit.metrics["metric"]):
         out.print("For consistency, name the columns that make rows alike with --feature.")
 

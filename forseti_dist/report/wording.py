@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from forseti_dist.analysis.across import ALL_DATASETS, FEWEST_TABLES
 from forseti_dist.errors import counted
 from forseti_dist.job.sweeps import label_of
-from forseti_dist.metrics.definitions import direction_of
+from forseti_dist.metrics.definitions import direction_of, fairness_metric, metrics_between
 from forseti_dist.study import Study
 
 TESTS = {
@@ -20,14 +21,21 @@ TESTS = {
 FAMILIES = {1: ("Hypotheses", "one-sided"), 2: ("All pairs", "two-sided")}  # by their tests' sides
 NOTHING_TESTED = "Nothing was tested: that takes a job, with two models or with hypotheses."
 VERDICTS = {
-    "informed": "fairer than the reference, by more than guessing would give",
+    "informed": "fairer than the reference, by more than guessing or another threshold would give",
+    "threshold only": "fairer, but not shown to beat the reference with its threshold moved to the same positive rate",
     "diluted": "fairer, but so is the reference with some decisions left to chance",
     "no fairer": "not shown to be fairer than the reference",
-    "untested": "too few results to compare with the reference",
+    "untested": "the results are not enough to compare with the reference",
     "chance": "not shown to beat a coin",
     "constant": "nearly always gives one answer, which scores as fair",
 }
-FEW_REPETITIONS = 10
+FLOOR = "what a fair model would score on as few rows"
+FLOOR_METHOD = (
+    "A fairness metric's noise floor is its mean when the same decisions are dealt out without regard to the groups: "
+    "for error rates, within each label."
+)
+GAP = "the typical difference between two groups' rates, without sampling noise"
+_GAP_UNITS = {"points": "points", "mean": "% of the mean rate", "spread": "% of a standard deviation"}
 _ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 _MOST_NOTES, _MOST_MOVES = 6, 8
 _MOVE = re.compile(r"(.+?) ([-+]\d\.\d\d)(?:, |$)", re.DOTALL)  # a group's name may hold commas
@@ -55,13 +63,107 @@ def chance(p: float) -> str:
     return "too few" if math.isnan(p) else f"{p:.3g}" if p else "<1e-300"
 
 
-def what_would_settle(test: Any) -> str:
-    """For a row of the tests."""
+def chance_of(row: Any) -> str:
+    """For an audit's metric or group, which need not have a test."""
+    p_value = getattr(row, "p_value", math.nan)
+    return "" if math.isnan(p_value) else chance(p_value)
+
+
+def gap_unit(metric: str) -> str:
+    found = fairness_metric(metric)
+    return _GAP_UNITS[found.scale if found else "points"]
+
+
+def in_points(gap: float, sign: str = "") -> str:
+    return or_blank(100 * gap, 1, sign)
+
+
+def gaps_compared(metric: str, gap: float, other: float) -> str:
+    """As in "1.2 against 21.0 points"."""
+    return f"{number(100 * gap, 1)} against {number(100 * other, 1)} {gap_unit(metric)}".replace(" %", "%")
+
+
+def gap_span(test: Any) -> str:
+    return "" if math.isnan(test.gap_low) else f"{in_points(test.gap_low, '+')} to {in_points(test.gap_high, '+')}"
+
+
+def what_would_settle(test: Any, is_run_here: bool) -> str:
+    """For a row of the tests. Only a study's own folder can allow for the looks that were taken before."""
     if test.note or math.isnan(test.repetitions_needed):
         return test.note
     if math.isinf(test.repetitions_needed):
         return "if it is this small, showing it takes more rows, not more repetitions"
-    return f"if it is this large, showing it takes about {test.repetitions_needed:,.0f} repetitions"
+    about = f"about {test.repetitions_needed:,.0f}"
+    if test.dataset == ALL_DATASETS:
+        return f"if it is this large, a new study would need {about} other datasets"
+    if is_run_here:
+        return f"if it is this large, showing it takes {about} repetitions in this folder, which allows for this look"
+    return (
+        f"if it is this large, a new experiment would need {about} repetitions; adding to this one invites false wins"
+    )
+
+
+def is_run_here(study: Study) -> bool:
+    return any(dataset.keys for dataset in study.blueprint.datasets)
+
+
+def later_looks(tests: pd.DataFrame) -> str:
+    if not (later := int((tests["look"] > 1).sum())):
+        return ""
+    return (
+        f"The study has grown since it left {counted(later, 'comparison')} open. "
+        "The adjusted p-values allow for those earlier looks."
+    )
+
+
+def bounds_broken(results: pd.DataFrame) -> Iterator[str]:
+    """For one dataset's selections: a bound that held on validation rows is no promise about other rows."""
+    if "held_on_test" in results:
+        met = results[results["feasible"].fillna(False).astype(bool)]
+        for model, held in met.groupby("model", sort=False)["held_on_test"]:
+            if broken := len(held) - int(held.sum()):
+                yield (
+                    f"Test rows exceed the bounds of {model} in {broken:,} of the {counted(len(held), 'repetition')} "
+                    f"in which validation rows met them ({broken / len(held):.0%})."
+                )
+
+
+def rerun_needed(study: Study) -> str:
+    """A sentence, if trials of 0.2.0 lack something that a conclusion takes."""
+    blueprint = study.blueprint
+    if blueprint.detail or not is_run_here(study):
+        return ""
+    between = (
+        metrics_between(tuple(each.sensitive)).get(name)
+        for each in blueprint.datasets
+        for name in blueprint.questions.metrics_asked()
+    )
+    reasons = {
+        "compare with the reference at other thresholds": (study.verdicts["verdict"] == "untested").any()
+        and study.verdicts["note"].any(),
+        "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
+        "allow for rows that belong together": any(each.has_units for each in blueprint.datasets),
+        "test against other training rows and average over fits": any(
+            each.design == "fixed" for each in blueprint.datasets
+        ),
+        "look for copied rows": any(each.sha256 for each in blueprint.datasets),
+    }
+    wanted = [reason for reason, holds in reasons.items() if holds]
+    return f"Version 0.2.0 stored this study. Run its job again to {listed(wanted)}." if wanted else ""
+
+
+def shared_tables(study: Study) -> str:
+    datasets = [each for each in study.blueprint.datasets if not each.parameters]
+    if (tables := len({each.table or each.name for each in datasets})) == len(datasets) or len(
+        datasets
+    ) < FEWEST_TABLES:
+        return ""
+    verdict = (
+        "Tests and ranks across datasets count each once"
+        if tables >= FEWEST_TABLES
+        else "That is too few for a test across datasets"
+    )
+    return f"These {len(datasets)} datasets share rows, and are cut from {counted(tables, 'table')}. {verdict}."
 
 
 def balance(verdict: Any) -> str:
@@ -129,6 +231,12 @@ def added_models(study: Study) -> Iterator[str]:
     for arm in study.blueprint.arms:
         if arm.is_added and (others := sorted(set(study.verdicts["reference"].dropna()) - {arm.label})):
             yield f"“{arm.model}” is an added naive Bayes. Verdicts are against {listed(others)}, which did better."
+
+
+def rate_with_interval(row: Any, rate: str) -> str:
+    """For a row of a table of groups."""
+    interval = span(getattr(row, f"{rate}_low", math.nan), getattr(row, f"{rate}_high", math.nan))
+    return number(getattr(row, rate)) + f" ({interval})" * bool(interval)
 
 
 def hint(metric: str) -> str:

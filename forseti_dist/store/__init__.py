@@ -5,15 +5,17 @@ import math
 import re
 import time
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED
 from forseti_dist.errors import InputError
-from forseti_dist.store.parts import PARTS, Parts, encode
+from forseti_dist.store.parts import DETAIL, PARTS, Parts, encode
 from forseti_dist.store.places import Place, locate
 
 if TYPE_CHECKING:
@@ -50,11 +52,14 @@ class Store:
             self.add_part(encode(self._waiting))
         self._waiting, self._flushed = [], time.monotonic()
 
-    def stored_repetitions(self) -> dict[str, NDArray]:
+    def stored_repetitions(self, details: Mapping[str, int]) -> dict[str, NDArray]:
+        """By key. Among the first repetitions, one that holds less than its key's detail does not count."""
         if not self.parts.sound():
             return {}
-        by_key = self.trials([]).groupby("key", observed=True)["repetition"]
-        return {str(key): repetitions.to_numpy() for key, repetitions in by_key}
+        trials = self.trials([])
+        needed = np.array([details.get(key, 0) for key in trials["key"].cat.categories], int)[trials["key"].cat.codes]
+        trials = trials[(trials[DETAIL] >= needed) | (trials["repetition"] >= MOST_REPETITIONS_COUNTED)]
+        return {str(key): each.to_numpy() for key, each in trials.groupby("key", observed=True)["repetition"]}
 
     def trials(
         self, columns: list[str], repetitions: float = math.inf, keys: Collection[str] | None = None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-PARTS = "parts"
+PARTS, DETAIL = "parts", "detail"
 
 
 def encode(rows: list[dict[str, Any]]) -> bytes:
@@ -32,6 +32,7 @@ def encode(rows: list[dict[str, Any]]) -> bytes:
 class _Contents(NamedTuple):
     keys: NDArray[np.int64]  # as numbered in `Parts`
     repetitions: NDArray[np.int64]
+    details: NDArray[np.int8]
 
 
 class Parts:
@@ -50,34 +51,54 @@ class Parts:
         import pandas as pd
 
         parts = self.sound()
-        key, repetition = (np.concatenate([np.empty(0, np.int64), *(p[i] for p in parts.values())]) for i in (0, 1))
-        wanted = (repetition < repetitions) & ~pd.Index(repetition * len(self._numbers) + key).duplicated()
-        if keys is not None:
-            wanted &= np.array([name in keys for name in self._numbers], bool)[key]
+        (key, repetition, detail), wanted = self._wanted(parts, repetitions, keys)
         found = {
             "key": pd.Categorical.from_codes(key[wanted], pd.Index(list(self._numbers), dtype=str)),
             "repetition": repetition[wanted],
+            DETAIL: detail[wanted],
         }
         # Filled part by part, since a long study's table is too large to hold twice.
-        for name, rows, values in self._pieces(parts, wanted, columns) if columns else ():
-            if name not in found:
-                found[name] = np.full(len(found["key"]), 0 if values.dtype.kind in "biu" else np.nan, values.dtype)
-            elif found[name].dtype.kind in "biu":  # a later part may have fractions, or gaps
-                found[name] = found[name].astype(np.result_type(found[name], values), copy=False)
-            found[name][rows] = values
+        for rows, table in self._tables(parts, wanted, columns) if columns else ():
+            for name in table.column_names:
+                values = table[name].to_numpy()
+                if name not in found:
+                    found[name] = np.full(len(found["key"]), 0 if values.dtype.kind in "biu" else np.nan, values.dtype)
+                elif found[name].dtype.kind in "biu":  # a later part may have fractions, or gaps
+                    found[name] = found[name].astype(np.result_type(found[name], values), copy=False)
+                found[name][rows] = values
         return pd.DataFrame(found, copy=False)
 
-    def _pieces(
-        self, parts: dict[str, _Contents], wanted: NDArray[np.bool_], columns: list[str]
-    ) -> Iterator[tuple[str, slice, NDArray]]:
+    def without_detail(
+        self, columns: list[str], repetitions: float, keys: Collection[str] | None
+    ) -> Iterator[tuple[slice, "pa.Table"]]:
+        """The trials that 0.2.0 stored, part by part, with their places among those that `read` gives."""
+        parts = self.sound()
+        return self._tables(parts, self._wanted(parts, repetitions, keys)[1], columns, most_detail=0)
+
+    def _wanted(
+        self, parts: dict[str, _Contents], repetitions: float, keys: Collection[str] | None
+    ) -> tuple[_Contents, NDArray[np.bool_]]:
+        """Of a trial that is stored twice, the one with more detail."""
+        import pandas as pd
+
+        empty = _Contents(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
+        key, repetition, detail = everything = _Contents(*map(np.concatenate, zip(empty, *parts.values(), strict=True)))
+        wanted, order = repetition < repetitions, np.argsort(-detail, kind="stable")
+        wanted[order] &= ~pd.Index((repetition * len(self._numbers) + key)[order]).duplicated()
+        if keys is not None:
+            wanted &= np.array([name in keys for name in self._numbers], bool)[key]
+        return everything, wanted
+
+    def _tables(
+        self, parts: dict[str, _Contents], wanted: NDArray[np.bool_], columns: list[str], most_detail: float = np.inf
+    ) -> Iterator[tuple[slice, "pa.Table"]]:
         start = filled = 0
         for name, contents in parts.items():
             chosen = np.flatnonzero(wanted[start : (start := start + len(contents.keys))])
-            if chosen.size:
+            rows = slice(filled, filled := filled + chosen.size)
+            if chosen.size and contents.details.max() <= most_detail:
                 table = _decode(self._place.read(name), columns)
-                table = table.take(chosen) if chosen.size < len(table) else table
-                rows = slice(filled, filled := filled + chosen.size)
-                yield from ((column, rows, table[column].to_numpy()) for column in table.column_names)
+                yield rows, table.take(chosen) if chosen.size < len(table) else table
 
     def _check(self, name: str) -> _Contents | None:
         content = self._place.read(name)  # a failure to fetch it is no damage, and is not caught
@@ -89,7 +110,9 @@ class Parts:
             warnings.warn(f"{self._place.location / name} is damaged, so its trials count as not yet run", stacklevel=2)
             return None
         numbers = [self._numbers.setdefault(key, len(self._numbers)) for key in keys.dictionary.to_pylist()]
-        return _Contents(np.array(numbers, np.int64)[keys.indices.to_numpy()], repetitions.copy())
+        details = whole[DETAIL].to_numpy() if DETAIL in whole.column_names else np.zeros(len(whole))
+        numbered = np.array(numbers, np.int64)[keys.indices.to_numpy()]
+        return _Contents(numbered, repetitions.copy(), np.nan_to_num(details).astype(np.int8))
 
 
 def _decode(content: bytes | None, columns: list[str] | None = None) -> "pa.Table":

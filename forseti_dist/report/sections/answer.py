@@ -8,12 +8,15 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.report.document import Item, Note, tabulate
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
+    FLOOR,
+    GAP,
     NOTHING_TESTED,
     TESTS,
     VERDICTS,
@@ -21,19 +24,30 @@ from forseti_dist.report.wording import (
     arrow,
     balance,
     chance,
+    gap_unit,
+    gaps_compared,
     hint,
+    in_points,
     labels_of,
+    later_looks,
     listed,
     number,
     or_blank,
+    shared_tables,
 )
 from forseti_dist.study import Study
 
 _OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
 _OTHERS = {
-    "informed": "Also fairer, by more than guessing would give",
+    "informed": "Also fairer, by more than guessing or another threshold would give",
+    "threshold only": "Fairer, but not shown to beat {reference} with its one threshold moved",
     "diluted": "Fairer, but not shown to beat {reference} with some decisions left to chance",
     "no fairer": "Not shown to be fairer than {reference}",
+}
+_CAVEATS = {
+    "untested": "only a new run can tell why",
+    "threshold only": "moving one threshold for everyone could explain that",
+    "diluted": "guessing could explain that",
 }
 
 
@@ -49,17 +63,30 @@ def headline(view: View) -> str:
         return "No metric of fairness between groups is among the results, so no model is named the fairest."
     if view.reference is None:
         return _best_mean(view, view.fairness)
-    if view.fairest:
-        label = view.fairest[0]
-        return f"{label} is the fairest model that does better than guessing. {_gain(view, view.fairness, label)}"
-    none = f"No model is shown to be fairer than {view.reference} for a better reason than guessing."
-    for label in _labels_judged(view, "diluted"):
-        return f"{none} {label} is fairer, but guessing could explain that. {_gain(view, view.fairness, label)}"
-    return f"{none} The metric is {view.fairness} ({hint(view.fairness)})."
+    return " ".join(filter(None, [_winner(view, view.fairness), view.levelling_down()]))
+
+
+def _winner(view: View, metric: str) -> str:
+    for label in view.fairest:
+        tricks = f"guessing, or than moving the threshold of {view.reference}"
+        named = f"{label} is the fairest model that does better than {tricks}."
+        return f"{named} {_gain(view, metric, label)} {view.ties()}".strip()
+    none = (
+        f"No model is shown to be fairer than {view.reference} for a better reason than guessing or another threshold."
+    )
+    for verdict, caveat in _CAVEATS.items():
+        for label in _labels_judged(view, verdict):
+            if verdict != "untested" or view.verdicts.set_index("label")["note"][label]:
+                return f"{none} {label} is fairer, but {caveat}. {_gain(view, metric, label)}"
+    return f"{none} The metric is {metric} ({hint(metric)})."
 
 
 def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
     yield Note(_wins(views))
+    if names := [view.name for view in views if view.fairest_levels_down]:
+        yield Note(f"The fairest model levels down on {listed(names)}: some groups lose, and none gains.")
+    if shared := shared_tables(study):
+        yield Note(shared)
     if ranked := [_best_rank(str(name), ranks, views) for name, ranks in study.ranks.groupby("metric", sort=False)]:
         yield Note(" ".join(ranked[:2]))
     if blind := Counter(label for view in views for label in view.finished if view.blindness[label]):
@@ -89,8 +116,15 @@ def outcomes_of_tests(study: Study) -> Iterator[Note]:
     what = "Hypotheses" if study.blueprint.questions.hypotheses else "Differences between pairs of models"
     times = tests["outcome"].value_counts()
     outcomes = [f"{times[name]:,} {said}" for name, said in _OUTCOMES.items() if name in times]
-    names = listed(TESTS[name][0] for name in tests["test"].unique())
-    yield Note(f"{what}{' across datasets' * bool(is_across.any())} ({names}, Holm-adjusted): {listed(outcomes)}.")
+    on_gaps = tests["p_gap"].notna()
+    names = listed(
+        [
+            *["on gaps without noise"] * bool(on_gaps.any()),
+            *(TESTS[name][0] for name in tests["test"][~on_gaps].unique()),
+        ]
+    )
+    where = " across datasets" * bool(is_across.any())
+    yield Note(f"{what}{where} ({names}, Holm-adjusted): {listed(outcomes)}. {later_looks(tests)}".strip())
 
 
 def verdict_table(view: View) -> Iterator[Item]:
@@ -102,19 +136,24 @@ def verdict_table(view: View) -> Iterator[Item]:
     )
     columns = {
         "model": lambda row: row.label,
-        "verdict": lambda row: "reference" if row.label == view.reference else row.verdict,
+        "verdict": lambda row: (
+            "reference" if row.label == view.reference else row.verdict + f" ({row.note})" * bool(row.note)
+        ),
+        "gap ↓": lambda row: in_points(row.gap),
+        "p": lambda row: "" if row.label == view.reference else chance(row.p_fairer),
+        "by guessing": lambda row: in_points(row.diluted_gap),
+        "by a threshold": lambda row: in_points(row.threshold_gap),
         view.fairness + arrow(view.fairness): lambda row: number(row.fairness),
         "noise floor": lambda row: or_blank(floors[row.label]),
-        "gain": lambda row: "" if row.label == view.reference else number(row.fairness_gain, sign="+"),
-        "p": lambda row: "" if row.label == view.reference else chance(row.p_fairer),
-        "diluted reference": lambda row: or_blank(row.diluted_fairness),
         "accuracy ↑": lambda row: number(row.accuracy),
         "change": lambda row: "" if row.label == view.reference else number(row.accuracy_change, sign="+"),
         "sensitive shift ↓": lambda row: or_blank(getattr(row, SENSITIVE_SHIFT)),
     }
     caption = (
         f"Fair, or only blind? Each model against {view.reference} on {view.name}, by one-sided tests at "
-        f"α = {VERDICT_ALPHA:g}, adjusted over a sweep. {meanings}"
+        f"α = {VERDICT_ALPHA:g}, adjusted over a sweep. The gap is {GAP}, in {gap_unit(view.fairness)}. "
+        f"Beside it are those that {view.reference} reaches by guessing and by another threshold, at the "
+        f"model's positive rate. {meanings}"
     )
     table = tabulate(f"{view.name}-verdicts", caption, verdicts, columns)
     table.marked = {(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest}
@@ -128,10 +167,13 @@ def _p(value: float) -> str:
 
 def _gain(view: View, metric: str, label: str) -> str:
     row, floor = view.verdicts.set_index("label").loc[label], view.means(metric, "floor")[label]
-    before = number(view.means(metric)[view.reference])
-    gain = f"is {number(row.fairness)}, against {before} for {view.reference} (t-test, {_p(row.p_fairer)})"
-    noise = "" if math.isnan(floor) else f" The same decisions, dealt out blindly, would score {number(floor)}."
-    return f"Its {metric} ({hint(metric)}) {gain}.{noise} {_cost(row)} {balance(row)}"
+    gaps = gaps_compared(metric, row.gap, row.gap - row.gap_change)
+    measured = f"{number(row.fairness)}, against {number(view.means(metric)[view.reference])} for {view.reference}"
+    noise = "" if math.isnan(floor) else f"; {FLOOR} is {number(floor)}"
+    return (
+        f"Its gap, {GAP}, is {gaps} ({_p(row.p_fairer)}). With the noise, its {metric} "
+        f"({hint(metric)}) is {measured}{noise}. {_cost(row)} {balance(row)}"
+    )
 
 
 def _cost(row: Any) -> str:
@@ -142,7 +184,10 @@ def _cost(row: Any) -> str:
 def _best_mean(view: View, metric: str) -> str:
     """Without a reference there are no verdicts, so this says only what the means and the tests show."""
     means = view.means(metric).dropna().sort_values(ascending=direction_of(metric) == "lower", kind="stable")
-    ranked = list(filter(view.competes, means.index))
+    ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({hint(metric)})"
+    if gaps := GapsByMetric(view.cube)[metric]:
+        means = pd.Series(gaps.sizes, view.cube.labels).dropna().sort_values(kind="stable")
+        ranked, best_in = list(filter(view.competes, means.index)), f"smallest gap on {metric}, without sampling noise,"
     if not ranked:
         return f"No model can be named the fairest: each is constant, chance or a reference, or has no {metric}."
     accuracy = view.means("accuracy")
@@ -151,7 +196,7 @@ def _best_mean(view: View, metric: str) -> str:
         + (f" at an accuracy of {number(accuracy[label])}" if label in accuracy else "")
         for label in ranked[:2]
     )
-    text = f"The best mean {metric} ({hint(metric)}) is that of {best}."
+    text = f"The {best_in} is that of {best}."
     if second:
         text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
     if not {"positive_rate", "balanced_accuracy"} <= set(view.cube.metrics):
@@ -178,7 +223,7 @@ def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[View]) -> str:
 
 def _labels_judged(view: View, verdict: str) -> list[str]:
     """The fairest first, without the reference and the winner."""
-    rows = view.verdicts[view.verdicts["verdict"] == verdict].sort_values("fairness_gain", ascending=False)
+    rows = view.verdicts[view.verdicts["verdict"] == verdict].sort_values("gap")
     return [label for label in rows["label"] if view.competes(label) and label not in view.leads]
 
 

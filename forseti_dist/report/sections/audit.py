@@ -10,7 +10,8 @@ import pandas as pd
 from forseti_dist.audit_result import Audit
 from forseti_dist.blueprint import dropped_rows
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.metrics.definitions import direction_of, is_fairness
+from forseti_dist.metrics.definitions import attribute_metric, direction_of, is_fairness
+from forseti_dist.metrics.measure import SMALLEST_SHARE
 from forseti_dist.report.document import Chapter, Document, Item, Note, figures, first_of, section, tabulate
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
@@ -19,9 +20,19 @@ from forseti_dist.report.drawing.styles import Style
 from forseti_dist.report.sections.groups import RATES, largest_groups
 from forseti_dist.report.sections.limits import small_groups
 from forseti_dist.report.sections.methods import software
-from forseti_dist.report.wording import arrow, number, or_blank, span
+from forseti_dist.report.wording import (
+    FLOOR,
+    FLOOR_METHOD,
+    arrow,
+    chance_of,
+    number,
+    or_blank,
+    rate_with_interval,
+    span,
+)
 
-_MOST_GROUPS = 40
+_MOST_GROUPS, _ALPHA = 40, 0.05
+_LEFT_OUT = f"Gaps leave out a group with under {SMALL_GROUP} rows and under {SMALLEST_SHARE:.0%} of the largest one's."
 
 
 def audit_document(audit: Audit, settings: dict[str, Any]) -> Document:
@@ -49,6 +60,7 @@ def _answer(audit: Audit) -> Iterator[Note]:
         yield Note(
             f"Positive means favourable. Those ranges leave out rates with fewer than {SMALL_GROUP} rows behind them."
         )
+    yield from map(Note, _chance(audit))
     accuracy, balanced = (_estimate(metrics[name]) for name in ("accuracy", "balanced_accuracy"))
     parity = _against_noise(metrics["intersectional_parity"])
     yield Note(f"Accuracy is {accuracy}, and balanced accuracy {balanced}. {parity}")
@@ -57,10 +69,26 @@ def _answer(audit: Audit) -> Iterator[Note]:
             yield Note(" ".join(texts), True)
 
 
+def _chance(audit: Audit) -> Iterator[str]:
+    metrics, groups = audit.metrics.set_index("metric"), audit.groups
+    for attribute, reference in (
+        groups.reindex(columns=["attribute", "reference"]).dropna().drop_duplicates().to_numpy()
+    ):
+        if (name := attribute_metric("sp", attribute)) in metrics.index and not math.isnan(
+            (gap := metrics.loc[name]).p_value
+        ):
+            verdict = "too large to be chance" if gap.p_value <= _ALPHA else "which could be chance"
+            yield (
+                f"By {attribute}, the largest gap in positive rate from the reference group, {reference}, is "
+                f"{100 * gap.value:.1f} points (95% interval {100 * gap.low:.1f} to {100 * gap.high:.1f}), "
+                f"{verdict} (p = {gap.p_value:.2g})."
+            )
+
+
 def _gaps(attribute: str, groups: pd.DataFrame) -> tuple[float, str] | None:
     """The widest gap in positive rate, and the sentences for it. A rate counts if enough rows are behind it."""
-    positives = (groups["rows"] * groups["base_rate"]).round()
-    behind = {"positive_rate": groups["rows"], "tpr": positives, "fpr": groups["rows"] - positives}
+    positives = (groups["labelled"] * groups["base_rate"]).round()
+    behind = {"positive_rate": groups["rows"], "tpr": positives, "fpr": groups["labelled"] - positives}
     ranked = {rate: list(groups[rows >= SMALL_GROUP].sort_values(rate).itertuples()) for rate, rows in behind.items()}
     if len(favoured := ranked.pop("positive_rate")) < 2:
         return None
@@ -91,10 +119,7 @@ def _estimate(row: Any) -> str:
 def _against_noise(parity: Any) -> str:
     if math.isnan(parity.value):
         return ""
-    return (
-        f"Intersectional parity is {_estimate(parity)}, where 1 is even and the same decisions, dealt out blindly, "
-        f"would score {number(parity.floor)}."
-    )
+    return f"Intersectional parity is {_estimate(parity)}, where 1 is even and {FLOOR} is {number(parity.floor)}."
 
 
 def _groups(groups: pd.DataFrame) -> Iterator[Item]:
@@ -111,19 +136,19 @@ def _groups(groups: pd.DataFrame) -> Iterator[Item]:
         "attribute": lambda row: row.attribute,
         "group": lambda row: row.group,
         "rows": lambda row: f"{row.rows:,}",
-        **{title: partial(_rate_cell, rate=rate) for rate, title in RATES.items()},
+        **{title: partial(rate_with_interval, rate=rate) for rate, title in RATES.items()},
     }
+    if "reference" in groups:
+        columns["ratio to the reference"] = lambda row: (
+            "reference" if row.group == row.reference else rate_with_interval(row, "ratio")
+        )
+        columns["p"] = chance_of
     yield tabulate("groups", "Rates by group and intersection, with 95% intervals.", groups, columns)
 
 
 def _group_mark(row: Any, rate: str) -> Mark:
     style, value = Style(MUTED, hollow=True) if row.rows < SMALL_GROUP else Style(), getattr(row, rate)
     return Mark(row.place, value, style, _ends(row, rate), tip=f"{row.title}: {number(value)}")
-
-
-def _rate_cell(row: Any, rate: str) -> str:
-    interval = span(*_ends(row, rate))
-    return number(getattr(row, rate)) + f" ({interval})" * bool(interval)
 
 
 def _metrics(metrics: pd.DataFrame) -> Iterator[Item]:
@@ -135,7 +160,7 @@ def _metrics(metrics: pd.DataFrame) -> Iterator[Item]:
         ]
         caption = (
             f"Fairness metrics where {direction} is better, with 95% intervals. A black bar is the noise floor: "
-            "what the same decisions score when dealt out blindly."
+            f"{FLOOR}."
         )
         scenes = row_charts(rows["metric"].tolist(), [Panel(Axis("value", f"{direction} is better"), marks)])
         yield from figures(f"fairness-{direction}-is-better", caption, scenes)
@@ -144,8 +169,11 @@ def _metrics(metrics: pd.DataFrame) -> Iterator[Item]:
         "value": lambda row: number(row.value),
         "95% interval": lambda row: span(row.low, row.high),
         "noise floor": lambda row: or_blank(row.floor),
+        "p": chance_of,
     }
-    yield tabulate("metrics", "All metrics.", metrics, columns)
+    yield tabulate(
+        "metrics", "All metrics. p is how often chance alone would set the groups as far apart.", metrics, columns
+    )
 
 
 def _methods(audit: Audit, settings: dict[str, Any]) -> str:
@@ -153,8 +181,14 @@ def _methods(audit: Audit, settings: dict[str, Any]) -> str:
     sentences = [
         "We measured the predictions for each group and intersection of the sensitive attributes.",
         *audit.notes,
-        draws and f"The 95% intervals come from {draws:,} bootstrap draws with a fixed seed.",
-        "A noise floor is a metric's value when the same decisions are dealt out without regard to the rows.",
+        draws
+        and (
+            "The 95% intervals of rates are exact (Clopper and Pearson, 1934). Those of gaps and ratios combine them "
+            "(Newcombe, 1998), and allow for the number of groups by Bonferroni's rule. Those of performance come from "
+            f"{draws:,} bootstrap draws, and the p-values from permutations of the groups, with a fixed seed."
+        ),
+        _LEFT_OUT * (settings.get("all_groups") is False),
+        FLOOR_METHOD,
         versions and software(versions),
     ]
     return " ".join(filter(None, sentences))

@@ -13,13 +13,17 @@ from forseti_dist.report.document import Figure, Item, Note, Table, figures, fir
 from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
-from forseti_dist.report.sections.view import View
+from forseti_dist.report.sections.view import View, gap_axis
 from forseti_dist.report.wording import (
     FAMILIES,
+    GAP,
     TESTS,
     arrow,
     chance,
+    gap_span,
+    gaps_compared,
     hint,
+    is_run_here,
     labels_of,
     listed,
     number,
@@ -46,21 +50,30 @@ def tests(view: View, dataset: str) -> Iterator[Item]:
         "better": lambda row: row.better,
         "than": lambda row: row.than,
         "outcome": lambda row: row.outcome + f" ({row.note})" * bool(row.note and row.outcome == "not shown"),
+        "gap": lambda row: (
+            "" if math.isnan(row.gap_better) else gaps_compared(row.metric, row.gap_better, row.gap_than)
+        ),
+        "its difference, 95%": gap_span,
+        "adjusted": lambda row: chance(row.p_adjusted),
+        "α": lambda row: f"{row.alpha:g}",
         "effect": lambda row: number(row.effect, sign="+"),
         "95% interval": lambda row: span(row.effect_low, row.effect_high, "+"),
         "pairs": lambda row: f"{row.pairs:,}" + (f" ({row.pairs_left_out:,} left out)" if row.pairs_left_out else ""),
         TESTS[first["test"]][1]: lambda row: or_blank(row.statistic, 1).removesuffix(".0"),
         "p": lambda row: chance(row.p_value),
-        "adjusted": lambda row: chance(row.p_adjusted),
-        "α": lambda row: f"{row.alpha:g}",
         "margin": lambda row: "" if math.isnan(row.margin) else f"{row.margin:g}",
     }
     caption = (
         f"{what} {where}. {TESTS[first['test']][0].capitalize()}, {sides}, with Holm's adjustment; the effect is "
         "the first model's value less the second's."
     )
+    if rows["p_gap"].notna().any():
+        caption += (
+            f" Where there is a gap ({GAP}), its test gives the outcome and the adjusted p. The columns "
+            "from the effect on are of the metric as measured, noise included."
+        )
     yield tabulate(f"{name}-tests", caption, rows, columns, folded=len(rows) > _MOST_UNFOLDED)
-    if 0 < len(remarks := list(filter(None, map(_remark, rows.itertuples())))) <= _MOST_REMARKS:
+    if 0 < len(remarks := [text for row in rows.itertuples() if (text := _remark(view, row))]) <= _MOST_REMARKS:
         yield Note(" ".join(remarks))
     yield from _effects(view, rows, name, where)
 
@@ -138,8 +151,8 @@ def ranks(view: View) -> Iterator[Item]:
         for metric, rows in table.groupby("metric", sort=False)
     ]
     caption = (
-        f"Mean ranks over {table['datasets'].iloc[0]} datasets. Where a model is constant or chance, it ranks last "
-        "in fairness."
+        f"Mean ranks over {table['datasets'].max()} tables. Where a model is constant or chance, it ranks last "
+        "in fairness, and where it has no result, it has no rank."
     )
     yield from figures("ranks", caption, row_charts(labels, panels))
     columns = {
@@ -147,6 +160,7 @@ def ranks(view: View) -> Iterator[Item]:
         "model": lambda row: row.label,
         "mean": lambda row: number(row.mean),
         "mean rank ↓": lambda row: number(row.mean_rank, 2),
+        "tables": lambda row: str(row.datasets),
         "Friedman's statistic": lambda row: or_blank(row.friedman, 1),
         "p": lambda row: chance(row.p_value),
     }
@@ -166,12 +180,21 @@ def failures(table: pd.DataFrame) -> Iterator[Item]:
         yield tabulate("failures", "Trials that gave no result. Running the job again retries them.", counts, columns)
 
 
-def _remark(row: Any) -> str:
-    remark = what_would_settle(row) if row.outcome == "not shown" else ""
+def _remark(view: View, row: Any) -> str:
+    remark = what_would_settle(row, is_run_here(view.study)) if row.outcome == "not shown" else ""
     return remark and f"{row.better} against {row.than} on {row.metric}: {remark}."
 
 
 def _effects(view: View, tested: pd.DataFrame, name: str, where: str) -> Iterator[Figure]:
+    on_gaps = tested["p_gap"].notna()
+    decisive = {
+        "effect": tested["gap_better"] - tested["gap_than"],
+        "effect_low": tested["gap_low"],
+        "effect_high": tested["gap_high"],
+    }
+    tested = tested.assign(
+        **{name: gap.where(on_gaps, tested[name]) for name, gap in decisive.items()}, on_gaps=on_gaps
+    )
     tested = tested.dropna(subset="effect")
     pairs = list(dict.fromkeys(zip(tested["better"], tested["than"], strict=True)))
     # Pairs are ordered by who leads on each metric, so one row serves both orders.
@@ -179,7 +202,7 @@ def _effects(view: View, tested: pd.DataFrame, name: str, where: str) -> Iterato
     shown = distinct[:_MOST_EFFECTS]
     panels = [
         Panel(
-            Axis(str(metric), hint(str(metric))),
+            gap_axis(str(metric)) if rows["on_gaps"].any() else Axis(str(metric), hint(str(metric))),
             [mark for row in rows.itertuples() for mark in _effect(view, row, shown)],
             0,
         )

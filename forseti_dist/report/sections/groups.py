@@ -1,16 +1,18 @@
 """Rates by group and intersection: who gains and who loses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.report.document import Figure, Item, Note, Table, decimal, figures, first_of, tabulate
+from forseti_dist.report.document import Figure, Item, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.sections.view import View
-from forseti_dist.report.wording import moves, number, or_blank
+from forseti_dist.report.wording import moves, number, or_blank, rate_with_interval
 
 RATES = {"positive_rate": "positive rate", "tpr": "true positive rate", "fpr": "false positive rate"}
 _MOST_GROUPS, _MOST_MODELS = 24, 6
@@ -27,7 +29,9 @@ def group_rates(view: View) -> Iterator[Item]:
     yield from _moves(view)
     yield from _rates(view, kept, names["title"], remark)
     yield from _changes(view, kept, names["title"], remark)
-    yield _table(view, groups)
+    if len(small := view.small_groups()):
+        yield _table(f"{view.name}-small-groups", f"Groups too small to judge on {view.name}", small, folded=False)
+    yield _table(f"{view.name}-groups", f"Rates by group on {view.name}", groups, folded=True)
 
 
 def _rates(view: View, groups: pd.DataFrame, titles: pd.Series, remark: str) -> Iterator[Figure]:
@@ -53,17 +57,17 @@ def _changes(view: View, groups: pd.DataFrame, titles: pd.Series, remark: str) -
         yield Figure(f"{view.name}-group-changes", caption, scene)
 
 
-def _table(view: View, groups: pd.DataFrame) -> Table:
-    columns = {
+def _table(name: str, title: str, groups: pd.DataFrame, folded: bool) -> Table:
+    columns: dict[str, Callable[[Any], str]] = {
         "model": lambda row: row.label,
         "attribute": lambda row: row.attribute,
         "group": lambda row: row.group,
-        "rows": lambda row: f"{row.rows:,.0f}",
-        **{title: decimal(rate) for rate, title in RATES.items()},
+        "rows": lambda row: f"{row.rows:,.{0 if row.rows >= 10 else 1}f}",
+        **{heading: partial(rate_with_interval, rate=rate) for rate, heading in RATES.items()},
         "change": lambda row: or_blank(row.change, sign="+"),
     }
-    caption = f"Rates by group on {view.name}. Rows are those of one test set, and the change is in positive rate."
-    return tabulate(f"{view.name}-groups", caption, groups, columns, folded=True)
+    caption = f"{title}, with 95% intervals. Rows are those of one test set, and the change is in positive rate."
+    return tabulate(name, caption, groups, columns, folded)
 
 
 def largest_groups(groups: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -1,9 +1,11 @@
 """The first screen's warnings: failed trials, dropped rows, small groups, and what else limits the answer."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import pandas as pd
 
+from forseti_dist.analysis.looks import FEW_REPETITIONS
 from forseti_dist.blueprint import dropped_rows
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
@@ -11,9 +13,9 @@ from forseti_dist.report.document import Note
 from forseti_dist.report.sections.groups import group_titles
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
-    FEW_REPETITIONS,
     cautions,
     listed,
+    rerun_needed,
     unfinished,
 )
 from forseti_dist.study import Study
@@ -22,8 +24,7 @@ _MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10
 
 
 def missing_trials(study: Study) -> Iterator[Note]:
-    if text := unfinished(study):
-        yield Note(text, True)
+    yield from (Note(text, True) for text in (unfinished(study), rerun_needed(study)) if text)
     if failed := len(study.failures):
         models, finished = listed(study.failures["model"].unique()), len(study.results)
         yield Note(f"{failed:,} of {finished + failed:,} trials failed and are left out. They are of {models}.", True)
@@ -34,6 +35,7 @@ def limits_in_brief(views: Sequence[View]) -> Iterator[Note]:
     for problem, finder in (
         ("Rows were left out", _dropped),
         ("Some groups are too small to judge", _small_groups),
+        ("Test rows at times exceed a selection's bounds", View.broken_bounds),
         ("There are warnings about the data", lambda view: view.dataset.warnings),
     ):
         if names := [view.name for view in views if finder(view)]:
@@ -47,6 +49,8 @@ def data_limits(view: View, opening: str = "") -> Iterator[Note]:
 
 
 def model_limits(view: View) -> Iterator[Note]:
+    if broken := view.broken_bounds():
+        yield Note(" ".join(broken), True)
     if view.fairest and (contenders := sum(map(view.competes, view.finished))) > _MANY_CONTENDERS:
         picked = f"{view.fairest[0]} is the best of {contenders:,} on the test rows, which flatters its figures."
         yield Note(f"{picked} A model with `select` picks on validation rows instead.", True)
@@ -60,11 +64,11 @@ def model_limits(view: View) -> Iterator[Note]:
 def small_groups(groups: pd.DataFrame, rows: str) -> list[str]:
     """A sentence, if any group has too few `rows`."""
     groups = groups.drop_duplicates(["attribute", "group"])
-    small = [title for title, size in zip(group_titles(groups), groups["rows"], strict=True) if size < SMALL_GROUP]
+    small = list(compress(group_titles(groups), groups["too_small"]))
     if not small:
         return []
     names = listed((f"“{title}”" for title in small), 4)
-    return [f"Too small to judge, with fewer than {SMALL_GROUP} {rows}: {names}."]
+    return [f"Too small to judge, with fewer than {SMALL_GROUP} {rows}: {names}. Their intervals are under Groups."]
 
 
 def _dropped(view: View) -> list[str]:

@@ -8,7 +8,8 @@ from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
 from forseti_dist.errors import counted
 from forseti_dist.job.sweeps import tidy_name
-from forseti_dist.report.wording import listed, repetitions_of
+from forseti_dist.metrics.gaps import HALF_WEIGHT_ROWS
+from forseti_dist.report.wording import FLOOR_METHOD, listed, repetitions_of
 from forseti_dist.study import Study
 
 _TESTS = {
@@ -22,7 +23,7 @@ _EXPLAINERS = {
     "counterfactuals": "multi-objective counterfactuals (Dandl et al., 2020)",
     "recourse": "the cost of counterfactuals by group",
 }
-_SHAPES_THE_DATA = re.compile(r"(Read|Left out|Favourable:|Grouped|Using) ")
+_SHAPES_THE_DATA = re.compile(r"(Read|Left out|Favourable:|Grouped|Found|Reference|Using) ")
 _ALL, _MOST_VALUES = 1000, 12
 
 
@@ -85,7 +86,7 @@ def _repetition(dataset: DatasetRecord) -> str:
         "independent": "each repetition used an independent sample"
         + f" with {share} of its rows for testing" * bool(dataset.keys),
         "resplits": f"each repetition used {resplit}",
-        "fixed": "the first repetition used the fixed test set and each other a bootstrap resample of it",
+        "fixed": "each repetition was a new fit, scored on the fixed test set and on a bootstrap resample of it",
     }[dataset.design] + together
 
 
@@ -108,11 +109,25 @@ def _tests(study: Study) -> Iterator[str]:
         names = listed(_TESTS[name] for name in within["test"].unique())
         sides = "one-sided" if (within["sides"] == 1).all() else "two-sided"
         yield f"Paired differences were tested, {sides}, by {names}; pairs with an undefined value were left out."
+    if tests["p_gap"].notna().any() or len(study.verdicts):
+        yield (
+            "Conclusions on fairness between groups rest on the gap without sampling noise (after Lum et al., 2022): "
+            "the root of the mean squared difference between two groups' rates, less their sampling variances, with a "
+            f"group of n test rows weighing n/(n + {HALF_WEIGHT_ROWS}). Within a dataset, its mean was tested by a "
+            "paired t-test on a variance-stabilising scale that allows for the design."
+        )
+    if (
+        any(dataset.design == "fixed" and dataset.keys for dataset in study.blueprint.datasets)
+        and study.blueprint.detail
+    ):
+        yield "On a fixed test set, tests took their spread from further fits to random halves of the training rows."
+    if (tests["look"] > 1).any():
+        yield "Comparisons that a smaller run had left open were tested at a share of α for each further look."
     if margins := [f"±{margin:g}" for margin in sorted(tests["margin"].dropna().unique())]:
         yield f"Equivalence within {listed(margins)} was tested by two one-sided tests (Schuirmann, 1987)."
     if len(study.ranks):
         yield (
-            "Across datasets, with one mean for each, we used Friedman's test of ranks and the Wilcoxon "
+            "Across datasets, with one mean for all that share rows, we used Friedman's test of ranks and the Wilcoxon "
             "signed-rank test."
         )
     if len(tests):
@@ -122,19 +137,16 @@ def _tests(study: Study) -> Iterator[str]:
 
 def _verdicts(study: Study) -> Iterator[str]:
     if study.summary["floor"].notna().any():
-        yield (
-            "A fairness metric's noise floor is its value when the same decisions are dealt out without regard to "
-            "the rows."
-        )
+        yield FLOOR_METHOD
     judged = study.verdicts.dropna(subset="reference")
     for (metric, reference), rows in judged.groupby(["metric", "reference"], sort=False):
         names = listed(rows["dataset"].unique(), _ALL)
         yield f"On {names}, fairness was judged by {metric}, with {reference} as the reference."
     if len(judged):
         yield (
-            "A model was called informed if it was fairer than the reference model, and either as accurate on balance "
-            "or fairer than that reference with decisions replaced at random down to the same balanced accuracy "
-            "(after Hort et al., 2021), by one-sided paired t-tests that allow for the design, at α = "
+            "A model was called informed if its gap was smaller than the reference model's, and also than that "
+            "reference's with decisions replaced at random (after Hort et al., 2021), with its threshold moved, "
+            "and with both, at the model's positive rate and balanced accuracy, by one-sided tests at α = "
             f"{VERDICT_ALPHA:g}, adjusted over a sweep."
         )
 

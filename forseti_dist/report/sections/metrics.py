@@ -15,10 +15,10 @@ from forseti_dist.report.drawing.heatmap import heatmap
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
 from forseti_dist.report.drawing.rows import Panel, box_mark, row_charts
 from forseti_dist.report.sections.view import View, metric_axis
-from forseti_dist.report.wording import arrow, number, span
+from forseti_dist.report.wording import FLOOR, arrow, number, span
 
 _BOXES = "Markers are means; boxes hold the middle 50% of repetitions, and lines 95%."
-_FLOORS = " A black bar is the noise floor: what the same decisions score when dealt out blindly."
+_FLOORS = f" A black bar is the noise floor: {FLOOR}."
 _MOST_COLUMNS = 6
 _MOST_METRICS, _MOST_POINTS, _MOST_CLOUDS = 48, 360, 9
 

@@ -73,5 +73,9 @@ def views_of(study: Study) -> list[View]:
     return [View(study, cube, styles) for cube in cubes_of(study.blueprint, study.results) if cube.repetitions.size]
 
 
+def gap_axis(metric: str) -> Axis:
+    return Axis(f"gap on {metric}", "without noise; lower is better")
+
+
 def metric_axis(metric: str) -> Axis:
     return Axis(metric, hint(metric))

@@ -1,0 +1,116 @@
+"""The gaps that two cheap tricks give a reference: guessing, and moving its one threshold.
+
+Guessing is the baseline of Hort, Zhang, Sarro and Harman (2021). Keeping a share of the decisions and drawing the rest
+keeps that share of the skill and of every difference between groups, so it needs no simulation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forseti_dist.analysis.counts import Counts, Repetition
+from forseti_dist.analysis.gaps import Gaps, linearised
+from forseti_dist.data.table import Floats, Integers
+from forseti_dist.metrics.bands import at_positive_rates
+from forseti_dist.metrics.definitions import PERFORMANCE
+from forseti_dist.metrics.gaps import counted_gaps, mean_rate_column, squared_gap, squared_gap_column
+from forseti_dist.metrics.tally import Tally, rate
+
+_BISECTIONS = 20
+
+
+class Decisions(NamedTuple):
+    """What the tricks go by, each as [..., repetition]."""
+
+    square: Floats  # of the gap, in points
+    mean_rate: Floats
+    skill: Floats  # balanced accuracy less one half
+    positive_rate: Floats
+
+
+def most_kept(positive_rate: Floats, of_reference: Floats) -> Floats:
+    """The largest share of a reference's decisions that can stay, if guesses are to bring it to this positive rate."""
+    return np.fmin(np.fmin(rate(positive_rate, of_reference), rate(1 - positive_rate, 1 - of_reference)), 1)
+
+
+def share_kept(skill: Floats, positive_rate: Floats, reference_skill: Floats, reference_rate: Floats) -> Floats:
+    """The share that gives this skill, or less if the positive rate needs more guesses."""
+    return np.clip(np.nan_to_num(rate(skill, reference_skill)), 0, most_kept(positive_rate, reference_rate))
+
+
+class Tricks:
+    """Each method's result is [arm, repetition], for the reference made as like each of the `arms` as the trick can."""
+
+    def __init__(self, gaps: Gaps, counts: Counts, bands: np.ndarray, reference: int, arms: Integers) -> None:
+        cube = gaps.cube
+        self._gaps, self._design = gaps, cube.design
+        everyone = Decisions(*gaps.terms, cube.samples("balanced_accuracy") - 0.5, cube.samples("positive_rate"))
+        self._reference, self._models = (Decisions(*(each[at] for each in everyone)) for at in (reference, arms))
+        self.knows_scores = any(each is not None for each in bands)
+        rates = everyone.positive_rate[[reference, *arms]]
+        moved = np.full((3, *rates.shape), np.nan)
+        for repetition in counts.repetitions:
+            at, stored = repetition.position, bands[repetition.position]
+            if (stored or not self.knows_scores) and not np.isnan(rates[0, at]):
+                known = ~np.isnan(rates[:, at])
+                moved[:, known, at] = (
+                    self._at_rates(repetition, stored, rates[known, at])
+                    if stored
+                    else self._at_best(repetition, reference, rates[known, at])
+                )
+        # The reference's own trials know what counts do not: rows that come in units, and the spread over fits.
+        moved = moved[:, 1:] + (np.array(self._reference[:3]) - moved[:, 0])[:, None]
+        self._moved = Decisions(moved[0], moved[1], moved[2], self._models.positive_rate)
+
+    def diluted(self) -> Floats:
+        return self._diluted(self._reference)
+
+    def moved(self) -> Floats:
+        return linearised(self._gaps.definition.scaled, self._design, *self._moved[:2])
+
+    def moved_and_diluted(self) -> Floats:
+        return self._diluted(self._moved)
+
+    def skill_beyond_guessing(self) -> Floats:
+        """Above 0 where guesses cannot bring the reference to the model's positive rate and leave it as accurate."""
+
+        def surplus(skill: Floats, positive_rate: Floats, reference_skill: Floats, reference_rate: Floats) -> Floats:
+            return skill - reference_skill * most_kept(positive_rate, reference_rate)
+
+        return linearised(surplus, self._design, *self._models[2:], *self._reference[2:])
+
+    def _diluted(self, base: Decisions) -> Floats:
+        def square(skill: Floats, positive_rate: Floats, *of_base: Floats) -> Floats:
+            before = Decisions(*of_base)
+            kept = share_kept(skill, positive_rate, before.skill, before.positive_rate)
+            mean_rate = positive_rate + kept * (before.mean_rate - before.positive_rate)
+            return self._gaps.definition.scaled(kept**2 * before.square, mean_rate)
+
+        return linearised(square, self._design, *self._models[2:], *base)
+
+    def _at_rates(self, repetition: Repetition, bands: bytes, positive_rates: Floats) -> list[Floats]:
+        joint, squared = at_positive_rates(bands, len(repetition.groups), positive_rates)
+        terms = self._gaps.definition.terms(counted_gaps(joint, repetition.grouping, squared))
+        return [*terms, PERFORMANCE["balanced_accuracy"].formula(joint)]
+
+    def _at_best(self, repetition: Repetition, reference: int, positive_rates: Floats) -> list[Floats]:
+        """Without the scores: as if the threshold turned just those decisions that bring the groups closest."""
+        joint, columns = Tally.of_counts(repetition.counts[reference]), {}
+        turned = (positive_rates - positive_rates[0]) * joint.total.rows
+        for attribute in self._gaps.between.attributes:
+            for name in self._gaps.between.metric.rates:
+                accepted, rows = repetition.grouping.view(joint, attribute).terms(name)
+                found = squared_gap(_levelled(accepted, rows, turned[:, None]), rows)
+                columns[squared_gap_column(name, attribute)], columns[mean_rate_column(attribute)] = found
+        return [*self._gaps.definition.terms(columns), np.zeros(len(turned))]
+
+
+def _levelled(accepted: Floats, rows: Floats, turned: Floats) -> Floats:
+    """With so many more favourable decisions in the lowest groups or, if negative, fewer in the highest."""
+    low, high = np.zeros_like(turned), np.ones_like(turned)
+    for _ in range(_BISECTIONS):
+        level = (low + high) / 2
+        found = np.where(turned > 0, np.maximum(accepted, level * rows), np.minimum(accepted, level * rows))
+        is_high = (found - accepted).sum(axis=-1, keepdims=True) >= turned
+        low, high = np.where(is_high, low, level), np.where(is_high, level, high)
+    return found

@@ -1,0 +1,136 @@
+"""One set of test rows, on which fitted models are scored one by one and then measured together."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.data.labels import THRESHOLD
+from forseti_dist.data.splits import Splittable
+from forseti_dist.data.table import Column, Floats, Integers, Table
+from forseti_dist.kinds.portraits import portrait
+from forseti_dist.learners.base import Learner
+from forseti_dist.metrics.bands import count_bands
+from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
+from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, floors_by_label
+from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps
+from forseti_dist.metrics.measure import Audience, counts_of, interval, midranks, sizeable_metrics
+from forseti_dist.metrics.tally import Tally
+from forseti_dist.seeds import random_stream
+
+_MOST_ROWS_REGROUPED = 2000
+
+
+class Scored(NamedTuple):
+    row: dict[str, Any]
+    tally: Floats
+    squared_ranks: NDArray  # [label, group]
+    if_fair: Integers
+    accepted: NDArray[np.bool_]
+
+
+def require_finite(score: Floats) -> Floats:
+    if not np.isfinite(score).all():
+        raise FloatingPointError("the model gave a score that is not a number")
+    return score
+
+
+class Bench:
+    def __init__(
+        self,
+        rows: Splittable,
+        positions: Integers,
+        references: Mapping[str, str],
+        random: np.random.RandomState,
+        threads: int,
+    ) -> None:
+        self._test, self._threads = (test := rows.table.take(positions)), threads
+        self._audience = audience = Audience(test.label, test.sensitive, STUDY_DRAWS, random, references)
+        self._sampled, self._regrouped = self._in_other_groups(random)
+        self._clustered = None
+        if rows.unit is not None:
+            self._clustered = ClusteredGaps(test.label, audience.group, audience.grouping, rows.unit[positions])
+
+    def score(
+        self,
+        learner: Learner,
+        model: Any,
+        seed: int,
+        posterior_draws: int = 0,
+        portrayed: bool = False,
+        banded: bool = False,
+    ) -> Scored:
+        audience, started = self._audience, perf_counter()
+        score = require_finite(model.score(self._test, self._threads))
+        row: dict[str, Any] = {"predict_seconds": perf_counter() - started, SENSITIVE_SHIFT: 0.0}
+        if learner.predicts_from_sensitive:
+            before = score if self._sampled is self._test else model.score(self._sampled)
+            row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())
+        if posterior_draws:
+            row |= self._credible_intervals(model, posterior_draws, seed)
+        if portrayed:
+            row |= portrait(model, self._test, score)
+        accepted, ranks, cells = score >= THRESHOLD, midranks(score), len(audience.cell_rows)
+        if banded:
+            row["bands"] = count_bands(audience.cell, cells, accepted, ranks)
+        if self._clustered:
+            row |= {name: float(gap) for name, gap in self._clustered.of(accepted, ranks).items()}
+        tally = audience.tally_of(audience.sums_by_cell([accepted.astype(float), ranks]))
+        counts = counts_of(tally)
+        return Scored(
+            row | {"counts": counts.ravel().tolist()},
+            tally,
+            np.bincount(audience.cell, ranks**2, cells).reshape(-1, 2).T,
+            fair_counts(counts, True, STUDY_DRAWS, random_stream(seed)),
+            accepted,
+        )
+
+    def measure(self, scored: Sequence[Scored], validates: bool) -> list[dict[str, Any]]:
+        from forseti_dist.metrics.consistency import SAMPLED, blind_consistency, consistency
+
+        test, grouping, accepted = self._test, self._audience.grouping, np.array([each.accepted for each in scored])
+        found = self._audience.metrics([each.tally for each in scored])
+        found |= floors_by_label([each.if_fair for each in scored], grouping)
+        joint = Tally(np.stack([each.tally[:, 0] for each in scored], axis=1))
+        if not self._clustered:
+            squared = np.concatenate([joint.counts, np.stack([each.squared_ranks for each in scored], axis=1)])
+            found |= counted_gaps(joint, grouping, Tally(squared))
+        if validates:
+            found |= sizeable_metrics(joint, grouping)
+        # The mean over repetitions evens out the sample.
+        found[CONSISTENCY] = consistency(test.features, accepted, SAMPLED, self._threads)
+        found[FLOOR_PREFIX + CONSISTENCY] = blind_consistency(found["positive_rate"], len(test.label))
+        shared = {
+            "test_rows": len(test.label),
+            "test_positives": int(np.count_nonzero(test.label)),
+            "groups": json.dumps(self._audience.group_names()),
+        }
+        return [
+            dict(zip(found, values, strict=True)) | each.row | shared
+            for each, values in zip(scored, np.array(list(found.values())).T.tolist(), strict=True)
+        ]
+
+    def _in_other_groups(self, random: np.random.RandomState) -> tuple[Table, Table]:
+        """Some test rows, and the same with each moved to another intersectional group, drawn evenly."""
+        sampled, group, levels = self._test, self._audience.group, self._audience.levels
+        if len(group) > _MOST_ROWS_REGROUPED:
+            rows = random.randint(len(group), size=_MOST_ROWS_REGROUPED)
+            sampled, group = sampled.take(rows), group[rows]
+        other = (group + random.randint(1, max(len(levels), 2), len(group))) % len(levels)
+        moved = zip(sampled.sensitive, levels[other].T.astype(np.int32, order="C"), strict=True)
+        return sampled, replace(
+            sampled, sensitive=tuple(Column(column.name, values, column.levels) for column, values in moved)
+        )
+
+    def _credible_intervals(self, model: Any, draws: int, seed: int) -> dict[str, float]:
+        audience = Audience(self._test.label, self._test.sensitive, references=self._audience.references)
+        drawn = audience.metrics([audience.tally(score) for score in model.posterior_scores(self._test, draws, seed)])
+        return {
+            prefix + name: float(end)
+            for name, values in drawn.items()
+            for prefix, end in zip((LOW_PREFIX, HIGH_PREFIX), interval(values), strict=True)
+        }

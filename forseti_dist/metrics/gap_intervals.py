@@ -1,0 +1,108 @@
+"""Intervals for the metrics between groups, which cover however many groups there are.
+
+A bootstrap does not: the largest of several noisy gaps is too large, and that of a resample more so. Here each contrast
+gets its own interval. The end nearer to fairness holds for all contrasts at once, by Bonferroni's rule. The far end
+needs no such allowance, since it only has to hold for the contrast that truly is the largest.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from forseti_dist.data.table import Floats
+from forseti_dist.metrics.definitions import auc_against_rest, divergence
+from forseti_dist.metrics.measure import TAIL
+from forseti_dist.metrics.proportions import Rates
+from forseti_dist.metrics.tally import Tally
+
+Ends = tuple[float, float]
+_MOST_EXTREMES, _DRAWS = 100, 1000
+
+
+def gap_interval(family: str, rates: tuple[str, ...], groups: Tally, tail: float) -> Ends:
+    """`tail` is the chance that the end nearer to fairness may miss."""
+    return _BY_FAMILY[family](groups, rates, tail)
+
+
+def _from_reference(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+    groups = groups.defined(rates)
+    others = np.arange(len(groups.rows)) != groups.reference
+
+    def least(tail: float, way: int) -> Floats:
+        each = [Rates.of(*groups.terms(name), tail) for name in rates]
+        pairs = [(found.at(others), found.at(groups.reference)) for found in each]
+        return (
+            np.array([np.maximum(way * a.least_over(b), way * b.least_over(a)) for a, b in pairs]).clip(0).mean(axis=0)
+        )
+
+    return least(tail / (others.sum() * len(rates)), 1).max(), least(TAIL, -1).max()
+
+
+def _pairs(groups: Tally, name: str, tail: float) -> tuple[Rates, Rates]:
+    """Each two groups, in both orders. Of very many, those that could be the highest or the lowest."""
+    rates = Rates.of(*groups.terms(name), tail)
+    order = np.argsort(rates, axis=1)
+    extremes = np.union1d(order[:, :_MOST_EXTREMES], order[:, -_MOST_EXTREMES:])
+    first, second = np.nonzero(~np.eye(len(extremes), dtype=bool))
+    return rates.at(extremes[first]), rates.at(extremes[second])
+
+
+def _per_pair(groups: Tally, tail: float) -> float:
+    return tail / (len(groups.rows) * (len(groups.rows) - 1) / 2)
+
+
+def _range(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+    ends = []
+    for name in rates:
+        defined = groups.defined([name])
+        near = Rates.least_over(*_pairs(defined, name, _per_pair(defined, tail / len(rates)))).max()
+        ends.append((max(near, 0), -Rates.least_over(*_pairs(defined, name, TAIL)).min()))
+    low, high = np.max(ends, axis=0)
+    return low, high
+
+
+def _ratio(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+    highest = Rates.most_ratio(*_pairs(groups, rates[0], _per_pair(groups, tail))).min()
+    return Rates.least_ratio(*_pairs(groups, rates[0], TAIL)).min(), min(highest, 1)
+
+
+def _parity(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+    """The rates' spread is off by no more than the spread of their errors, which is simulated."""
+    if len(groups.rows) == 2:
+        low, high = _range(groups, rates, tail)
+        return 1 - high, 1 - low
+    (accepted, rows), found = groups.terms(rates[0]), groups.positive_rate
+    errors = np.random.default_rng(0).beta(accepted + 1, rows - accepted + 1, (_DRAWS, len(rows))) - found
+    parity, reach = 1 - 2 * found.std(), 2 * np.quantile(errors.std(axis=1), 1 - 2 * tail)
+    return max(parity - reach, 0), min(parity + reach, 1)
+
+
+def _divergence(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+    accepted, rows = groups.terms(rates[0])
+    others, edge = np.arange(len(rows)) != groups.reference, TAIL / (rows + 1)
+
+    def corners(tail: float) -> tuple[Floats, Floats]:
+        ends = np.clip(Rates.of(accepted, rows, tail)[1:], edge, 1 - edge)
+        return ends[:, others], ends[::-1, groups.reference, None]
+
+    (low, high), (high_of_reference, low_of_reference) = near = corners(tail / others.sum())
+    are_apart = (low > high_of_reference) | (high < low_of_reference)
+    return (divergence(*near).min(axis=0) * are_apart).max(), divergence(*corners(TAIL)).max()
+
+
+def _auc(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+    """An AUC varies no more than a rate over the smaller side's rows does (Birnbaum and Klose 1957)."""
+    auc, rows = auc_against_rest(groups), np.minimum(groups.rows, groups.total.rows - groups.rows)
+    folded = partial(Rates.of, np.maximum(auc, 1 - auc) * rows, rows)
+    return max(folded(tail / (len(rows) if len(rows) > 2 else 1)).low.max(), 0.5), folded(TAIL).high.max()
+
+
+_BY_FAMILY: dict[str, Callable[[Tally, tuple[str, ...], float], Ends]] = {
+    **dict.fromkeys(("intersectional_parity", "parity"), _parity),
+    **dict.fromkeys(("sp", "eo", "eodd"), _from_reference),
+    **dict.fromkeys(("sp_range", "eo_range", "eodd_range"), _range),
+    "sp_ratio": _ratio,
+    "kl": _divergence,
+    "auc": _auc,
+}

@@ -1,0 +1,113 @@
+"""Scored rows as an audit measures them: without the tiny groups that would swing a gap, and with the doubt in it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forseti_dist.data.groups import MOST_NAMED
+from forseti_dist.data.table import Bytes, Column, Floats, Integers
+from forseti_dist.errors import some_of
+from forseti_dist.metrics import bootstrap, chance
+from forseti_dist.metrics.definitions import PER_ATTRIBUTE, Between, Metric
+from forseti_dist.metrics.floors import SHUFFLES, dealt_sums, fair_counts, floors_by_label
+from forseti_dist.metrics.gap_intervals import gap_interval
+from forseti_dist.metrics.measure import TAIL, Audience, midranks
+from forseti_dist.metrics.tally import Tally
+from forseti_dist.seeds import random_stream
+
+
+@dataclass(frozen=True)
+class Sample:
+    label: Bytes
+    sensitive: Sequence[Column]
+    references: Mapping[str, str]
+    score: Floats
+    threshold: float
+    smallest_share: float
+    _p_values: dict[tuple, float] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def _audience(self) -> Audience:
+        return Audience(self.label, self.sensitive, references=self.references, smallest_share=self.smallest_share)
+
+    @cached_property
+    def accepted(self) -> NDArray[np.bool_]:
+        return self.score >= self.threshold
+
+    @cached_property
+    def _ranks(self) -> Floats:
+        return midranks(self.score)
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return self._audience.sums_by_cell([self.accepted.astype(float), self._ranks])
+
+    @cached_property
+    def counts(self) -> Integers:
+        """[intersection, (tn, fp, fn, tp)]."""
+        return self.counts_among(slice(None))
+
+    def counts_among(self, rows: NDArray[np.bool_] | slice) -> Integers:
+        cells = 2 * self._audience.cell[rows] + self.accepted[rows]
+        return np.bincount(cells, minlength=4 * len(self._audience.levels)).reshape(-1, 4)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        """[intersection, attribute]."""
+        levels = (np.array(column.levels, object) for column in self.sensitive)
+        return np.column_stack([each[codes] for each, codes in zip(levels, self._audience.levels.T, strict=True)])
+
+    def metrics(self, noise_floors: bool) -> dict[str, float]:
+        audience, sums, found = self._audience, self._sums, {}
+        if noise_floors:
+            sums = np.hstack([sums, dealt_sums(audience.cell_rows, np.array([self.accepted, self._ranks]))])
+            found = floors_by_label([fair_counts(self.counts, True, SHUFFLES, random_stream(0))], audience.grouping)
+        return {name: float(each[0]) for name, each in (audience.metrics([audience.tally_of(sums)]) | found).items()}
+
+    def performance_intervals(self, exact: Mapping[str, float], draws: int) -> dict[str, Floats]:
+        return bootstrap.intervals(self._audience, self.accepted, self._ranks, exact, draws)
+
+    def doubt(self, between: Between, draws: int) -> tuple[float, float, float]:
+        """A metric's interval, and the p-value for equal groups, adjusted over its attributes."""
+        family, metric, attributes = between
+        joint, found = Tally(self._audience.tally_of(self._sums)[:, 0]), []
+        for attribute in attributes:
+            groups = self._audience.grouping.judged(self._audience.grouping.view(joint, attribute), metric)
+            if len(groups.rows) > 1 and not np.isnan(metric.formula(groups)):
+                ends = gap_interval(family, metric.rates, groups, TAIL / len(attributes))
+                found.append((*ends, self._p_value(groups, attribute, metric, draws)))
+        lows, highs, p_values = np.transpose(found).tolist()
+        return max(lows), max(highs), min(min(p_values) * len(p_values), 1)
+
+    def _p_value(self, groups: Tally, attribute: str | None, metric: Metric, draws: int) -> float:
+        if (key := (attribute, metric.rates, draws)) not in self._p_values:
+            self._p_values[key] = (
+                chance.p_equal_ranks(groups, self._ranks.var())
+                if "rank" in metric.rates
+                else chance.p_equal_rates(groups, metric.rates, draws)
+            )
+        return self._p_values[key]
+
+    def left_out(self, uses_labels: bool) -> Iterator[str]:
+        """The groups that are too small to count in all gaps, or else in those of error rates."""
+        joint, grouping = Tally.of_counts(self.counts), self._audience.grouping
+        for position, attribute in enumerate(grouping.attributes):
+            groups, named = grouping.view(joint, attribute), {}
+            names = np.array(self.sensitive[position].levels, object)[np.unique(grouping.levels[:, position])]
+            is_left = ~grouping.counted(groups, PER_ATTRIBUTE["sp"])
+            if uses_labels:
+                for family, which in (("eo", "favourable"), ("eodd", "unfavourable")):
+                    metric = PER_ATTRIBUTE[family]
+                    is_new = ~grouping.counted(groups, metric) & ~is_left
+                    named[f"too few {which} labels, so left out of {'eo and ' * (family == 'eo')}eodd"] = is_new & (
+                        groups.behind(metric.rates) > 0
+                    )
+                    is_left |= is_new
+            else:
+                named["too small beside the others, so left out of the gaps"] = is_left
+            for why, found in named.items():
+                if found.any():
+                    yield f"{attribute} {some_of(names[found], MOST_NAMED)}: {why}."
