@@ -1,5 +1,6 @@
 # Alenazi and El Hindi (2025). Their census and stop-and-frisk extracts are not among ours, so these are
-# other tasks of the same number: 9 datasets, one sensitive attribute at a time. The hypotheses are their claims.
+# other tasks of the same number: 9 tables, one sensitive attribute at a time. Across tasks, each table counts once.
+# The hypotheses are their claims. A run adjusts them as one family; docs/claims.md adjusts within each rival's.
 description: The 3D-BN paper's seven models on 14 tasks.
 data:
   - {name: adult-sex, dataset: adult, sensitive: sex}
