@@ -27,7 +27,7 @@ from forseti_dist.metrics.definitions import (
     fairness_metric,
     metric_names,
 )
-from forseti_dist.metrics.gaps import MEAN_RATE, SQUARED_GAP, squared_gap_column
+from forseti_dist.metrics.gaps import GAP_PREFIXES, MEAN_RATE, squared_gap_column
 from forseti_dist.spec import validated
 from forseti_dist.study import Study, save_comparison
 
@@ -133,7 +133,7 @@ def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: "Job |
     sensitive = [name.removeprefix(MEAN_RATE) for name in rows if name.startswith(MEAN_RATE) and _has_gaps(rows, name)]
     prefixes = FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX, FILE_PREFIX, REFIT_PREFIX
     companions = {prefix + metric for metric in rows for prefix in prefixes}
-    companions.update(name for name in rows if sensitive and name.startswith((SQUARED_GAP, MEAN_RATE)))
+    companions.update(name for name in rows if sensitive and name.startswith(GAP_PREFIXES))
     # Datasets differ in their sensitive attributes, and so in their metrics.
     metrics = [
         metric

@@ -90,11 +90,15 @@ class Datasets:
         return decided(tests)
 
     def _on_gaps(self, measured: Tested, asked: Hypothesis, arms: list[int]) -> Tested:
-        pair = self._gap_pair(asked.metric, arms)
         way = "lower" if asked.direction in (None, direction_of(asked.metric)) else "higher"
-        test = test_pair(asked.model_copy(update={"direction": way}), pair, _DESIGN, measured.row["sides"])
-        figures = *mean_of_defined(pair), test.row["effect_low"], test.row["effect_high"], test.p_value
-        found = dict(zip(GAP_COLUMNS, figures, strict=True)) | {"p_equivalent": test.row.get("p_equivalent")}
+        sizes, sides = self._pair(asked.metric, self._gaps[asked.metric][0], arms), measured.row["sides"]
+        # A draw for want of rows is no evidence of equivalence.
+        test, without_draws = (
+            test_pair(asked.model_copy(update={"direction": way}), pair, _DESIGN, sides)
+            for pair in (self._gap_pair(asked.metric, arms), sizes)
+        )
+        figures = *mean_of_defined(sizes), test.row["effect_low"], test.row["effect_high"], test.p_value
+        found = dict(zip(GAP_COLUMNS, figures, strict=True)) | {"p_equivalent": without_draws.row.get("p_equivalent")}
         return test._replace(row=measured.row | found)
 
     def _ranks(self, metric: str) -> pd.DataFrame:

@@ -19,12 +19,15 @@ _CIRCLE = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 _RADII = np.append(0, np.geomspace(0.05, 200, 150))
 _ROUNDING = 1e-14
 _FIVE_PERCENT_POINT = 1.645
+# Within so many standard errors of 0 a root is steep, so that either gap's error alone can carry the difference. The
+# 5% point is then that of a mixture of chi-squares (Chernoff 1954), which is up to this much further out.
+_NEAR_ZERO, _WIDENING_NEAR_ZERO = 4, 1.25
 
 
 class GapTest:
     """That the first gap is smaller than the second, from their squares by repetition."""
 
-    def __init__(self, first: Floats, second: Floats, design: Design) -> None:
+    def __init__(self, first: Floats, second: Floats, design: Design, freedom: float = 1) -> None:
         both = np.array([first, second])
         is_paired = ~np.isnan(both).any(axis=0)
         both = both[:, is_paired & (is_paired[:1].all() or design.kind != "fixed")]
@@ -32,10 +35,10 @@ class GapTest:
         self._squares = design.centre(both) if self.pairs else np.full(2, np.nan)
         self.gaps = self.median_gaps = root(self._squares)
         if self.pairs > 1:
-            noise, factor = _noise(self._squares, both.var(axis=1, ddof=1)), design.variance_factor(self.pairs)
+            noise, factor = _noise(self._squares, both.var(axis=1, ddof=1), freedom), design.variance_factor(self.pairs)
             # The square is skewed, and so lies under its mean more often than not, by about the noise.
             self.median_gaps = root(self._squares + noise * min(factor, 1))
-            self._offset = noise.max() / 2 + _ROUNDING
+            self._offset = freedom * noise.max() / 2 + _ROUNDING
             self._roots = np.sqrt(np.maximum(self._squares, -self._offset / 2) + self._offset)
             slopes = both / (2 * self._roots[:, None])
             self._covariance = factor * np.cov(slopes)
@@ -78,6 +81,8 @@ class GapTest:
 
     def _within(self, radii: Floats) -> Floats:
         """[radius, angle]: the difference in gaps all round ellipses of so many standard errors."""
+        if (self._roots - math.sqrt(self._offset) < _NEAR_ZERO * root(self._covariance.diagonal())).any():
+            radii = radii * _WIDENING_NEAR_ZERO
         variances, axes = np.linalg.eigh(self._covariance)
         roots = self._roots[:, None, None] + radii[:, None] * (axes * root(variances) @ _CIRCLE)[:, None]
         first, second = root(np.maximum(roots, 0) ** 2 - self._offset)
@@ -91,10 +96,10 @@ class GapTest:
         return float(special.stdtr(self.pairs - 1, -effect / math.sqrt(variance)))
 
 
-def _noise(square: Floats, variance: Floats) -> Floats:
-    """The variance v of a difference d in rates, given that d² has the variance 4 d² v + 2 v²."""
+def _noise(square: Floats, variance: Floats, freedom: float) -> Floats:
+    """The noise v in each of k degrees of freedom, given that a square q has the variance 4 q v + 2 k v²."""
     square = np.maximum(square, 0)
-    return np.sqrt(square**2 + variance / 2) - square
+    return (np.sqrt(square**2 + freedom * variance / 2) - square) / freedom
 
 
 def _allowance_for_skew(values: Floats) -> float:

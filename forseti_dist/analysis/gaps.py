@@ -38,9 +38,14 @@ class Gaps:
     def __init__(self, cube: Cube, metric: str, between: Between, counts: Counts | None) -> None:
         self.cube, self.metric, self.between, self._counts = cube, metric, between, counts
         self.definition = gap = Gap.of(between)
-        self.terms = gap.terms({name: cube.samples(name) for name in gap.columns})
+        self.terms = gap.terms({name: cube.samples(name) for name in gap.squares + gap.mean_rate})
         self.squares = linearised(gap.scaled, cube.design, *self.terms) if gap.mean_rate else self.terms[0]
         self.sizes = root(cube.design.centre(self.squares))
+        freedoms = [mean_of_defined(cube.values(name).ravel()) for name in gap.freedoms]
+        self._freedom = float(np.fmax(np.fmin.reduce(freedoms), 1))
+
+    def test(self, smaller: Floats, larger: Floats) -> GapTest:
+        return GapTest(smaller, larger, self.cube.design, self._freedom)
 
     @property
     def are_missing(self) -> bool:
@@ -54,7 +59,7 @@ class Gaps:
     @cached_property
     def by_dataset(self) -> tuple[Floats, NDArray[np.bool_]]:
         """For ranking: each arm's gap, as often too high as too low, and whether it is shown to be above 0."""
-        tests = [GapTest(each, each, self.cube.design) for each in self.squares]
+        tests = [self.test(each, each) for each in self.squares]
         is_shown = [not test.p_second_has_gap > _ALPHA for test in tests]  # one repetition is taken at its word
         return np.array([test.median_gaps[0] for test in tests]), np.array(is_shown) & ~np.isnan(self.sizes)
 

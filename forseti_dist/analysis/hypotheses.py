@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.gap_test import GapTest
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.looks import FEW_REPETITIONS, Looks, share_of_alpha
 from forseti_dist.analysis.paired import Design
@@ -148,7 +147,7 @@ def _on_gaps(
         return measured
     way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
     smaller, larger = (better, than)[::way]
-    test = GapTest(gaps.squares[smaller, repetitions], gaps.squares[larger, repetitions], gaps.cube.design)
+    test = gaps.test(gaps.squares[smaller, repetitions], gaps.squares[larger, repetitions])
     sides = measured.row["sides"]
     p_gap, ends = np.minimum(sides * test.p_value, 1), (way * np.array(test.interval()))[::way]
     row = measured.row | dict(zip(GAP_COLUMNS, (*test.gaps[::way], *ends, p_gap), strict=True))

@@ -7,7 +7,6 @@ import pandas as pd
 
 from forseti_dist.analysis.counts import Counts, Stored
 from forseti_dist.analysis.dilution import diluted
-from forseti_dist.analysis.gap_test import GapTest
 from forseti_dist.analysis.gaps import Gaps, GapsByMetric
 from forseti_dist.analysis.groups import moves, pooled_rates
 from forseti_dist.analysis.tricks import Tricks, share_kept
@@ -78,13 +77,13 @@ class Judge:
 
     def _fairest(self, contenders: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The smallest gap, and those that it is not shown to beat. Among gaps that do not show, accuracy decides."""
-        squares, design, everyone = self._gaps.squares, self._cube.design, np.arange(len(self._cube.arms))
-        shows = [GapTest(squares[arm], squares[arm], design).p_second_has_gap <= _TIE_ALPHA for arm in contenders.index]
+        squares, test, everyone = self._gaps.squares, self._gaps.test, np.arange(len(self._cube.arms))
+        shows = [test(squares[arm], squares[arm]).p_second_has_gap <= _TIE_ALPHA for arm in contenders.index]
         ranked = contenders.assign(gap=contenders["gap"] * shows).sort_values(
             ["gap", "accuracy"], ascending=[True, False]
         )
         first, others = ranked.index[:1], ranked.index[1:]
-        ties = [arm for arm in others if GapTest(squares[first[0]], squares[arm], design).p_value > _TIE_ALPHA]
+        ties = [arm for arm in others if test(squares[first[0]], squares[arm]).p_value > _TIE_ALPHA]
         return np.isin(everyone, first), np.isin(everyone, ties)
 
     def _choose_reference(self, blueprint: Blueprint) -> int | None:
@@ -154,7 +153,7 @@ class Judge:
     def _p_smaller(self, arms: Integers, squares: Floats) -> Floats:
         """That each arm's gap is smaller than the one beside it."""
         pairs = zip(self._gaps.squares[arms], squares, strict=True)
-        return self._adjusted(arms, (GapTest(*pair, self._cube.design).p_value for pair in pairs))
+        return self._adjusted(arms, (self._gaps.test(*pair).p_value for pair in pairs))
 
     def _adjusted(self, arms: Integers, p_values: Iterable[float]) -> Floats:
         """Over each model's settings, since among hundreds one would pass by luck."""

@@ -15,7 +15,7 @@ from forseti_dist.metrics.definitions import Between, Scale
 from forseti_dist.metrics.measure import Grouping
 from forseti_dist.metrics.tally import LABELLED_RATES, Tally, mean_of_defined, rate
 
-SQUARED_GAP, MEAN_RATE = "squared_gap_", "mean_rate_"
+SQUARED_GAP, MEAN_RATE, FREEDOM = GAP_PREFIXES = "squared_gap_", "mean_rate_", "gap_freedom_"
 # A group of this many rows has half the weight of a very large one.
 HALF_WEIGHT_ROWS = 300
 COUNTED_RATES = ("positive_rate", *LABELLED_RATES)
@@ -30,9 +30,13 @@ def mean_rate_column(attribute: str | None) -> str:
     return MEAN_RATE + (attribute or "").lower()
 
 
+def freedom_column(attribute: str | None) -> str:
+    return FREEDOM + (attribute or "intersections").lower()
+
+
 def gap_columns(attributes: Sequence[str]) -> list[str]:
     squares = [squared_gap_column(name, attribute) for attribute, names in _views(attributes) for name in names]
-    return [*squares, *map(mean_rate_column, attributes)]
+    return [*squares, *map(mean_rate_column, attributes), *map(freedom_column, (None, *attributes))]
 
 
 class Gap(NamedTuple):
@@ -40,17 +44,19 @@ class Gap(NamedTuple):
 
     squares: tuple[str, ...]
     mean_rate: tuple[str, ...]  # one, or none for a gap in points
+    freedoms: tuple[str, ...]
     scale: Scale
 
     @classmethod
     def of(cls, between: Between) -> "Gap":
         _, metric, attributes = between
         squares = tuple(squared_gap_column(name, attribute) for attribute in attributes for name in metric.rates)
-        return cls(squares, () if metric.scale == "points" else (mean_rate_column(attributes[0]),), metric.scale)
+        mean_rate = () if metric.scale == "points" else (mean_rate_column(attributes[0]),)
+        return cls(squares, mean_rate, tuple(map(freedom_column, attributes)), metric.scale)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.squares + self.mean_rate
+        return self.squares + self.mean_rate + self.freedoms
 
     def terms(self, columns: Mapping[str, Floats]) -> tuple[Floats, Floats]:
         """The square in points, over all rates and attributes that have one, and the mean rate."""
@@ -86,7 +92,7 @@ def counted_gaps(joint: Tally, grouping: Grouping, squared: Tally | None = None)
         gaps, means = squared_gap(totals, rows, np.array([squares.terms(name)[0] for name in names]))
         if "rank" in names:
             gaps[-1] /= joint.total.rows[..., 0] ** 2
-        found |= _named(attribute, names, gaps, means)
+        found |= _named(attribute, names, gaps, means, _freedom(rows[0]))
     return found
 
 
@@ -110,11 +116,12 @@ class ClusteredGaps:
                 counted = self._masks.get(name, np.ones(len(pair)))
                 values = (ranks / len(ranks) if name == "rank" else accepted) * counted
                 gaps.append(_clustered(np.bincount(pair, values), np.bincount(pair, counted), unit, group))
-            found |= _named(attribute, names, *np.transpose(gaps))
+            squares, means, freedoms = np.transpose(gaps)
+            found |= _named(attribute, names, squares, means, freedoms[0])
         return found
 
 
-def _clustered(totals: NDArray, rows: NDArray, unit: Integers, group: Integers) -> tuple[Floats, Floats]:
+def _clustered(totals: NDArray, rows: NDArray, unit: Integers, group: Integers) -> tuple[Floats, Floats, Floats]:
     """From the sums of each unit's rows in each group, with cluster-robust variances (Liang and Zeger 1986)."""
     size = np.maximum(np.bincount(group, rows), 1)
     mean, units = np.bincount(group, totals) / size, size**2 / np.maximum(np.bincount(group, rows**2), 1)
@@ -122,12 +129,25 @@ def _clustered(totals: NDArray, rows: NDArray, unit: Integers, group: Integers) 
     error = (totals - rows * mean[group]) * (np.sqrt(units / np.where(units > 1, units - 1, 1)) / size)[group]
     weighted = weights[group] * error
     covariance = np.square(np.bincount(unit, weighted)).sum() - np.square(weighted).sum()
-    return _over_pairs(mean, np.bincount(group, error**2), weights, covariance)
+    return *_over_pairs(mean, np.bincount(group, error**2), weights, covariance), _freedom(units)
 
 
 def _weights(rows: Floats) -> Floats:
     """One row tells nothing of its own noise."""
     return np.where(rows > 1, rows / (rows + HALF_WEIGHT_ROWS), 0)
+
+
+def _freedom(rows: Floats) -> Floats:
+    """The square's degrees of freedom: one less than the groups if they are even, and more if some are tiny.
+
+    It is a quadratic form M in rates with variances V. This sets its variance without a gap, tr((MV)²), against how
+    fast that grows with a gap in no particular direction, tr(MVM) / tr(M).
+    """
+    weights, variance = _weights(rows), 1 / np.maximum(rows, 1)
+    paired, squares = weights * (weights.sum(axis=-1, keepdims=True) - weights), weights**2
+    floor = ((paired**2 - squares**2) * variance**2).sum(axis=-1) + (squares * variance).sum(axis=-1) ** 2
+    growth = (variance * (paired**2 + squares * (squares.sum(axis=-1, keepdims=True) - squares))).sum(axis=-1)
+    return rate(floor * paired.sum(axis=-1) ** 2, growth**2)
 
 
 def _over_pairs(mean: Floats, variance: NDArray, weights: Floats, covariance: float = 0.0) -> tuple[Floats, Floats]:
@@ -144,6 +164,9 @@ def _views(attributes: Sequence[str]) -> Iterator[tuple[str | None, Sequence[str
     yield from ((attribute, _RATES) for attribute in attributes)
 
 
-def _named(attribute: str | None, names: Sequence[str], squares: Floats, means: Floats) -> dict[str, Floats]:
+def _named(
+    attribute: str | None, names: Sequence[str], squares: Floats, means: Floats, freedom: Floats
+) -> dict[str, Floats]:
     found = {squared_gap_column(name, attribute): square for name, square in zip(names, squares, strict=True)}
+    found[freedom_column(attribute)] = freedom
     return found if attribute is None else found | {mean_rate_column(attribute): means[0]}
