@@ -10,7 +10,8 @@ from forseti_dist.analysis.paired import Design
 from forseti_dist.metrics.definitions import PER_ATTRIBUTE, metrics_between
 from forseti_dist.metrics.gap_intervals import gap_interval
 from forseti_dist.metrics.gaps import Gap, counted_gaps, root, squared_gap
-from forseti_dist.metrics.measure import SMALLEST_SHARE, TAIL, Grouping, metrics_of
+from forseti_dist.metrics.measure import SMALLEST_SHARE, Grouping, metrics_of
+from forseti_dist.metrics.proportions import TAIL
 from forseti_dist.metrics.tally import Tally
 
 ALPHA, REPETITIONS, TEST_SHARE, BASE_RATE, RESAMPLES = 0.05, 30, 0.3, 0.4, 200
@@ -105,7 +106,7 @@ def audits(population: Population, count: int, random: np.random.Generator) -> n
     """Of the first rule: [metric, (how often our interval covers, how often Fairlearn's does)]."""
     found, judging = (
         np.full((count, len(AUDITED), 2), np.nan),
-        replace(population.grouping, smallest_share=SMALLEST_SHARE),
+        replace(population.grouping, smallest_share=SMALLEST_SHARE, heeds_evidence=True),
     )
     truth = Tally(population.tally(population.cells.ravel() * 1e12).sums[:, 0], 0)
     for study in range(count):

@@ -112,6 +112,23 @@ def test_one_row_with_a_blank_sex_is_listed_and_decides_nothing():
     assert [report(table, all_groups=everyone)["sp_ratio_sex"] for everyone in (False, True)] == [0.98, 0]
 
 
+def test_a_small_group_counts_once_it_differs_beyond_doubt():
+    found = audit(decided(m=(500, 1000), f=(450, 900), x=(0, 29))).metrics.set_index("metric")
+    assert found["value"][["sp_ratio_sex", "eodd_sex"]].tolist() == [0, 0.5]
+    assert found["p_value"]["sp_sex"] < 0.002
+
+
+def test_performance_intervals_cover_for_a_very_accurate_model():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(100):
+        y = random.random(300) < 0.5
+        decision = random.random(300) < np.where(y, 0.98, 0.01)
+        found = fairness_report(y, decision, sensitive_features=random.choice(3, 300, p=[0.7, 0.2, 0.1]), draws=200)
+        truths = {"specificity": 0.99, "accuracy": 0.985, "group_accuracy": 0.985}
+        covered.append([found[f"low_{name}"] <= truth <= found[f"high_{name}"] for name, truth in truths.items()])
+    assert np.mean(covered, axis=0).min() >= 0.93
+
+
 def test_positive_rates_use_rows_without_a_label_and_error_rates_are_not_made_up(forseti):
     table = decided(m=(640, 1000), f=(200, 1000))
     table["y"] = table["y"].where(table["d"] == 1)

@@ -149,15 +149,53 @@ def test_a_smaller_gap_at_a_worse_ratio_is_not_better_on_the_ratio(tmp_path):
     assert tests["outcome"].tolist() == ["better", "not shown", "not shown", "better"]
 
 
-def test_one_group_that_is_served_very_badly_is_not_averaged_away(tmp_path):
-    table = ruled([3100, *[3000] * 19], a=[*[0.45] * 19, 0.15], b=[0.45, 0.3] * 10)
-    study = study_of(table, tmp_path, ("sp", "a", "b"), repetitions=8)
-    assert study.tests["p_gap"][0] < 0.01
-    assert study.tests.loc[0, ["outcome", "note"]].tolist() == [
-        "not shown",
-        "the gap is in its favour, but sp itself is not",
+@pytest.mark.parametrize(
+    ("metric", "sizes", "a", "b"),
+    [
+        ("sp", [1100, *[1000] * 19], [*[0.45] * 19, 0.15], [0.45, 0.25] * 10),
+        ("sp_ratio_group", [6000, 4000, 3000, 3000, 3000, 280], [*[0.5] * 5, 0.2], [0.5, 0.25, 0.5, 0.25, 0.5, 0.25]),
+        ("sp_range_group", [3000] * 6, [*[0.45] * 5, 0.3], [0.45, 0.3] * 3),
+    ],
+    ids=["one of twenty", "a small minority", "equally bad"],
+)
+def test_one_group_that_is_served_badly_is_not_averaged_away(metric, sizes, a, b, tmp_path):
+    study = study_of(ruled(sizes, a=a, b=b), tmp_path, (metric, "a", "b"))
+    assert study.tests["gap_high"][0] < 0
+    assert study.tests["outcome"][0] == "not shown"
+    assert verdicts_of(study).loc["a", ["verdict", "note"]].tolist() == ["no fairer", study.tests["note"][0]]
+    assert f"the group that decides {metric}" in study.tests["note"][0]
+
+
+def test_the_model_whose_worst_group_fares_better_wins_and_is_not_equivalent(tmp_path):
+    table = ruled([2100, *[2000] * 19], a=[0.45, 0.33] * 10, b=[*[0.45] * 19, 0.15])
+    tests = study_of(table, tmp_path, margin=0.1, fairness="sp").tests
+    assert tests.loc[0, ["better", "outcome"]].tolist() == ["a", "better"]
+    assert tests["gap_better"][0] > tests["gap_than"][0] - 0.02
+
+
+def test_a_group_is_lifted_or_lowered_only_beyond_noise(tmp_path):
+    found = [
+        verdicts_of(study_of(ruled([3000, 2000, 150, 120], seed, a=0.3, b=[0.45, 0.45, 0.3, 0.3]), tmp_path)).loc["a"]
+        for seed in range(5)
     ]
-    assert verdicts_of(study).loc["a", "verdict"] == "no fairer"
+    assert sum(each["levels_down"] for each in found) >= 4
+    assert all(each["lowered"].startswith("group g00 -0.1") for each in found)
+
+
+def test_the_luck_in_a_tables_share_of_labels_is_no_win_in_accuracy():
+    random, wins = np.random.default_rng(0), 0
+    job = {"design": "resplits", "hypotheses": [{"metric": "accuracy", "better": "lenient", "than": "strict"}]}
+    for positives in random.binomial(1000, 0.5, 100):
+        sizes, rows = np.round(0.3 * np.array([1000 - positives, positives])).astype(int), []
+        for model, right in (("lenient", (0.15, 0.95)), ("strict", (0.95, 0.15))):
+            whole = np.array([1000 - positives, positives])
+            good = random.binomial(whole, right)
+            drawn = random.hypergeometric(good, whole - good, sizes, (50, 2))
+            figures = {"accuracy": drawn.sum(axis=1) / sizes.sum(), "balanced_accuracy": (drawn / sizes).mean(axis=1)}
+            figures |= {"specificity": drawn[:, 0] / sizes[0], "test_rows": sizes.sum(), "test_positives": sizes[1]}
+            rows.append(pd.DataFrame(figures).assign(model=model, repetition=range(50)))
+        wins += forseti_dist.compare(pd.concat(rows), job).tests["p_value"][0] <= 0.05
+    assert wins <= 9
 
 
 def test_equal_gaps_are_equivalent_within_a_margin_and_unequal_ones_are_not(tmp_path):
@@ -188,15 +226,19 @@ def test_rejecting_nearly_everyone_is_no_fairness_and_is_said_to_level_down(adul
     assert strict["threshold_gap"].tolist() == pytest.approx(strict["gap"].tolist(), abs=0.003)
 
 
-def test_both_tricks_together_are_not_informed(tmp_path):
+@pytest.mark.parametrize(
+    ("accepted", "refused_at_random", "lottery"), [(0.15, 0.34, 0.06), (0.05, 0, 0.3), (0.95, 0.5, 0)]
+)
+def test_both_tricks_together_are_not_informed(accepted, refused_at_random, lottery, tmp_path):
     random = np.random.default_rng(0)
     group = random.integers(0, 2, 20_000)
     score = 1 / (1 + np.exp(-random.normal(1.2 * group - 0.6, 1.5)))
-    mixed = np.where(random.random(20_000) < 0.4, random.random(20_000) < 0.15, score > np.quantile(score, 0.85))
+    luck = random.random(20_000)
+    mixed = np.where(score > np.quantile(score, 1 - accepted), luck >= refused_at_random, luck < lottery)
     table = pd.DataFrame({"group": group, "y": random.random(20_000) < score, "a": mixed * 1.0, "b": score})
     found = verdicts_of(study_of(table, tmp_path)).loc["a"]
     assert found["gap"] < 0.7 * found["threshold_gap"]
-    assert found["verdict"] == "diluted"
+    assert found["verdict"] in ("diluted", "chance")
 
 
 def test_among_models_whose_gaps_do_not_show_the_most_accurate_is_the_fairest(tmp_path):

@@ -75,10 +75,29 @@ def test_across_tables_a_rule_with_less_noise_is_not_the_fairer(tmp_path):
     assert across["outcome"].tolist() == ["not shown", "better"]
 
 
+def across(tmp_path, tables, sizes, hypothesis, margin=None, **rates):
+    job = job_of(ruled(sizes, **rates), hypothesis, repetitions=8, margin=margin)
+    job["data"] = [job["data"] | {"name": f"d{at}", "frame": ruled(sizes, at, **rates)} for at in range(tables)]
+    return run_here(job, tmp_path).tests.iloc[-1]
+
+
+def test_tables_that_are_too_small_to_show_a_gap_do_not_show_equivalence(tmp_path):
+    found = across(tmp_path, 12, [200, 100], ("sp", "a", "b"), 0.02, a=0.4, b=[0.44, 0.36])
+    assert found["outcome"] != "equivalent"
+    assert found["gap_low"] < -0.06 < found["gap_high"] + 0.05
+
+
+def test_across_tables_one_badly_served_group_is_not_averaged_away(tmp_path):
+    found = across(tmp_path, 6, [1100, *[1000] * 11], ("sp", "a", "b"), a=[*[0.5] * 11, 0.2], b=[0.5, 0.3] * 6)
+    assert found["gap_better"] < found["gap_than"]
+    assert found["outcome"] == "not shown"
+    assert "group that decides" in found["note"]
+
+
 @pytest.mark.parametrize(("columns", "split"), [(5, {}), (1, {}), (5, {"folds": 3}), (5, {"group": "batch"})])
 def test_copies_stay_on_one_side(columns, split, tmp_path):
     once = measured(600, columns=columns)
-    thrice = pd.concat([once] * 3).assign(batch=np.arange(1800) // 2) if "group" in split else pd.concat([once] * 3)
+    thrice = pd.concat([once] * 3)
     if "group" in split:
         thrice["batch"] = np.r_[np.arange(600) // 2, 1000 + np.arange(1200)]
     models = {"tree": {"kind": "decision_tree", "max_depth": 30}}
@@ -87,6 +106,18 @@ def test_copies_stay_on_one_side(columns, split, tmp_path):
         for table, how in ((once, {}), (thrice, split))
     )
     assert copied == pytest.approx(clean, abs=0.04)
+
+
+@pytest.mark.parametrize("shape", ["a running number", "a batch", "coarse"])
+def test_copies_are_found_although_a_column_differs_or_all_are_coarse(shape):
+    once = measured(600)
+    once = once.assign(**{name: pd.qcut(once[name], 5, labels=False) for name in once.columns[:5] if shape == "coarse"})
+    extra = {"a running number": np.random.default_rng(0).permutation(1800), "a batch": np.arange(1800) // 600}
+    thrice = pd.concat([once] * 3).assign(**{"extra": extra[shape]} if shape in extra else {})
+    first, second, third = planned(thrice)[1].rows.unit.reshape(3, -1)
+    assert (first == second).all()
+    assert (first == third).all()
+    assert len(set(first)) > 500
 
 
 def zip_codes():

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis import across, correlations, fronts, groups, hypotheses, portraits, summary, verdicts
-from forseti_dist.analysis.counts import Counts, Stored
+from forseti_dist.analysis.counts import Stored
 from forseti_dist.analysis.cube import cubes_of
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.looks import Looks
+from forseti_dist.analysis.pooled import PooledGroups
 from forseti_dist.blueprint import Blueprint
 
 
@@ -25,9 +26,9 @@ def analyse(
     cubes, questions = cubes_of(blueprint, results), blueprint.questions
     gaps, judged = [], []
     for cube in cubes:
-        counts = Counts(cube, stored) if stored and cube.repetitions.size else None
-        gaps.append(GapsByMetric(cube, counts))
-        judged += [verdicts.Judge(gaps[-1], counts, stored, blueprint)] if stored and counts else []
+        pooled = PooledGroups(cube, stored) if stored and cube.repetitions.size else None
+        gaps.append(GapsByMetric(cube, pooled))
+        judged += [verdicts.Judge(gaps[-1], pooled, stored, blueprint)] if stored and pooled else []
     datasets, looks = across.Datasets(gaps, blueprint), Looks(earlier, blueprint.repetitions)
     kept = (
         [portraits.Portraits(stored.keys, stored.read(["roc", "edges"], set(stored.keys.unique())))] if stored else []

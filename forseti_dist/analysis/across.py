@@ -6,8 +6,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from forseti_dist.analysis.gap_test import GapTest
 from forseti_dist.analysis.gaps import GapsByMetric
-from forseti_dist.analysis.hypotheses import GAP_COLUMNS, Tested, decided, lead_in, paired_arms, pairs_of, test_pair
+from forseti_dist.analysis.hypotheses import (
+    GAP_COLUMNS,
+    Tested,
+    decided,
+    lead_in,
+    paired_arms,
+    pairs_of,
+    test_pair,
+    worst_group_note,
+)
 from forseti_dist.analysis.paired import Design
 from forseti_dist.analysis.precision import differences
 from forseti_dist.blueprint import Blueprint
@@ -74,7 +84,8 @@ class Datasets:
 
     def _lead(self, metric: str, *arms: int) -> float:
         if metric in self._gaps:
-            return -_DESIGN.lead(differences(*self._gap_pair(metric, list(arms))))
+            pairs = self._gap_pair(metric, list(arms)), self._pair(metric, self._gaps[metric][0], list(arms))
+            return -_DESIGN.lead(differences(*pairs[_are_mostly_draws(pairs[0])]))
         return lead_in(metric, self._pair(metric, self._means[metric], list(arms)), _DESIGN)
 
     def _family(self, hypotheses: Iterable[Hypothesis], sides: int, note: str = "") -> pd.DataFrame:
@@ -85,21 +96,51 @@ class Datasets:
             if asked.metric in self._gaps:
                 test = self._on_gaps(test, asked, arms)
             blind = self._is_blind[arms[0]].all() and f"{asked.better} is constant or chance"
-            test.row.update(dataset=ALL_DATASETS, note=blind or note)
+            test.row.update(dataset=ALL_DATASETS, note=blind or test.row.get("note") or note)
             tests.append(test)
         return decided(tests)
 
     def _on_gaps(self, measured: Tested, asked: Hypothesis, arms: list[int]) -> Tested:
-        way = "lower" if asked.direction in (None, direction_of(asked.metric)) else "higher"
-        sizes, sides = self._pair(asked.metric, self._gaps[asked.metric][0], arms), measured.row["sides"]
-        # A draw for want of rows is no evidence of equivalence.
-        test, without_draws = (
-            test_pair(asked.model_copy(update={"direction": way}), pair, _DESIGN, sides)
-            for pair in (self._gap_pair(asked.metric, arms), sizes)
-        )
-        figures = *mean_of_defined(sizes), test.row["effect_low"], test.row["effect_high"], test.p_value
-        found = dict(zip(GAP_COLUMNS, figures, strict=True)) | {"p_equivalent": without_draws.row.get("p_equivalent")}
-        return test._replace(row=measured.row | found)
+        """By Wilcoxon's test. Where most tables are too small to show a gap, the unbiased squares can still add up."""
+        way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
+        metric, sides, arms = asked.metric, measured.row["sides"], arms[::way]
+        lower, drawn = asked.model_copy(update={"direction": "lower"}), self._gap_pair(metric, arms)
+        if _are_mostly_draws(drawn):
+            squares = np.transpose(
+                [each.cube.design.centre(gaps.squares) for each in self._datasets if (gaps := each[metric])]
+            )
+            first, second = self._pair(metric, squares, arms)
+            test = GapTest(first, second, _DESIGN)
+            sizes, ends, p_gap = test.gaps, test.interval(), np.minimum(sides * test.p_value, 1)
+            p_within, needs = test.p_within(asked.margin or 0), lambda alpha: test.repetitions_needed(alpha / sides)
+        else:
+            # A draw for want of rows is no evidence that the gaps are alike.
+            pair = self._pair(metric, self._gaps[metric][0], arms)
+            row, (_, p_gap, needs, _) = (
+                test_pair(lower, pair, _DESIGN, sides).row,
+                test_pair(lower, drawn, _DESIGN, sides),
+            )
+            sizes, ends, p_within = (
+                mean_of_defined(pair),
+                (row["effect_low"], row["effect_high"]),
+                row.get("p_equivalent", np.nan),
+            )
+        on_gap, p_gap = p_gap, np.maximum(p_gap, np.minimum(sides * self._p_worst(metric, arms, 0), 1))
+        found = dict(zip(GAP_COLUMNS, (*sizes[::way], *(way * np.array(ends))[::way], p_gap), strict=True))
+        found["note"] = worst_group_note(metric) if on_gap <= asked.alpha < p_gap else ""
+        if asked.margin:
+            found["p_equivalent"] = np.max(
+                [p_within, *(self._p_worst(metric, each, asked.margin) for each in (arms, arms[::-1]))]
+            )
+        return Tested(measured.row | found, p_gap, needs)
+
+    def _p_worst(self, metric: str, arms: list[int], margin: float) -> float:
+        """That the first arm's worst group fares better than the second's, or within the margin."""
+        leads = [gaps.worst.lead(*arms) for each in self._datasets if (gaps := each[metric]) and gaps.worst]
+        if not leads:
+            return 0.0
+        by_table = self._pair(metric, np.tile(leads, (len(self._is_blind), 1)), arms)[0]
+        return _DESIGN.p_value(by_table + margin, "greater")
 
     def _ranks(self, metric: str) -> pd.DataFrame:
         """Rank 1 is best. A constant or chance model ranks last in fairness, and one without a result has no rank."""
@@ -118,6 +159,10 @@ class Datasets:
             datasets=(~np.isnan(ranks)).sum(axis=1),
         )
         return found.assign(friedman=statistic, p_value=p_value).sort_values("mean_rank")[COLUMNS]
+
+
+def _are_mostly_draws(pair: Floats) -> bool:
+    return bool((pair == 0).all(axis=0).mean() > 0.5)
 
 
 def _spread_ranks(losses: Floats) -> Floats:

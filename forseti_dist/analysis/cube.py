@@ -13,8 +13,8 @@ from forseti_dist.analysis.ranks import normal_tail
 from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
 from forseti_dist.data.frames import factorize
 from forseti_dist.data.table import Floats, Integers
-from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX, SIZES, TIMINGS
-from forseti_dist.metrics.tally import mean_of_defined
+from forseti_dist.metrics.definitions import FILE_PREFIX, PERFORMANCE, REFIT_PREFIX, SIZES, TIMINGS
+from forseti_dist.metrics.tally import Tally, mean_of_defined, variance_of_defined
 
 _CHANCE_ALPHA = 0.001  # strict, since a coin that passes would look the fairest
 _NEARLY_NEVER = 0.05  # of how often the labels give their rarer answer
@@ -65,6 +65,32 @@ class Cube:
     def means(self, column: str) -> Floats:
         return self.design.centre(self.samples(column)) if column in self._results else np.full(len(self.arms), np.nan)
 
+    def design_for(self, metric: str, first: int, second: int) -> paired.Design:
+        """Splits keep a table's share of favourable labels, so their spread never shows the luck in that share.
+
+        It matters where two models' figures hang on it in different ways, as a lenient and a strict one's accuracy do.
+        """
+        if self.dataset.design != "resplits" or metric not in PERFORMANCE:
+            return self.design
+        true_negative, balanced, rows, positives = (each[[first, second]] for each in self._by_label)
+        share, true_positive = positives / rows, 2 * balanced - true_negative
+        error = np.sqrt(share * (1 - share) * self.design.test_share / rows)
+        shares = share + np.array([[-0.5], [0.5]]) * error
+        counts = [
+            (1 - shares) * true_negative,
+            (1 - shares) * (1 - true_negative),
+            shares * (1 - true_positive),
+            shares * true_positive,
+        ]
+        found = PERFORMANCE[metric].formula(
+            Tally.of_counts(np.stack(counts, axis=-1)[..., None, :] * rows[:, None, None])
+        )
+        return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(found[1] - found[0])[0] ** 2)))
+
+    @cached_property
+    def _by_label(self) -> list[Floats]:
+        return [self.means(name) for name in ("specificity", "balanced_accuracy", *SIZES)]
+
     def names(self, arms: Integers | list[int] | slice = slice(None)) -> dict[str, np.ndarray]:
         """The columns that start each table, for these positions."""
         names = np.array([(self.dataset.name, arm.model, arm.setting) for arm in self.arms], object)
@@ -98,8 +124,8 @@ class Cube:
             return np.array([self.design.t_test(each - 0.5, "greater").p_value for each in values])
         share = np.clip(self.means("positive_rate"), 1 / rows, 1 - 1 / rows)
         variance = share * (1 - share) * (1 / positives + 1 / (rows - positives)) / 4
-        if self.dataset.has_units and values.shape[1] > 1:  # their rows are worth less than their number
-            variance = np.fmax(variance, pd.DataFrame(values).var(axis=1).to_numpy())
+        if self.dataset.has_units:  # their rows are worth less than their number
+            variance = np.fmax(variance, variance_of_defined(values))
         factor = self.design.variance_factor(np.maximum((~np.isnan(values)).sum(axis=1), 1))
         return np.array(
             [normal_tail(z) for z in (self.design.centre(values) - 0.5) / np.sqrt(variance * np.minimum(factor, 1))]

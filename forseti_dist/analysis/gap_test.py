@@ -12,7 +12,7 @@ import numpy as np
 from forseti_dist.analysis.paired import Design
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.gaps import root
-from forseti_dist.metrics.measure import TAIL
+from forseti_dist.metrics.proportions import TAIL
 
 _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 _CIRCLE = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])

@@ -115,7 +115,8 @@ def _tests(gaps: GapsByMetric, hypotheses: Sequence[Hypothesis], sides: int, loo
     values = {metric: cube.samples(metric) for metric in {asked.metric for asked in hypotheses} & set(cube.metrics)}
 
     def among(repetitions: slice, asked: Hypothesis, better: int, than: int) -> Tested:
-        test = test_pair(asked, values[asked.metric][[better, than], repetitions], cube.design, sides)
+        design = cube.design_for(asked.metric, better, than)
+        test = test_pair(asked, values[asked.metric][[better, than], repetitions], design, sides)
         test = _on_gaps(test, gaps, asked, better, than, repetitions)
         if blind := cube.blindness[better]:
             test.row["note"] = f"{asked.better} is {blind}"
@@ -139,6 +140,10 @@ def _for_growing(test: Tested, next_look: int) -> Tested:
     return test._replace(needs=lambda alpha: test.needs(alpha * share_of_alpha(next_look)) if is_a_look else np.nan)
 
 
+def worst_group_note(metric: str) -> str:
+    return f"the gap is smaller, but not shown to be for the group that decides {metric}"
+
+
 def _on_gaps(
     measured: Tested, by_metric: GapsByMetric, asked: Hypothesis, better: int, than: int, repetitions: slice
 ) -> Tested:
@@ -148,19 +153,19 @@ def _on_gaps(
     way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
     smaller, larger = (better, than)[::way]
     test = gaps.test(gaps.squares[smaller, repetitions], gaps.squares[larger, repetitions])
-    sides = measured.row["sides"]
-    p_gap, ends = np.minimum(sides * test.p_value, 1), (way * np.array(test.interval()))[::way]
+    sides, (p_shown, p_all) = measured.row["sides"], gaps.p_worst(smaller, larger, 0, repetitions)
+    p_gap = np.minimum(sides * np.minimum(np.maximum(test.p_value, p_shown), p_all), 1)
+    ends = (way * np.array(test.interval()))[::way]
     row = measured.row | dict(zip(GAP_COLUMNS, (*test.gaps[::way], *ends, p_gap), strict=True))
     if test.pairs < 2 <= row["pairs"] and gaps.are_missing:
         row["note"] = _RUN_AGAIN
-    elif p_gap <= asked.alpha and gaps.worse_by(smaller, larger) > 0:
-        row["note"] = f"the gap is in its favour, but {asked.metric} itself is not"
+    elif sides * test.p_value <= asked.alpha < p_gap:
+        row["note"] = worst_group_note(asked.metric)
     if asked.margin:
-        p_within = test.p_within(asked.margin)
+        p_within = [gaps.p_worst(*pair, asked.margin)[0] for pair in ((better, than), (than, better))]
         if gaps.definition.scale == "spread":  # a divergence's margin is not in the gap's units
-            p_within = np.maximum(p_within, row["p_equivalent"])
-        is_beyond = gaps.worse_by(better, than) > asked.margin or gaps.worse_by(than, better) > asked.margin
-        row["p_equivalent"] = 1.0 if is_beyond else p_within
+            p_within.append(row["p_equivalent"])
+        row["p_equivalent"] = np.max([test.p_within(asked.margin), *p_within])
     return Tested(row, p_gap, lambda alpha: test.repetitions_needed(alpha / sides))
 
 

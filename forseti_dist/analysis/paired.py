@@ -1,6 +1,7 @@
 """One-sided tests on paired differences, each with the effect and interval that belong to it."""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
@@ -9,12 +10,12 @@ import numpy as np
 from forseti_dist.analysis.ranks import MOST_PAIRS_FOR_EXACT, signed_rank_test, signed_ranks, sum_distribution
 from forseti_dist.analysis.walsh import walsh_averages
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.measure import TAIL
-from forseti_dist.metrics.tally import mean_of_defined
+from forseti_dist.metrics.proportions import TAIL
+from forseti_dist.metrics.tally import mean_of_defined, rate, variance_of_defined
 
 _POWER = 0.8
 _WILCOXON_EFFICIENCY = 3 / math.pi
-_MOST_REPETITIONS = 1e9
+_MOST_REPETITIONS, _STEP = 1e9, 1e-6
 _quantile = NormalDist().inv_cdf
 
 
@@ -33,6 +34,7 @@ class Design(NamedTuple):
 
     kind: str
     test_share: float = 0.0
+    unseen_variance: float = 0.0  # of an effect, which no repetition shows
 
     @property
     def test_name(self) -> str:
@@ -65,7 +67,7 @@ class Design(NamedTuple):
         from scipy import special  # a fifth of a second, which Wilcoxon's test does without
 
         effect = self._effect(defined)
-        error = math.sqrt(self.variance_factor(len(defined)) * defined.var(ddof=1))
+        error = math.sqrt(self.variance_factor(len(defined)) * defined.var(ddof=1) + self.unseen_variance)
         statistic = effect / error if error else math.copysign(math.inf, effect)
         p_value = special.stdtr(len(defined) - 1, -statistic if alternative == "greater" else statistic)
         margin = -special.stdtrit(len(defined) - 1, TAIL) * error
@@ -90,9 +92,10 @@ class Design(NamedTuple):
             # Even if all signs agree, fewer pairs than this cannot reach alpha.
             variance, fewest = variance / _WILCOXON_EFFICIENCY, max(fewest, -math.log2(alpha))
         # The normal approximation, with Guenther's (1981) allowance for the t-distribution.
-        noise, allowance = variance * (_quantile(_POWER) - _quantile(alpha)) ** 2 / effect**2, _quantile(alpha) ** 2 / 2
+        z, allowance = _quantile(_POWER) - _quantile(alpha), _quantile(alpha) ** 2 / 2
+        noise = variance * (z / effect) ** 2
         lasting = self.variance_factor(math.inf)
-        if (room := 1 - noise * lasting) <= 0:
+        if (room := 1 - noise * lasting - self.unseen_variance * (z / effect) ** 2) <= 0:
             return np.inf
         needed = max(fewest, (noise * (self.variance_factor(1) - lasting) + allowance) / room)
         return float(math.ceil(needed)) if needed <= _MOST_REPETITIONS else np.inf
@@ -101,8 +104,38 @@ class Design(NamedTuple):
         """The mean of the defined values on the last axis. A fixed test set counts as it is, without its resamples."""
         return mean_of_defined(values[..., :1] if self.kind == "fixed" else values)
 
+    def p_above_zero(self, values: Floats) -> Floats:
+        """As `t_test`, for many series at once."""
+        from scipy import special
+
+        effect, (error, freedom) = self.centre(values), self._error(values)
+        return special.stdtr(freedom, -np.where(error > 0, rate(effect, error), np.where(effect > 0, np.inf, -np.inf)))
+
+    def half_width(self, values: Floats) -> Floats:
+        """Of each series' 95% interval."""
+        from scipy import special
+
+        error, freedom = self._error(values)
+        return -special.stdtrit(freedom, TAIL) * error
+
+    def _error(self, values: Floats) -> tuple[Floats, Floats]:
+        defined = np.maximum((~np.isnan(values)).sum(axis=-1), 1)
+        return np.sqrt(self.variance_factor(defined) * variance_of_defined(values)), np.where(
+            defined > 1, defined - 1, np.nan
+        )
+
     def _effect(self, defined: Floats) -> float:
         return float(defined[:1].sum() if self.kind == "fixed" else defined.sum() / max(len(defined), 1))
+
+
+def linearised(function: Callable[..., Floats], design: Design, *series: Floats) -> Floats:
+    """By repetition, values whose mean is the function of the series' means, and whose spread gives its error.
+
+    This is the delta method. The mean of each repetition's own ratio would be biased by its noise.
+    """
+    centres = [design.centre(each)[..., None] for each in series]
+    nearby = function(*(centre + _STEP * (each - centre) for centre, each in zip(centres, series, strict=True)))
+    return (at_centre := function(*centres)) + (nearby - at_centre) / _STEP
 
 
 def wilcoxon(differences: Floats, alternative: str) -> Finding:

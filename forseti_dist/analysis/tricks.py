@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from forseti_dist.analysis.counts import Counts, Repetition
-from forseti_dist.analysis.gaps import Gaps, linearised
+from forseti_dist.analysis.gaps import Gaps
+from forseti_dist.analysis.paired import linearised
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.bands import at_positive_rates
 from forseti_dist.metrics.definitions import PERFORMANCE
@@ -17,6 +18,7 @@ from forseti_dist.metrics.gaps import counted_gaps, mean_rate_column, squared_ga
 from forseti_dist.metrics.tally import Tally, rate
 
 _BISECTIONS = 20
+_OTHER_RATES = np.sin(np.linspace(0, np.pi / 2, 41)[1:-1]) ** 2
 
 
 class Decisions(NamedTuple):
@@ -26,6 +28,13 @@ class Decisions(NamedTuple):
     mean_rate: Floats
     skill: Floats  # balanced accuracy less one half
     positive_rate: Floats
+
+
+class Trick(NamedTuple):
+    """As [arm, repetition]. A model beats it with a smaller gap, or with skill to spare."""
+
+    squares: Floats
+    surplus: Floats  # above 0 where guesses cannot reach the model's positive rate and keep its skill
 
 
 def most_kept(positive_rate: Floats, of_reference: Floats) -> Floats:
@@ -39,15 +48,21 @@ def share_kept(skill: Floats, positive_rate: Floats, reference_skill: Floats, re
 
 
 class Tricks:
-    """Each method's result is [arm, repetition], for the reference made as like each of the `arms` as the trick can."""
+    """The reference, made as like each of the `arms` as a trick can, in the repetitions whose counts are read."""
 
     def __init__(self, gaps: Gaps, counts: Counts, bands: np.ndarray, reference: int, arms: Integers) -> None:
         cube = gaps.cube
         self._gaps, self._design = gaps, cube.design
-        everyone = Decisions(*gaps.terms, cube.samples("balanced_accuracy") - 0.5, cube.samples("positive_rate"))
+        counted = slice(len(counts.repetitions))
+        everyone = [
+            each[:, counted]
+            for each in (*gaps.terms, cube.samples("balanced_accuracy") - 0.5, cube.samples("positive_rate"))
+        ]
         self._reference, self._models = (Decisions(*(each[at] for each in everyone)) for at in (reference, arms))
+        self.squares = gaps.squares[arms, counted]
         self.knows_scores = any(each is not None for each in bands)
-        rates = everyone.positive_rate[[reference, *arms]]
+        others = np.outer(_OTHER_RATES if self.knows_scores and len(arms) else [], np.ones(counted.stop))
+        rates = np.vstack([self._reference.positive_rate, self._models.positive_rate, others])
         moved = np.full((3, *rates.shape), np.nan)
         for repetition in counts.repetitions:
             at, stored = repetition.position, bands[repetition.position]
@@ -60,33 +75,43 @@ class Tricks:
                 )
         # The reference's own trials know what counts do not: rows that come in units, and the spread over fits.
         moved = moved[:, 1:] + (np.array(self._reference[:3]) - moved[:, 0])[:, None]
-        self._moved = Decisions(moved[0], moved[1], moved[2], self._models.positive_rate)
+        everywhere = [*moved, rates[1:]]
+        self._moved, self._elsewhere = (
+            Decisions(*(each[at] for each in everywhere)) for at in (slice(len(arms)), slice(len(arms), None))
+        )
 
-    def diluted(self) -> Floats:
-        return self._diluted(self._reference)
+    def guessing(self) -> Trick:
+        return self._diluted(self._models, self._reference)
 
-    def moved(self) -> Floats:
+    def moving(self) -> Floats:
         return linearised(self._gaps.definition.scaled, self._design, *self._moved[:2])
 
-    def moved_and_diluted(self) -> Floats:
-        return self._diluted(self._moved)
+    def both(self) -> Trick:
+        """Guessing from the threshold that is the hardest to beat, such as a strict one with a lottery for the rest."""
+        # At the model's own rate, more skill alone makes no model fairer.
+        found = self._diluted(self._models, self._moved)._replace(surplus=np.zeros_like(self.squares))
+        for index, model in enumerate(zip(*self._models, strict=True)):
+            others = self._diluted(Decisions(*model), self._elsewhere)
+            squares, surplus = (np.vstack([own[index], each]) for own, each in zip(found, others, strict=True))
+            p_values = (self._design.p_above_zero(each) for each in (squares - self.squares[index], surplus))
+            hardest = np.argmax(np.nan_to_num(np.minimum(*p_values)))
+            found.squares[index], found.surplus[index] = squares[hardest], surplus[hardest]
+        return found
 
-    def skill_beyond_guessing(self) -> Floats:
-        """Above 0 where guesses cannot bring the reference to the model's positive rate and leave it as accurate."""
-
-        def surplus(skill: Floats, positive_rate: Floats, reference_skill: Floats, reference_rate: Floats) -> Floats:
-            return skill - reference_skill * most_kept(positive_rate, reference_rate)
-
-        return linearised(surplus, self._design, *self._models[2:], *self._reference[2:])
-
-    def _diluted(self, base: Decisions) -> Floats:
+    def _diluted(self, models: Decisions, base: Decisions) -> Trick:
         def square(skill: Floats, positive_rate: Floats, *of_base: Floats) -> Floats:
             before = Decisions(*of_base)
             kept = share_kept(skill, positive_rate, before.skill, before.positive_rate)
             mean_rate = positive_rate + kept * (before.mean_rate - before.positive_rate)
             return self._gaps.definition.scaled(kept**2 * before.square, mean_rate)
 
-        return linearised(square, self._design, *self._models[2:], *base)
+        def surplus(skill: Floats, positive_rate: Floats, base_skill: Floats, base_rate: Floats) -> Floats:
+            return skill - base_skill * most_kept(positive_rate, base_rate)
+
+        return Trick(
+            linearised(square, self._design, *models[2:], *base),
+            linearised(surplus, self._design, *models[2:], *base[2:]),
+        )
 
     def _at_rates(self, repetition: Repetition, bands: bytes, positive_rates: Floats) -> list[Floats]:
         joint, squared = at_positive_rates(bands, len(repetition.groups), positive_rates)

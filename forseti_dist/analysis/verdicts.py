@@ -1,20 +1,20 @@
 """Fair, or only blind? Each model against the study's plain reference, and against the cheap tricks on that."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.counts import Counts, Stored
+from forseti_dist.analysis.counts import Stored
 from forseti_dist.analysis.dilution import diluted
 from forseti_dist.analysis.gaps import Gaps, GapsByMetric
-from forseti_dist.analysis.groups import moves, pooled_rates
-from forseti_dist.analysis.tricks import Tricks, share_kept
+from forseti_dist.analysis.groups import groups_table, moves
+from forseti_dist.analysis.hypotheses import worst_group_note
+from forseti_dist.analysis.pooled import PooledGroups
+from forseti_dist.analysis.tricks import Trick, Tricks, share_kept
 from forseti_dist.blueprint import Blueprint
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.holm import holm
 from forseti_dist.job.questions import meant
-from forseti_dist.metrics.definitions import FILE_PREFIX, SENSITIVE_SHIFT, direction_of
+from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.metrics.gaps import root
 
 COLUMNS = [
@@ -31,17 +31,15 @@ _MEANS = ("accuracy", "balanced_accuracy", "positive_rate", SENSITIVE_SHIFT, "fi
 
 
 class Judge:
-    def __init__(self, gaps: GapsByMetric, counts: Counts, stored: Stored, blueprint: Blueprint) -> None:
+    def __init__(self, gaps: GapsByMetric, pooled: PooledGroups, stored: Stored, blueprint: Blueprint) -> None:
         self._cube = cube = gaps.cube
-        self._counts, self._stored = counts, stored
+        self._counts, self._stored = pooled.counts, stored
         self._metric = blueprint.questions.fairness_among(cube.metrics) or ""
         of_metric = gaps[self._metric]
         assert of_metric is not None
         self._gaps: Gaps = of_metric
         self._reference = self._choose_reference(blueprint)
-        self.groups = pooled_rates(
-            cube, Counts(cube, stored, FILE_PREFIX) if cube.has_refits else counts, self._reference
-        )
+        self.groups = groups_table(pooled, self._reference)
 
     def verdicts(self) -> pd.DataFrame:
         cube = self._cube
@@ -83,8 +81,13 @@ class Judge:
             ["gap", "accuracy"], ascending=[True, False]
         )
         first, others = ranked.index[:1], ranked.index[1:]
-        ties = [arm for arm in others if test(squares[first[0]], squares[arm]).p_value > _TIE_ALPHA]
+        ties = [arm for arm in others if self._p_fairer(first[0], arm, _TIE_ALPHA).max() > _TIE_ALPHA]
         return np.isin(everyone, first), np.isin(everyone, ties)
+
+    def _p_fairer(self, arm: int, than: int, alpha: float) -> Floats:
+        """On the gap and, if that could show it, on the worst group."""
+        on_gap = self._gaps.test(self._gaps.squares[arm], self._gaps.squares[than]).p_value
+        return np.array([on_gap, self._gaps.p_worst(arm, than)[0] if on_gap <= alpha else 0])
 
     def _choose_reference(self, blueprint: Blueprint) -> int | None:
         """The most accurate plain model, since beating a weak one's dilution would show little."""
@@ -99,20 +102,23 @@ class Judge:
     def _against_reference(self, found: pd.DataFrame, reference: int) -> pd.DataFrame:
         cube, gaps, everyone = self._cube, self._gaps, np.arange(len(found))
         changes = {name: found[name] - found[name][reference] for name in ("accuracy", "balanced_accuracy", "gap")}
-        p_fairer = self._p_smaller(everyone, gaps.squares[[reference] * len(found)])
+        tested = np.array([self._p_fairer(arm, reference, VERDICT_ALPHA) for arm in range(len(found))])
         if cube.lacks_refits:
-            p_fairer[:] = np.nan
-        shown = np.flatnonzero(p_fairer <= VERDICT_ALPHA)
-        is_worse = np.isin(everyone, [arm for arm in shown.tolist() if gaps.worse_by(arm, reference) > 0])
-        fairer = shown[~is_worse[shown]]
+            tested[:] = np.nan
+        p_fairer = self._adjusted(everyone, tested.max(axis=1))
+        is_worse = (self._adjusted(everyone, tested[:, 0]) <= VERDICT_ALPHA) & (p_fairer > VERDICT_ALPHA)
+        fairer = np.flatnonzero(p_fairer <= VERDICT_ALPHA)
 
         tricks = Tricks(gaps, self._counts, self._stored.cells(cube, ["bands"], [reference])[0][0], reference, fairer)
-        guessed, moved = tricks.diluted(), tricks.moved()
-        beyond = (cube.design.t_test(each, "greater").p_value for each in tricks.skill_beyond_guessing())
-        p_guessing = np.fmin(self._p_smaller(fairer, guessed), self._adjusted(fairer, beyond))
-        p_guessing[changes["balanced_accuracy"] >= 0] = 0
-        p_moved = self._p_smaller(fairer, moved)
-        p_informed = np.maximum(p_guessing, np.maximum(p_moved, self._p_smaller(fairer, tricks.moved_and_diluted())))
+
+        def p_beats(trick: Trick) -> Floats:
+            smaller = [gaps.test(*pair).p_value for pair in zip(tricks.squares, trick.squares, strict=True)]
+            return self._adjusted(fairer, np.minimum(smaller, cube.design.p_above_zero(trick.surplus)))
+
+        guessed, moved = tricks.guessing(), tricks.moving()
+        p_guessing = np.where(changes["balanced_accuracy"] >= 0, 0, p_beats(guessed))
+        p_moved = p_beats(Trick(moved, 0 * moved))
+        p_informed = np.max([p_guessing, p_moved, p_beats(tricks.both())], axis=0)
         verdicts = {
             "untested": np.isnan(p_fairer) & (everyone != reference),
             "no fairer": ~np.isin(everyone, fairer),
@@ -123,7 +129,7 @@ class Judge:
             list(verdicts.values()), list(verdicts), "threshold only" if tricks.knows_scores else "untested"
         )
         notes = {
-            f"its gap is smaller, but {self._metric} itself is worse": is_worse,
+            worst_group_note(self._metric): is_worse,
             "it takes the reference's scores, which a new run stores": (verdict == "untested")
             & np.isin(everyone, fairer),
         }
@@ -134,7 +140,7 @@ class Judge:
             fairness_gain=sign * (found["fairness"] - found["fairness"][reference]) + 0.0,
             p_fairer=p_fairer,
             p_informed=p_informed,
-            diluted_gap=self._spread(fairer, root(cube.design.centre(guessed))),
+            diluted_gap=self._spread(fairer, root(cube.design.centre(guessed.squares))),
             threshold_gap=self._spread(fairer, root(cube.design.centre(moved))) if tricks.knows_scores else np.nan,
             note=np.select(list(notes.values()), list(notes), ""),
             **{f"{name}_change": change for name, change in changes.items()},
@@ -150,19 +156,14 @@ class Judge:
         means = (self._spread(arms, cube.design.centre(values)) for values in found.values())
         return dict(zip(("diluted_fairness", "diluted_positive_rate"), means, strict=True))
 
-    def _p_smaller(self, arms: Integers, squares: Floats) -> Floats:
-        """That each arm's gap is smaller than the one beside it."""
-        pairs = zip(self._gaps.squares[arms], squares, strict=True)
-        return self._adjusted(arms, (self._gaps.test(*pair).p_value for pair in pairs))
-
-    def _adjusted(self, arms: Integers, p_values: Iterable[float]) -> Floats:
+    def _adjusted(self, arms: Integers, p_values: Floats) -> Floats:
         """Over each model's settings, since among hundreds one would pass by luck."""
-        found = self._spread(arms, list(p_values))
+        found = self._spread(arms, p_values)
         for settings in self._cube.settings_by_model:
             found[settings] = holm(found[settings])
         return found
 
-    def _spread(self, arms: Integers, values: Floats | list[float]) -> Floats:
+    def _spread(self, arms: Integers, values: Floats) -> Floats:
         found = np.full(len(self._cube.arms), np.nan)
         found[arms] = values
         return found

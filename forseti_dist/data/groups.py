@@ -53,10 +53,10 @@ def references_note(references: Mapping[str, str]) -> str:
     return f"Reference groups, from which sp, eo, eodd and kl are measured: {named}."
 
 
-def sizeable(rows: NDArray, share: float, small: int = SMALL_GROUP) -> NDArray[np.bool_]:
+def sizeable(rows: NDArray, share: float) -> NDArray[np.bool_]:
     """All groups but those that are both small and under this share of the largest. The two largest always count."""
     second, largest = np.sort(np.append(rows, 0))[-2:]
-    return rows >= min(small, share * largest, second)
+    return rows >= min(SMALL_GROUP, share * largest, second)
 
 
 def small_groups(sensitive: Sequence[Column]) -> Iterator[str]:

@@ -21,7 +21,7 @@ def intervals(
 ) -> dict[str, Floats]:
     """Percentile intervals, with each intersectional group keeping its size.
 
-    Scores count by their band of ranks. That blurs the AUC a little, so each interval is moved by
+    Scores count by their band of ranks. That blurs the AUC a little, so its interval is moved by
     the difference between the `exact` value and the banded one.
     """
     groups = len(audience.levels)
@@ -32,15 +32,28 @@ def intervals(
     rows, random = counts.sum(axis=1), np.random.default_rng(0)
 
     def measured(drawn: np.ndarray) -> dict[str, Floats]:
-        return metrics_of(_tally(drawn.reshape(len(drawn), groups, 4, bands)), audience.grouping, PERFORMANCE)
+        return metrics_of(_tally(drawn.reshape(len(drawn), groups, 4, -1)), audience.grouping, PERFORMANCE)
 
-    def draw(piece: np.ndarray, stream: np.random.Generator) -> dict[str, Floats]:
-        return measured(stream.multinomial(rows, counts / rows[:, None], (len(piece), groups)))
+    def ends(weights: np.ndarray) -> dict[str, Floats]:
+        def draw(piece: np.ndarray, stream: np.random.Generator) -> dict[str, Floats]:
+            return measured(
+                stream.multinomial(rows, weights / weights.sum(axis=1, keepdims=True), (len(piece), groups))
+            )
 
-    pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * counts.size // _MOST_CELLS_AT_ONCE))
-    drawn = in_threads(cores() if len(pieces) > 1 else 1, draw, pieces, [random, *random.spawn(len(pieces) - 1)])
-    found = {name: interval(np.concatenate([each[name] for each in drawn])) for name in drawn[0]}
-    return {name: found[name] + (exact[name] - banded) for name, banded in measured(counts[None]).items()}
+        pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * weights.size // _MOST_CELLS_AT_ONCE))
+        drawn = in_threads(cores() if len(pieces) > 1 else 1, draw, pieces, [random, *random.spawn(len(pieces) - 1)])
+        return {name: interval(np.concatenate([each[name] for each in drawn])) for name in drawn[0]}
+
+    found = ends(counts)
+    found["auc"] += exact["auc"] - measured(counts[None])["auc"]
+    # No resample holds a kind of mistake that these rows happen to lack, so each cell is also lent a row (Agresti and
+    # Coull 1998): one in all, or for means over the groups half of one in each.
+    cells = counts.reshape(groups, 4, bands).sum(axis=2)
+    overall, by_group = ends(cells + (rows / rows.sum())[:, None]), ends(cells + 0.5)
+    for name in found.keys() - {"auc"}:
+        low, high = (by_group if name.startswith("group_") else overall)[name]
+        found[name] = np.array([np.fmin(found[name][0], low), np.fmax(found[name][1], high)])
+    return found
 
 
 def _tally(counts: np.ndarray) -> Tally:

@@ -12,8 +12,7 @@ import numpy as np
 
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.definitions import auc_against_rest, divergence
-from forseti_dist.metrics.measure import TAIL
-from forseti_dist.metrics.proportions import Rates
+from forseti_dist.metrics.proportions import TAIL, Rates
 from forseti_dist.metrics.tally import Tally
 
 Ends = tuple[float, float]

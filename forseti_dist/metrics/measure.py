@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.groups import SMALL_GROUP, reference_groups, sizeable
+from forseti_dist.data.groups import reference_groups, sizeable
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Bytes, Column, Floats, Integers, intersect
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between
+from forseti_dist.metrics.proportions import TAIL, stands_out
 from forseti_dist.metrics.tally import Tally
 
-TAIL = 0.025  # on each side of a 95% interval
 # A small group with less than this share of the largest one's rows is left out: of an audit's gaps, and of a choice's.
-SMALLEST_SHARE, SMALLEST_SHARE_SELECTING = 1 / 25, 1 / 2
+SMALLEST_SHARE, _SMALLEST_SHARE_SELECTING = 1 / 25, 1 / 2
 _MOST_ROWS_KEPT_WIDE = 100_000
 
 
@@ -33,7 +33,7 @@ class Grouping:
     levels: Integers  # [group, attribute]
     references: Mapping[str, int] = field(default_factory=dict)  # levels
     smallest_share: float = 0.0  # of the largest group; a small one under it is left out of gaps
-    small_group: int = SMALL_GROUP
+    heeds_evidence: bool = False  # a small group still counts if the first tally shows beyond doubt that it differs
 
     @classmethod
     def of_names(cls, attributes: Sequence[str], names: np.ndarray, references: Mapping[str, str]) -> "Grouping":
@@ -55,7 +55,10 @@ class Grouping:
     def counted(self, groups: Tally, metric: Metric) -> NDArray[np.bool_]:
         """Which groups count in the metric. The reference always does, and the formula sees to undefined rates."""
         sizes = [groups.behind([name]) for name in metric.rates]
-        found = np.all([sizeable(each, self.smallest_share, self.small_group) | (each == 0) for each in sizes], axis=0)
+        is_large = found = np.all([sizeable(each, self.smallest_share) | (each == 0) for each in sizes], axis=0)
+        for name in {"positive_rate", *metric.rates} - {"rank"} if self.heeds_evidence and not found.all() else ():
+            part, whole = (each.reshape(-1, len(found))[0] for each in groups.terms(name))
+            found = found | stands_out(part, whole, is_large)
         return found | (np.arange(len(found)) == groups.named_reference)
 
     def judged(self, groups: Tally, metric: Metric) -> Tally:
@@ -103,7 +106,7 @@ class Audience:
         self.group, self.levels = intersect(sensitive, len(label))
         self.references = references or reference_groups(sensitive)
         positions = {column.name: (column.levels or ()).index(self.references[column.name]) for column in sensitive}
-        self.grouping = Grouping(tuple(positions), self.levels, positions, smallest_share)
+        self.grouping = Grouping(tuple(positions), self.levels, positions, smallest_share, heeds_evidence=True)
         self.cell = 2 * self.group + label
         self.cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
         # Half the memory, at the cost of a conversion in each count.
@@ -162,7 +165,9 @@ def mean_in_order(values: Floats) -> Floats:
 def sizeable_metrics(joint: Tally, grouping: Grouping) -> dict[str, Floats]:
     """What a selection goes by: each gap, without the small groups that would swing it."""
     found = metrics_of(
-        joint, replace(grouping, smallest_share=SMALLEST_SHARE_SELECTING), metrics_between(grouping.attributes)
+        joint,
+        replace(grouping, smallest_share=_SMALLEST_SHARE_SELECTING, heeds_evidence=False),
+        metrics_between(grouping.attributes),
     )
     return {SIZEABLE_PREFIX + name: values for name, values in found.items()}
 

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.measure import TAIL
 from forseti_dist.metrics.tally import rate
+
+TAIL = 0.025  # on each side of a 95% interval
+_BEYOND_DOUBT, _FEWEST_ROWS = 0.001, 5
 
 
 def exact_interval(part: Floats, whole: Floats, tail: float = TAIL) -> Floats:
@@ -47,3 +50,10 @@ class Rates(NamedTuple):
     def most_ratio(self, other: "Rates") -> Floats:
         with np.errstate(divide="ignore"):
             return 1 / other.least_ratio(self)
+
+
+def stands_out(part: Floats, whole: Floats, is_large: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The small groups whose rate differs beyond doubt from that of the large ones together."""
+    tail = _BEYOND_DOUBT / np.count_nonzero(~is_large)
+    each, rest = Rates.of(part, whole, tail), Rates.of(part[is_large].sum(), whole[is_large].sum(), tail)
+    return (whole >= _FEWEST_ROWS) & (np.maximum(each.least_over(rest), rest.least_over(each)) > 0)

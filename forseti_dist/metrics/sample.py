@@ -14,7 +14,8 @@ from forseti_dist.metrics import bootstrap, chance
 from forseti_dist.metrics.definitions import PER_ATTRIBUTE, Between, Metric
 from forseti_dist.metrics.floors import SHUFFLES, dealt_sums, fair_counts, floors_by_label
 from forseti_dist.metrics.gap_intervals import gap_interval
-from forseti_dist.metrics.measure import TAIL, Audience, midranks
+from forseti_dist.metrics.measure import Audience, midranks
+from forseti_dist.metrics.proportions import TAIL
 from forseti_dist.metrics.tally import Tally
 from forseti_dist.seeds import random_stream
 

@@ -23,6 +23,12 @@ def mean_of_defined(values: Floats) -> Floats:
     return rate(np.where(is_defined, values, 0).sum(axis=-1), is_defined.sum(axis=-1))
 
 
+def variance_of_defined(values: Floats) -> Floats:
+    """Over the last axis, on one degree of freedom less than there are values."""
+    deviations = values - mean_of_defined(values)[..., None]
+    return rate(np.nansum(deviations**2, axis=-1), (~np.isnan(values)).sum(axis=-1) - 1)
+
+
 @dataclass(frozen=True)
 class Tally:
     """Sums by group, on the last axis. The axes between stand for models, shuffles or draws.

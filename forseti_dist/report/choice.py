@@ -66,8 +66,8 @@ class Part:
         ]
         who = (
             "every group loses favourable decisions"
-            if (groups["change"] < 0).all()
-            else "some groups lose favourable decisions, and none gains"
+            if (groups["change_high"] < 0).all()
+            else "some groups lose favourable decisions, and none is shown to gain"
         )
         return f"{listed(labels, 4)} {'levels' if len(labels) == 1 else 'level'} down: against {self.reference}, {who}."
 

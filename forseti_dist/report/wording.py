@@ -66,7 +66,7 @@ def chance(p: float) -> str:
 def chance_of(row: Any) -> str:
     """For an audit's metric or group, which need not have a test."""
     p_value = getattr(row, "p_value", math.nan)
-    return "" if math.isnan(p_value) else chance(p_value)
+    return "" if math.isnan(p_value) else chance(float(f"{p_value:.2g}"))
 
 
 def gap_unit(metric: str) -> str:
@@ -139,8 +139,7 @@ def rerun_needed(study: Study) -> str:
         for name in blueprint.questions.metrics_asked()
     )
     reasons = {
-        "compare with the reference at other thresholds": (study.verdicts["verdict"] == "untested").any()
-        and study.verdicts["note"].any(),
+        "compare with the reference at other thresholds": study.verdicts["diluted_gap"].notna().any(),
         "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
         "allow for rows that belong together": any(each.has_units for each in blueprint.datasets),
         "test against other training rows and average over fits": any(

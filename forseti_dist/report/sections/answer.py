@@ -84,7 +84,7 @@ def _winner(view: View, metric: str) -> str:
 def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
     yield Note(_wins(views))
     if names := [view.name for view in views if view.fairest_levels_down]:
-        yield Note(f"The fairest model levels down on {listed(names)}: some groups lose, and none gains.")
+        yield Note(f"The fairest model levels down on {listed(names)}: some groups lose, and none is shown to gain.")
     if shared := shared_tables(study):
         yield Note(shared)
     if ranked := [_best_rank(str(name), ranks, views) for name, ranks in study.ranks.groupby("metric", sort=False)]:
@@ -119,7 +119,7 @@ def outcomes_of_tests(study: Study) -> Iterator[Note]:
     on_gaps = tests["p_gap"].notna()
     names = listed(
         [
-            *["on gaps without noise"] * bool(on_gaps.any()),
+            *["test of gaps without noise"] * bool(on_gaps.any()),
             *(TESTS[name][0] for name in tests["test"][~on_gaps].unique()),
         ]
     )
