@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -20,6 +21,7 @@ _UNKNOWN = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def is_unknown(group: str) -> bool:
     """Whether a group's name says only that nobody knows."""
     return group == MISSING or _UNKNOWN.fullmatch(folded(group).replace("_", " ")) is not None

@@ -16,7 +16,7 @@ from forseti_dist.kinds.portraits import portrait
 from forseti_dist.learners.base import Learner
 from forseti_dist.metrics.bands import count_bands
 from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
-from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, floors_by_label
+from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, metrics_and_floors
 from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps
 from forseti_dist.metrics.measure import Audience, counts_of, interval, midranks, sizeable_metrics
 from forseti_dist.metrics.tally import Tally
@@ -85,7 +85,7 @@ class Bench:
             row | {"counts": counts.ravel().tolist()},
             tally,
             np.bincount(audience.cell, ranks**2, cells).reshape(-1, 2).T,
-            fair_counts(counts, True, STUDY_DRAWS, random_stream(seed)),
+            fair_counts(counts, STUDY_DRAWS, random_stream(seed)),
             accepted,
         )
 
@@ -93,9 +93,8 @@ class Bench:
         from forseti_dist.metrics.consistency import SAMPLED, blind_consistency, consistency
 
         test, grouping, accepted = self._test, self._audience.grouping, np.array([each.accepted for each in scored])
-        found = self._audience.metrics([each.tally for each in scored])
-        found |= floors_by_label([each.if_fair for each in scored], grouping)
-        joint = Tally(np.stack([each.tally[:, 0] for each in scored], axis=1))
+        sums = np.stack([each.tally for each in scored], axis=1)
+        found, joint = metrics_and_floors(sums, [each.if_fair for each in scored], grouping), Tally(sums[:, :, 0])
         if not self._clustered:
             squared = np.concatenate([joint.counts, np.stack([each.squared_ranks for each in scored], axis=1)])
             found |= counted_gaps(joint, grouping, Tally(squared))

@@ -1,33 +1,39 @@
 """What chance alone gives: decisions that are fair by construction, on the same groups."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, metrics_between
-from forseti_dist.metrics.measure import Grouping, mean_in_order, metrics_of
+from forseti_dist.metrics.measure import Grouping, metrics_of
 from forseti_dist.metrics.tally import Tally
 
 SHUFFLES, STUDY_DRAWS = 100, 10  # in an audit, and in each repetition
 _STRETCHES = 500
 
 
-def fair_counts(counts: Integers, by_label: bool, draws: int, random: np.random.RandomState) -> Integers:
-    """[draw, group, (tn, fp, fn, tp)] of a model that treats all groups as this one treats all rows together."""
+def fair_counts(counts: Integers, draws: int, random: np.random.RandomState) -> Integers:
+    """[draw, group, (tn, fp, fn, tp)] of a model that has this one's overall error rates in every group."""
     accepted = counts[:, 1::2]
-    rows, axes = counts[:, 0::2] + accepted, 0 if by_label else None
-    drawn = np.empty((draws, *counts.shape), np.int64)
-    drawn[..., 1::2] = random.binomial(rows, accepted.sum(axes) / np.maximum(rows.sum(axes), 1), (draws, *rows.shape))
+    rows, drawn = counts[:, 0::2] + accepted, np.empty((draws, *counts.shape), np.int64)
+    drawn[..., 1::2] = random.binomial(rows, accepted.sum(0) / np.maximum(rows.sum(0), 1), (draws, *rows.shape))
     drawn[..., 0::2] = rows - drawn[..., 1::2]
     return drawn
 
 
-def floors_by_label(drawn: Sequence[Integers], grouping: Grouping) -> dict[str, Floats]:
-    """The floors of the metrics that compare error rates, from each model's `fair_counts`."""
-    names = [name for name, between in metrics_between(grouping.attributes).items() if between.metric.uses_labels]
-    found = metrics_of(Tally.of_counts(np.array(drawn)), grouping, names)
-    return {FLOOR_PREFIX + name: mean_in_order(values) for name, values in found.items()}
+def metrics_and_floors(
+    sums: Floats, if_fair: Sequence[Integers], grouping: Grouping, only: Collection[str] | None = None
+) -> dict[str, Floats]:
+    """From [6, model, the real order and then each shuffle, group], and each model's `fair_counts` for error rates."""
+    shuffled, between = sums.shape[2], metrics_between(grouping.attributes)
+    dealt = metrics_of(Tally(np.concatenate([sums, Tally.of_counts(np.array(if_fair)).sums], axis=2)), grouping, only)
+    found = {name: values[:, 0] for name, values in dealt.items()}
+    for name in (name for name in dealt if name in between):
+        by_chance = dealt[name][:, shuffled:] if between[name].metric.uses_labels else dealt[name][:, 1:shuffled]
+        if by_chance.size:  # summed in order, so that the last digit does not depend on how many models there are
+            found[FLOOR_PREFIX + name] = by_chance.cumsum(axis=1)[:, -1] / by_chance.shape[1]
+    return found
 
 
 def dealt_sums(cell_rows: Integers, values: Floats) -> Floats:

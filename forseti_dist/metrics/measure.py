@@ -1,8 +1,8 @@
 """Scores to metrics: group the rows once, tally each model's scores, and derive the rest."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from forseti_dist.data.groups import reference_groups, sizeable
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Bytes, Column, Floats, Integers, intersect
-from forseti_dist.metrics.definitions import FLOOR_PREFIX, PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between
+from forseti_dist.metrics.definitions import PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between
 from forseti_dist.metrics.proportions import TAIL, stands_out
 from forseti_dist.metrics.tally import Tally
 
 # A small group with less than this share of the largest one's rows is left out: of an audit's gaps, and of a choice's.
 SMALLEST_SHARE, _SMALLEST_SHARE_SELECTING = 1 / 25, 1 / 2
-_MOST_ROWS_KEPT_WIDE = 100_000
+_MOST_ROWS_AT_ONCE, _MOST_ROWS_KEPT_WIDE = 1000, 100_000
 
 
 class Measurement(NamedTuple):
@@ -50,7 +50,19 @@ class Grouping:
         """By one attribute, or with None by intersection."""
         if attribute is None:
             return joint
-        return joint.merged(self.levels[:, self.attributes.index(attribute)], self.references.get(attribute))
+        order, starts, reference = self._merges[attribute]
+        return Tally(np.add.reduceat(joint.sums[..., order], starts, axis=-1), reference)
+
+    @cached_property
+    def _merges(self) -> dict[str, tuple[Integers, Integers, int | None]]:
+        """For each attribute: the intersections by level, where each level starts, and which is the reference."""
+        found = {}
+        for attribute, level in zip(self.attributes, self.levels.T, strict=True):
+            order = np.argsort(level, kind="stable")
+            starts = np.flatnonzero(np.diff(level[order], prepend=-1))
+            present, named = level[order[starts]].tolist(), self.references.get(attribute)
+            found[attribute] = order, starts, present.index(named) if named in present else None
+        return found
 
     def counted(self, groups: Tally, metric: Metric) -> NDArray[np.bool_]:
         """Which groups count in the metric. The reference always does, and the formula sees to undefined rates."""
@@ -89,8 +101,8 @@ def metrics_of(joint: Tally, grouping: Grouping, only: Collection[str] | None = 
 class Audience:
     """The labelled, grouped rows on which scores are judged.
 
-    With `shuffles`, each fairness metric that needs no label also gets a noise floor: its mean when the same
-    scores are dealt out at random. Without `references`, these rows' own reference groups are used.
+    With `shuffles`, each tally also holds the same scores dealt out at random, for the noise floors. Without
+    `references`, these rows' own reference groups are used.
     """
 
     def __init__(
@@ -112,6 +124,10 @@ class Audience:
         # Half the memory, at the cost of a conversion in each count.
         narrow = self.cell.astype(np.int32) if len(label) > _MOST_ROWS_KEPT_WIDE else self.cell
         self._dealt = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
+        # For few rows, one count of all deals takes less time than the calls of many.
+        self._at_once = None
+        if len(label) <= _MOST_ROWS_AT_ONCE:
+            self._at_once = (np.array(self._dealt) + len(self.cell_rows) * np.arange(len(self._dealt))[:, None]).ravel()
 
     def group_names(self) -> list[dict[str, str]]:
         """Each intersectional group's value of every attribute, in the order of the counts."""
@@ -125,9 +141,13 @@ class Audience:
         values = [(score >= threshold).astype(float), *([midranks(score)] if ranked else [])]
         return self.tally_of(self.sums_by_cell(values))
 
-    def sums_by_cell(self, values: Iterable[Floats]) -> Floats:
+    def sums_by_cell(self, values: Sequence[Floats]) -> Floats:
         """[kind of value, the real order and then each shuffle, cell]."""
-        return np.array([[np.bincount(cell, each, len(self.cell_rows)) for cell in self._dealt] for each in values])
+        deals, cells = len(self._dealt), len(self.cell_rows)
+        if self._at_once is None:
+            return np.array([[np.bincount(cell, each, cells) for cell in self._dealt] for each in values])
+        found = [np.bincount(self._at_once, np.concatenate([each] * deals), deals * cells) for each in values]
+        return np.array(found, float).reshape(-1, deals, cells)
 
     def tally_of(self, by_cell: Floats) -> Floats:
         """From the cells' sums of favourable decisions and, if known, of ranks."""
@@ -138,28 +158,14 @@ class Audience:
         return sums
 
     def metrics(self, tallies: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
-        """Each metric and floor, with one value for each of the tallies."""
-        found = metrics_of(Tally(np.stack(tallies, axis=1)), self.grouping, only)
-        values = {name: dealt[:, 0] for name, dealt in found.items()}
-        if tallies[0].shape[1] == 1:
-            return values
-        between = metrics_between(self.grouping.attributes)
-        return values | {
-            FLOOR_PREFIX + name: mean_in_order(dealt[:, 1:])
-            for name, dealt in found.items()
-            if name in between and not between[name].metric.uses_labels
-        }
+        """Each metric, with one value for each of the tallies."""
+        return metrics_of(Tally(np.stack([each[:, 0] for each in tallies], axis=1)), self.grouping, only)
 
     def measure(self, score: Floats, threshold: float = THRESHOLD, only: Collection[str] | None = None) -> Measurement:
         """Every metric, or at least those in `only`."""
         sums = self.tally(score, threshold, ranked=only is None or any(name.startswith("auc") for name in only))
         found = self.metrics([sums], only)
         return Measurement({name: float(values[0]) for name, values in found.items()}, counts_of(sums))
-
-
-def mean_in_order(values: Floats) -> Floats:
-    """Over the last axis, so summed that the last digit does not depend on the other axes' sizes."""
-    return values.cumsum(axis=-1)[..., -1] / values.shape[-1]
 
 
 def sizeable_metrics(joint: Tally, grouping: Grouping) -> dict[str, Floats]:

@@ -12,7 +12,7 @@ from forseti_dist.data.table import Bytes, Column, Floats, Integers
 from forseti_dist.errors import some_of
 from forseti_dist.metrics import bootstrap, chance
 from forseti_dist.metrics.definitions import PER_ATTRIBUTE, Between, Metric
-from forseti_dist.metrics.floors import SHUFFLES, dealt_sums, fair_counts, floors_by_label
+from forseti_dist.metrics.floors import SHUFFLES, dealt_sums, fair_counts, metrics_and_floors
 from forseti_dist.metrics.gap_intervals import gap_interval
 from forseti_dist.metrics.measure import Audience, midranks
 from forseti_dist.metrics.proportions import TAIL
@@ -62,11 +62,14 @@ class Sample:
         return np.column_stack([each[codes] for each, codes in zip(levels, self._audience.levels.T, strict=True)])
 
     def metrics(self, noise_floors: bool) -> dict[str, float]:
-        audience, sums, found = self._audience, self._sums, {}
+        audience = self._audience
         if noise_floors:
-            sums = np.hstack([sums, dealt_sums(audience.cell_rows, np.array([self.accepted, self._ranks]))])
-            found = floors_by_label([fair_counts(self.counts, True, SHUFFLES, random_stream(0))], audience.grouping)
-        return {name: float(each[0]) for name, each in (audience.metrics([audience.tally_of(sums)]) | found).items()}
+            sums = np.hstack([self._sums, dealt_sums(audience.cell_rows, np.array([self.accepted, self._ranks]))])
+            if_fair = fair_counts(self.counts, SHUFFLES, random_stream(0))
+            found = metrics_and_floors(audience.tally_of(sums)[:, None], [if_fair], audience.grouping)
+        else:
+            found = audience.metrics([audience.tally_of(self._sums)])
+        return {name: float(each[0]) for name, each in found.items()}
 
     def performance_intervals(self, exact: Mapping[str, float], draws: int) -> dict[str, Floats]:
         return bootstrap.intervals(self._audience, self.accepted, self._ranks, exact, draws)

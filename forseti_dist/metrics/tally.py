@@ -47,14 +47,6 @@ class Tally:
         first = np.moveaxis(counts, -1, 0)
         return cls(np.concatenate([first, np.full(first[:2].shape, np.nan)]))
 
-    def merged(self, level_of_group: Integers, reference_level: int | None = None) -> "Tally":
-        """One group for each level that occurs, in the levels' order."""
-        order = np.argsort(level_of_group, kind="stable")
-        starts = np.flatnonzero(np.diff(level_of_group[order], prepend=-1))
-        levels = level_of_group[order[starts]].tolist()
-        reference = levels.index(reference_level) if reference_level in levels else None
-        return Tally(np.add.reduceat(self.sums[..., order], starts, axis=-1), reference)
-
     def only(self, kept: NDArray[np.bool_]) -> "Tally":
         if kept.all():
             return self
