@@ -1,7 +1,8 @@
 """Comparing models across tables, with one value for each (Demšar 2006; Benavoli, Corani and Mangili 2016)."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,14 @@ COLUMNS = ["metric", "model", "setting", "mean", "mean_rank", "datasets", "fried
 FEWEST_TABLES = 3
 _ALPHA = 0.05
 _DESIGN = Design("independent")
+
+
+class _OnGaps(NamedTuple):
+    gaps: Floats
+    interval: tuple[float, float]
+    p_value: float
+    p_within: float
+    needs: Callable[[float], float]
 
 
 class Datasets:
@@ -101,38 +110,39 @@ class Datasets:
         return decided(tests)
 
     def _on_gaps(self, measured: Tested, asked: Hypothesis, arms: list[int]) -> Tested:
-        """By Wilcoxon's test. Where most tables are too small to show a gap, the unbiased squares can still add up."""
         way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
         metric, sides, arms = asked.metric, measured.row["sides"], arms[::way]
-        lower, drawn = asked.model_copy(update={"direction": "lower"}), self._gap_pair(metric, arms)
-        if _are_mostly_draws(drawn):
-            squares = np.transpose(
-                [each.cube.design.centre(gaps.squares) for each in self._datasets if (gaps := each[metric])]
-            )
-            first, second = self._pair(metric, squares, arms)
-            test = GapTest(first, second, _DESIGN)
-            sizes, ends, p_gap = test.gaps, test.interval(), np.minimum(sides * test.p_value, 1)
-            p_within, needs = test.p_within(asked.margin or 0), lambda alpha: test.repetitions_needed(alpha / sides)
-        else:
-            # A draw for want of rows is no evidence that the gaps are alike.
-            pair = self._pair(metric, self._gaps[metric][0], arms)
-            row, (_, p_gap, needs, _) = (
-                test_pair(lower, pair, _DESIGN, sides).row,
-                test_pair(lower, drawn, _DESIGN, sides),
-            )
-            sizes, ends, p_within = (
-                mean_of_defined(pair),
-                (row["effect_low"], row["effect_high"]),
-                row.get("p_equivalent", np.nan),
-            )
-        on_gap, p_gap = p_gap, np.maximum(p_gap, np.minimum(sides * self._p_worst(metric, arms, 0), 1))
-        found = dict(zip(GAP_COLUMNS, (*sizes[::way], *(way * np.array(ends))[::way], p_gap), strict=True))
-        found["note"] = worst_group_note(metric) if on_gap <= asked.alpha < p_gap else ""
+        test = self._by_squares if _are_mostly_draws(self._gap_pair(metric, arms)) else self._by_ranks
+        found = test(asked, arms, sides)
+        p_gap = np.maximum(found.p_value, np.minimum(sides * self._p_worst(metric, arms, 0), 1))
+        figures = *found.gaps[::way], *(way * np.array(found.interval))[::way], p_gap
+        row = measured.row | dict(zip(GAP_COLUMNS, figures, strict=True))
+        row["note"] = worst_group_note(metric) if found.p_value <= asked.alpha < p_gap else ""
         if asked.margin:
-            found["p_equivalent"] = np.max(
-                [p_within, *(self._p_worst(metric, each, asked.margin) for each in (arms, arms[::-1]))]
-            )
-        return Tested(measured.row | found, p_gap, needs)
+            of_worst = (self._p_worst(metric, each, asked.margin) for each in (arms, arms[::-1]))
+            row["p_equivalent"] = np.max([found.p_within, *of_worst])
+        return Tested(row, p_gap, found.needs)
+
+    def _by_ranks(self, asked: Hypothesis, arms: list[int], sides: int) -> _OnGaps:
+        """Only the p-value counts draws: one for want of rows is no evidence that the gaps are alike."""
+        lower, gaps = (
+            asked.model_copy(update={"direction": "lower"}),
+            self._pair(asked.metric, self._gaps[asked.metric][0], arms),
+        )
+        row = test_pair(lower, gaps, _DESIGN, sides).row
+        drawn = test_pair(lower, self._gap_pair(asked.metric, arms), _DESIGN, sides)
+        interval = row["effect_low"], row["effect_high"]
+        return _OnGaps(mean_of_defined(gaps), interval, drawn.p_value, row.get("p_equivalent", np.nan), drawn.needs)
+
+    def _by_squares(self, asked: Hypothesis, arms: list[int], sides: int) -> _OnGaps:
+        """Where most tables are too small to show a gap, the unbiased squares can still add up."""
+        squares = [each.cube.design.centre(gaps.squares) for each in self._datasets if (gaps := each[asked.metric])]
+        first, second = self._pair(asked.metric, np.transpose(squares), arms)
+        test = GapTest(first, second, _DESIGN)
+        p_value, p_within = np.minimum(sides * test.p_value, 1), test.p_within(asked.margin or 0)
+        return _OnGaps(
+            test.gaps, test.interval(), p_value, p_within, lambda alpha: test.repetitions_needed(alpha / sides)
+        )
 
     def _p_worst(self, metric: str, arms: list[int], margin: float) -> float:
         """That the first arm's worst group fares better than the second's, or within the margin."""

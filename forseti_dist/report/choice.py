@@ -11,7 +11,8 @@ from forseti_dist.metrics.definitions import (
     WORST_ATTRIBUTE,
     attribute_metric,
 )
-from forseti_dist.report.wording import bounds_broken, labels_of, listed
+from forseti_dist.report.cautions import bounds_broken
+from forseti_dist.report.wording import labels_of, listed
 from forseti_dist.study import Study
 
 MOST_ARMS_SHOWN = 40

@@ -10,6 +10,7 @@ from forseti_dist.analysis.looks import FEW_REPETITIONS
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, is_fairness
+from forseti_dist.report.cautions import added_models, cautions, rerun_needed, shared_tables, unfinished
 from forseti_dist.report.choice import MOST_DATASETS_IN_FULL, Part
 from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.terminal_explanations import print_explanations
@@ -18,10 +19,8 @@ from forseti_dist.report.wording import (
     FLOOR,
     GAP,
     VERDICTS,
-    added_models,
     arrow,
     balance,
-    cautions,
     duration,
     gap_unit,
     in_points,
@@ -30,10 +29,7 @@ from forseti_dist.report.wording import (
     moves,
     number,
     rate_with_interval,
-    rerun_needed,
-    shared_tables,
     span,
-    unfinished,
 )
 from forseti_dist.study import Study
 

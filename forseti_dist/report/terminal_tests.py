@@ -9,6 +9,7 @@ from rich.text import Text
 
 from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.errors import counted
+from forseti_dist.report.cautions import later_looks
 from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.wording import (
     FAMILIES,
@@ -20,7 +21,6 @@ from forseti_dist.report.wording import (
     in_points,
     is_run_here,
     labels_of,
-    later_looks,
     number,
     what_would_settle,
 )

@@ -12,6 +12,7 @@ from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
+from forseti_dist.report.cautions import added_models, later_looks, shared_tables
 from forseti_dist.report.document import Item, Note, tabulate
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
@@ -20,7 +21,6 @@ from forseti_dist.report.wording import (
     NOTHING_TESTED,
     TESTS,
     VERDICTS,
-    added_models,
     arrow,
     balance,
     chance,
@@ -29,11 +29,9 @@ from forseti_dist.report.wording import (
     hint,
     in_points,
     labels_of,
-    later_looks,
     listed,
     number,
     or_blank,
-    shared_tables,
 )
 from forseti_dist.study import Study
 

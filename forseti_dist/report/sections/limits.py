@@ -9,15 +9,11 @@ from forseti_dist.analysis.looks import FEW_REPETITIONS
 from forseti_dist.blueprint import dropped_rows
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
+from forseti_dist.report.cautions import cautions, rerun_needed, unfinished
 from forseti_dist.report.document import Note
 from forseti_dist.report.sections.groups import group_titles
 from forseti_dist.report.sections.view import View
-from forseti_dist.report.wording import (
-    cautions,
-    listed,
-    rerun_needed,
-    unfinished,
-)
+from forseti_dist.report.wording import listed
 from forseti_dist.study import Study
 
 _MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10

@@ -1,0 +1,114 @@
+"""What limits a study's answer, in sentences, the same wherever they are shown."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from forseti_dist.analysis.across import FEWEST_TABLES
+from forseti_dist.errors import counted
+from forseti_dist.job.sweeps import label_of
+from forseti_dist.metrics.definitions import metrics_between
+from forseti_dist.report.wording import is_run_here, labels_of, listed
+from forseti_dist.study import Study
+
+_MOST_NOTES = 6
+
+
+def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
+    """What a reader of one dataset's summary should know before trusting it."""
+    if "positive_rate" in results:
+        constant = results["positive_rate"].isin([0, 1]).groupby([results["model"], results["setting"]], sort=False)
+        times = constant.agg(["sum", "size"]).query("sum > 0")
+        for (model, setting), found, of in times.head(_MOST_NOTES).itertuples():
+            yield (
+                f"{label_of(model, setting)} gave everyone the same answer in {found:,} of "
+                f"{counted(of, 'repetition')}, which scores as perfectly fair."
+            )
+    if "feasible" in results:
+        for model, choices in results.dropna(subset="chosen").groupby("model", sort=False):
+            chosen, missed = choices["chosen"].value_counts(), len(choices) - choices["feasible"].sum()
+            often = f"in {chosen.iloc[0]:,} of {counted(len(choices), 'repetition')}"
+            yield f"{model} chose {chosen.index[0]} most often: {often}."
+            if choices["positive_rate"].isin([0, 1]).any():
+                yield f"To keep {model} from one answer for all, add a bound such as `mcc: {{at_least: 0.1}}`."
+            if missed:
+                yield f"{model} found no setting within its bounds in {missed:,} of them, and took the nearest."
+    partial = summary[summary["defined"] < summary["repetitions"]]
+    for metric, rows in partial.groupby("metric", sort=False):
+        who = ", ".join(labels_of(rows)) if len(rows) <= 2 else f"{len(rows)} models"
+        times, of = (rows["repetitions"] - rows["defined"]).max(), counted(rows["repetitions"].max(), "repetition")
+        yield f"{metric} of {who} is undefined in {times:,} of {of}, which are left out."
+
+
+def bounds_broken(results: pd.DataFrame) -> Iterator[str]:
+    """For one dataset's selections: a bound that held on validation rows is no promise about other rows."""
+    if "held_on_test" in results:
+        met = results[results["feasible"].fillna(False).astype(bool)]
+        for model, held in met.groupby("model", sort=False)["held_on_test"]:
+            if broken := len(held) - int(held.sum()):
+                yield (
+                    f"Test rows exceed the bounds of {model} in {broken:,} of the {counted(len(held), 'repetition')} "
+                    f"in which validation rows met them ({broken / len(held):.0%})."
+                )
+
+
+def later_looks(tests: pd.DataFrame) -> str:
+    if not (later := int((tests["look"] > 1).sum())):
+        return ""
+    return (
+        f"The study has grown since it left {counted(later, 'comparison')} open. "
+        "The adjusted p-values allow for those earlier looks."
+    )
+
+
+def rerun_needed(study: Study) -> str:
+    """A sentence, if trials of 0.2.0 lack something that a conclusion takes."""
+    blueprint = study.blueprint
+    if blueprint.detail or not is_run_here(study):
+        return ""
+    between = (
+        metrics_between(tuple(each.sensitive)).get(name)
+        for each in blueprint.datasets
+        for name in blueprint.questions.metrics_asked()
+    )
+    reasons = {
+        "compare with the reference at other thresholds": study.verdicts["diluted_gap"].notna().any(),
+        "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
+        "allow for rows that belong together": any(each.has_units for each in blueprint.datasets),
+        "test against other training rows and average over fits": any(
+            each.design == "fixed" for each in blueprint.datasets
+        ),
+        "look for copied rows": any(each.sha256 for each in blueprint.datasets),
+    }
+    wanted = [reason for reason, holds in reasons.items() if holds]
+    return f"Version 0.2.0 stored this study. Run its job again to {listed(wanted)}." if wanted else ""
+
+
+def shared_tables(study: Study) -> str:
+    datasets = [each for each in study.blueprint.datasets if not each.parameters]
+    if (tables := len({each.table or each.name for each in datasets})) == len(datasets) or len(
+        datasets
+    ) < FEWEST_TABLES:
+        return ""
+    verdict = (
+        "Tests and ranks across datasets count each once"
+        if tables >= FEWEST_TABLES
+        else "That is too few for a test across datasets"
+    )
+    return f"These {len(datasets)} datasets share rows, and are cut from {counted(tables, 'table')}. {verdict}."
+
+
+def unfinished(study: Study) -> str:
+    """A sentence, if trials of a job are neither stored nor failed."""
+    blueprint = study.blueprint
+    planned = sum(bool(dataset.keys) for dataset in blueprint.datasets) * len(blueprint.arms) * blueprint.repetitions
+    if len(study.results) + len(study.failures) >= planned:
+        return ""
+    return f"The study is unfinished, with {len(study.results):,} of {planned:,} results. Run its job again to go on."
+
+
+def added_models(study: Study) -> Iterator[str]:
+    """For one that is called the reference, and is not."""
+    for arm in study.blueprint.arms:
+        if arm.is_added and (others := sorted(set(study.verdicts["reference"].dropna()) - {arm.label})):
+            yield f"“{arm.model}” is an added naive Bayes. Verdicts are against {listed(others)}, which did better."
