@@ -74,6 +74,8 @@ def main(options: argparse.Namespace) -> None:
         table = pd.concat(pool.map(simulate, range(len(CELLS)), repeat(options.studies), repeat(options.seed)))
         print(f"{len(CELLS)} cells of {options.studies:,} studies. The worst cell; mean power by rows, {ROWS}.\n")
         print_summary(table)
+        if options.csv:
+            table.to_csv(options.csv, index=False)
         missed = misses(table)
         print(f"\n{len(missed)} of {len(table):,} pairs of a cell and a metric miss a target.", flush=True)
         again = list(pool.map(simulate, missed["cell"].unique(), repeat(10 * options.studies), repeat(options.seed)))
@@ -85,8 +87,6 @@ def main(options: argparse.Namespace) -> None:
             percent(row.coverage, row.coverage_again),
         )
         print(f"{row.design}, {row.metric}, {CELLS[row.cell][1]}: false wins {wins}, coverage {coverage}")
-    if options.csv:
-        table.to_csv(options.csv, index=False)
 
 
 if __name__ == "__main__":

@@ -91,10 +91,11 @@ def studies(population: Population, kind: str, count: int, random: np.random.Gen
         tally = population.tally(cells := population.test_sets(kind, random))
         squares, measured = counted_gaps(tally, population.grouping), metrics_of(tally, population.grouping, COMPARED)
         for figures, family, gap, truth in zip(found[study], COMPARED, gaps, truths, strict=True):
-            (first, second), freedom = gap.terms(squares)[0].T, np.fmax(np.nanmean(squares[gap.freedoms[0]]), 1)
-            test, losses = GapTest(first, second, design, freedom), np.diff(measured[family])[:, 0]
+            first, second = gap.terms(squares)[0].T
+            shape = np.fmax(np.nanmean(squares[gap.freedoms[0]]), 1), np.nanmean([squares[name] for name in gap.grains])
+            test, losses = GapTest(first, second, design, *shape), np.diff(measured[family])[:, 0]
             plain = [Design("independent").p_value(losses, way) for way in ("greater", "less")]
-            figures[:4] = np.array([test.p_value, GapTest(second, first, design, freedom).p_value, *plain]) <= ALPHA
+            figures[:4] = np.array([test.p_value, GapTest(second, first, design, *shape).p_value, *plain]) <= ALPHA
             figures[-1] = _covers(test.interval(), truth)
         if study % STUDIES_PER_BOOTSTRAP == 0:  # a win is two intervals that do not overlap, on one test set
             resampled = population.bootstrap(cells[0], FAIRLEARNS[:3], random)

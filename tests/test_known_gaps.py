@@ -130,6 +130,14 @@ def test_less_sampling_noise_is_not_fairness(design, groups, gaps):
     assert groups == 2 or stricter_wins_by_wilcoxon.max() > 0.4
 
 
+@pytest.mark.parametrize("design", ["independent", "resplits", "fixed"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_few_rows_that_all_agree_are_no_certainty(design):
+    found = studies(Population(2, True, 500, (0.6, 0.02), (0.1, 0.1)), design, 250, np.random.default_rng(0))
+    assert found[:, :2].max() <= 0.08
+    assert found[:, -1].min() >= 0.92
+
+
 @pytest.mark.parametrize("halved", [False, True])
 def test_the_stricter_rule_wins_no_study_by_its_lesser_noise(halved, tmp_path):
     sizes, wins, measured = [1500, 800, 300, 100, 40, *[12] * 15], 0, []
@@ -297,7 +305,9 @@ def as_stored_by_0_2_0(folder, copy):
     shutil.copytree(folder, copy)
     for part in copy.glob("parts/*.parquet"):
         trials = pd.read_parquet(part)
-        new = trials.filter(regex="^(squared_gap|gap_freedom|mean_rate|sizeable|file|refit)_|^(bands|detail)$").columns
+        new = trials.filter(
+            regex="^(squared_gap|gap_freedom|gap_grain|mean_rate|sizeable|file|refit)_|^(bands|detail)$"
+        ).columns
         trials.drop(columns=new).assign(sp=9.0, floor_eo=9.0).to_parquet(part)
     blueprint = forseti_dist.open_study(copy, report=False).blueprint
     left_out = {"detail": True, "datasets": {"__all__": {"table", "reference_groups", "has_copies"}}}

@@ -27,7 +27,9 @@ _NEAR_ZERO, _WIDENING_NEAR_ZERO = 4, 1.25
 class GapTest:
     """That the first gap is smaller than the second, from their squares by repetition."""
 
-    def __init__(self, first: Floats, second: Floats, design: Design, freedom: float = 1) -> None:
+    def __init__(
+        self, first: Floats, second: Floats, design: Design, freedom: float = 1, grain: Floats | float = 0
+    ) -> None:
         both = np.array([first, second])
         is_paired = ~np.isnan(both).any(axis=0)
         both = both[:, is_paired & (is_paired[:1].all() or design.kind != "fixed")]
@@ -38,12 +40,15 @@ class GapTest:
             noise, factor = _noise(self._squares, both.var(axis=1, ddof=1), freedom), design.variance_factor(self.pairs)
             # The square is skewed, and so lies under its mean more often than not, by about the noise.
             self.median_gaps = root(self._squares + noise * min(factor, 1))
-            self._offset = freedom * noise.max() / 2 + _ROUNDING
+            # Pairs of rows tell a square. Fresh test sets add theirs up, and resplits pair up more of one table's rows.
+            hidden = grain * min(factor, 1) ** (1 if design.kind == "independent" else 2) * np.ones(2)
+            self._offset = (freedom * noise + hidden).max() / 2 + _ROUNDING
             self._roots = np.sqrt(np.maximum(self._squares, -self._offset / 2) + self._offset)
             slopes = both / (2 * self._roots[:, None])
             self._covariance = factor * np.cov(slopes)
             if design.kind == "independent":
                 self._covariance *= _allowance_for_skew(slopes[1] - slopes[0]) ** 2
+            self._covariance += np.diag(hidden * (4 * self.gaps**2 + 2 * hidden) / (2 * self._roots) ** 2)
 
     @cached_property
     def p_value(self) -> float:

@@ -27,9 +27,16 @@ class Gaps:
         self.sizes = root(cube.design.centre(self.squares))
         freedoms = [mean_of_defined(cube.values(name).ravel()) for name in gap.freedoms]
         self._freedom = float(np.fmax(np.fmin.reduce(freedoms), 1))
+        grain = mean_of_defined(np.ravel([cube.values(name) for name in gap.grains]))
+        self._grains = np.nan_to_num(gap.scaled(grain + 0 * self.sizes, cube.design.centre(self.terms[1])))
 
-    def test(self, smaller: Floats, larger: Floats) -> GapTest:
-        return GapTest(smaller, larger, self.cube.design, self._freedom)
+    def test(self, smaller: int, larger: int, repetitions: slice = slice(None)) -> GapTest:
+        first, second = self.squares[[smaller, larger], repetitions]
+        return GapTest(first, second, self.cube.design, self._freedom, self._grains[[smaller, larger]])
+
+    def test_against(self, arm: int, squares: Floats) -> GapTest:
+        """Against another's squares in the first repetitions, at about the same positive rate."""
+        return GapTest(self.squares[arm, : len(squares)], squares, self.cube.design, self._freedom, self._grains[arm])
 
     @property
     def are_missing(self) -> bool:
@@ -47,7 +54,7 @@ class Gaps:
     @cached_property
     def by_dataset(self) -> tuple[Floats, NDArray[np.bool_]]:
         """For ranking: each arm's gap, as often too high as too low, and whether it is shown to be above 0."""
-        tests = [self.test(each, each) for each in self.squares]
+        tests = [self.test(arm, arm) for arm in range(len(self.squares))]
         is_shown = [not test.p_second_has_gap > _ALPHA for test in tests]  # one repetition is taken at its word
         return np.array([test.median_gaps[0] for test in tests]), np.array(is_shown) & ~np.isnan(self.sizes)
 

@@ -152,7 +152,7 @@ def _on_gaps(
         return measured
     way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
     smaller, larger = (better, than)[::way]
-    test = gaps.test(gaps.squares[smaller, repetitions], gaps.squares[larger, repetitions])
+    test = gaps.test(smaller, larger, repetitions)
     sides, (p_shown, p_all) = measured.row["sides"], gaps.p_worst(smaller, larger, 0, repetitions)
     p_gap = np.minimum(sides * np.minimum(np.maximum(test.p_value, p_shown), p_all), 1)
     ends = (way * np.array(test.interval()))[::way]

@@ -59,7 +59,7 @@ class Tricks:
             for each in (*gaps.terms, cube.samples("balanced_accuracy") - 0.5, cube.samples("positive_rate"))
         ]
         self._reference, self._models = (Decisions(*(each[at] for each in everyone)) for at in (reference, arms))
-        self.squares = gaps.squares[arms, counted]
+        self._squares = gaps.squares[arms, counted]
         self.knows_scores = any(each is not None for each in bands)
         others = np.outer(_OTHER_RATES if self.knows_scores and len(arms) else [], np.ones(counted.stop))
         rates = np.vstack([self._reference.positive_rate, self._models.positive_rate, others])
@@ -89,11 +89,11 @@ class Tricks:
     def both(self) -> Trick:
         """Guessing from the threshold that is the hardest to beat, such as a strict one with a lottery for the rest."""
         # At the model's own rate, more skill alone makes no model fairer.
-        found = self._diluted(self._models, self._moved)._replace(surplus=np.zeros_like(self.squares))
+        found = self._diluted(self._models, self._moved)._replace(surplus=np.zeros_like(self._squares))
         for index, model in enumerate(zip(*self._models, strict=True)):
             others = self._diluted(Decisions(*model), self._elsewhere)
             squares, surplus = (np.vstack([own[index], each]) for own, each in zip(found, others, strict=True))
-            p_values = (self._design.p_above_zero(each) for each in (squares - self.squares[index], surplus))
+            p_values = (self._design.p_above_zero(each) for each in (squares - self._squares[index], surplus))
             hardest = np.argmax(np.nan_to_num(np.minimum(*p_values)))
             found.squares[index], found.surplus[index] = squares[hardest], surplus[hardest]
         return found

@@ -75,8 +75,8 @@ class Judge:
 
     def _fairest(self, contenders: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The smallest gap, and those that it is not shown to beat. Among gaps that do not show, accuracy decides."""
-        squares, test, everyone = self._gaps.squares, self._gaps.test, np.arange(len(self._cube.arms))
-        shows = [test(squares[arm], squares[arm]).p_second_has_gap <= _TIE_ALPHA for arm in contenders.index]
+        everyone = np.arange(len(self._cube.arms))
+        shows = [self._gaps.test(arm, arm).p_second_has_gap <= _TIE_ALPHA for arm in contenders.index]
         ranked = contenders.assign(gap=contenders["gap"] * shows).sort_values(
             ["gap", "accuracy"], ascending=[True, False]
         )
@@ -86,7 +86,7 @@ class Judge:
 
     def _p_fairer(self, arm: int, than: int, alpha: float) -> Floats:
         """On the gap and, if that could show it, on the worst group."""
-        on_gap = self._gaps.test(self._gaps.squares[arm], self._gaps.squares[than]).p_value
+        on_gap = self._gaps.test(arm, than).p_value
         return np.array([on_gap, self._gaps.p_worst(arm, than)[0] if on_gap <= alpha else 0])
 
     def _choose_reference(self, blueprint: Blueprint) -> int | None:
@@ -112,7 +112,7 @@ class Judge:
         tricks = Tricks(gaps, self._counts, self._stored.cells(cube, ["bands"], [reference])[0][0], reference, fairer)
 
         def p_beats(trick: Trick) -> Floats:
-            smaller = [gaps.test(*pair).p_value for pair in zip(tricks.squares, trick.squares, strict=True)]
+            smaller = [gaps.test_against(*pair).p_value for pair in zip(fairer.tolist(), trick.squares, strict=True)]
             return self._adjusted(fairer, np.minimum(smaller, cube.design.p_above_zero(trick.surplus)))
 
         guessed, moved = tricks.guessing(), tricks.moving()

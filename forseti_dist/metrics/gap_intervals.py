@@ -72,8 +72,13 @@ def _parity(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
         low, high = _range(groups, rates, tail)
         return 1 - high, 1 - low
     (accepted, rows), found = groups.terms(rates[0]), groups.positive_rate
-    errors = np.random.default_rng(0).beta(accepted + 1, rows - accepted + 1, (_DRAWS, len(rows))) - found
-    parity, reach = 1 - 2 * found.std(), 2 * np.quantile(errors.std(axis=1), 1 - 2 * tail)
+    random, overall, size = np.random.default_rng(0), accepted.sum() / rows.sum(), (_DRAWS, len(rows))
+    # Around each group's own rate, and around the common one, which is the noisier where small groups look extreme.
+    errors = (
+        random.beta(accepted + 1, rows - accepted + 1, size) - found,
+        random.binomial(rows.astype(int), overall, size) / rows,
+    )
+    parity, reach = 1 - 2 * found.std(), 2 * max(np.quantile(each.std(axis=1), 1 - tail) for each in errors)
     return max(parity - reach, 0), min(parity + reach, 1)
 
 

@@ -5,6 +5,7 @@ square is unbiased, so it is what trials store and tests average. It is negative
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,15 @@ from forseti_dist.metrics.definitions import Between, Scale
 from forseti_dist.metrics.measure import Grouping
 from forseti_dist.metrics.tally import LABELLED_RATES, Tally, mean_of_defined, rate
 
-SQUARED_GAP, MEAN_RATE, FREEDOM = GAP_PREFIXES = "squared_gap_", "mean_rate_", "gap_freedom_"
+SQUARED_GAP, MEAN_RATE, FREEDOM, GRAIN = GAP_PREFIXES = "squared_gap_", "mean_rate_", "gap_freedom_", "gap_grain_"
 # A group of this many rows has half the weight of a very large one.
 HALF_WEIGHT_ROWS = 300
+_HIDDEN = 2  # over n²: two standard errors then span the exact bound of 3 / n for n rows that all agree
 COUNTED_RATES = ("positive_rate", *LABELLED_RATES)
 _RATES = (*COUNTED_RATES, "rank")
 
 
+@cache
 def squared_gap_column(name: str, attribute: str | None) -> str:
     return f"{SQUARED_GAP}intersections" if attribute is None else f"{SQUARED_GAP}{name}_{attribute.lower()}"
 
@@ -34,9 +37,20 @@ def freedom_column(attribute: str | None) -> str:
     return FREEDOM + (attribute or "intersections").lower()
 
 
+@cache
+def grain_column(name: str, attribute: str | None) -> str:
+    """Ranks rest on the same rows as positive rates."""
+    return GRAIN + squared_gap_column(name.replace("rank", "positive_rate"), attribute).removeprefix(SQUARED_GAP)
+
+
 def gap_columns(attributes: Sequence[str]) -> list[str]:
-    squares = [squared_gap_column(name, attribute) for attribute, names in _views(attributes) for name in names]
-    return [*squares, *map(mean_rate_column, attributes), *map(freedom_column, (None, *attributes))]
+    by_rate = (
+        column(name, attribute)
+        for column in (squared_gap_column, grain_column)
+        for attribute, names in _views(attributes)
+        for name in names
+    )
+    return [*dict.fromkeys(by_rate), *map(mean_rate_column, attributes), *map(freedom_column, (None, *attributes))]
 
 
 class Gap(NamedTuple):
@@ -45,18 +59,22 @@ class Gap(NamedTuple):
     squares: tuple[str, ...]
     mean_rate: tuple[str, ...]  # one, or none for a gap in points
     freedoms: tuple[str, ...]
+    grains: tuple[str, ...]
     scale: Scale
 
     @classmethod
     def of(cls, between: Between) -> "Gap":
         _, metric, attributes = between
-        squares = tuple(squared_gap_column(name, attribute) for attribute in attributes for name in metric.rates)
+        squares, grains = (
+            tuple(column(name, attribute) for attribute in attributes for name in metric.rates)
+            for column in (squared_gap_column, grain_column)
+        )
         mean_rate = () if metric.scale == "points" else (mean_rate_column(attributes[0]),)
-        return cls(squares, mean_rate, tuple(map(freedom_column, attributes)), metric.scale)
+        return cls(squares, mean_rate, tuple(map(freedom_column, attributes)), grains, metric.scale)
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.squares + self.mean_rate + self.freedoms
+        return self.squares + self.mean_rate + self.freedoms + self.grains
 
     def terms(self, columns: Mapping[str, Floats]) -> tuple[Floats, Floats]:
         """The square in points, over all rates and attributes that have one, and the mean rate."""
@@ -92,7 +110,7 @@ def counted_gaps(joint: Tally, grouping: Grouping, squared: Tally | None = None)
         gaps, means = squared_gap(totals, rows, np.array([squares.terms(name)[0] for name in names]))
         if "rank" in names:
             gaps[-1] /= joint.total.rows[..., 0] ** 2
-        found |= _named(attribute, names, gaps, means, _freedom(rows[0]))
+        found |= _named(attribute, names, gaps, means, *_shape(rows))
     return found
 
 
@@ -116,12 +134,11 @@ class ClusteredGaps:
                 counted = self._masks.get(name, np.ones(len(pair)))
                 values = (ranks / len(ranks) if name == "rank" else accepted) * counted
                 gaps.append(_clustered(np.bincount(pair, values), np.bincount(pair, counted), unit, group))
-            squares, means, freedoms = np.transpose(gaps)
-            found |= _named(attribute, names, squares, means, freedoms[0])
+            found |= _named(attribute, names, *np.transpose(gaps))
         return found
 
 
-def _clustered(totals: NDArray, rows: NDArray, unit: Integers, group: Integers) -> tuple[Floats, Floats, Floats]:
+def _clustered(totals: NDArray, rows: NDArray, unit: Integers, group: Integers) -> tuple[Floats, ...]:
     """From the sums of each unit's rows in each group, with cluster-robust variances (Liang and Zeger 1986)."""
     size = np.maximum(np.bincount(group, rows), 1)
     mean, units = np.bincount(group, totals) / size, size**2 / np.maximum(np.bincount(group, rows**2), 1)
@@ -129,7 +146,7 @@ def _clustered(totals: NDArray, rows: NDArray, unit: Integers, group: Integers) 
     error = (totals - rows * mean[group]) * (np.sqrt(units / np.where(units > 1, units - 1, 1)) / size)[group]
     weighted = weights[group] * error
     covariance = np.square(np.bincount(unit, weighted)).sum() - np.square(weighted).sum()
-    return *_over_pairs(mean, np.bincount(group, error**2), weights, covariance), _freedom(units)
+    return *_over_pairs(mean, np.bincount(group, error**2), weights, covariance), *_shape(units)
 
 
 def _weights(rows: Floats) -> Floats:
@@ -137,17 +154,20 @@ def _weights(rows: Floats) -> Floats:
     return np.where(rows > 1, rows / (rows + HALF_WEIGHT_ROWS), 0)
 
 
-def _freedom(rows: Floats) -> Floats:
-    """The square's degrees of freedom: one less than the groups if they are even, and more if some are tiny.
+def _shape(rows: Floats) -> tuple[Floats, Floats]:
+    """What a test of the square needs to know of the groups' sizes.
 
-    It is a quadratic form M in rates with variances V. This sets its variance without a gap, tr((MV)²), against how
-    fast that grows with a gap in no particular direction, tr(MVM) / tr(M).
+    Its degrees of freedom are one less than the groups if they are even, and more if some are tiny. For a quadratic
+    form M in rates with variances V, they set its variance without a gap, tr((MV)²), against how fast that grows with
+    a gap in no particular direction, tr(MVM) / tr(M). Its grain is the square of a gap that its rows could hide by all
+    agreeing, as a few rows often do.
     """
     weights, variance = _weights(rows), 1 / np.maximum(rows, 1)
     paired, squares = weights * (weights.sum(axis=-1, keepdims=True) - weights), weights**2
     floor = ((paired**2 - squares**2) * variance**2).sum(axis=-1) + (squares * variance).sum(axis=-1) ** 2
     growth = (variance * (paired**2 + squares * (squares.sum(axis=-1, keepdims=True) - squares))).sum(axis=-1)
-    return rate(floor * paired.sum(axis=-1) ** 2, growth**2)
+    whole, grain = paired.sum(axis=-1) ** 2, 4 * (paired**2 / np.maximum(rows * (rows - 1), 1)).sum(axis=-1)
+    return rate(floor * whole, growth**2), rate(_HIDDEN * grain, whole)
 
 
 def _over_pairs(mean: Floats, variance: NDArray, weights: Floats, covariance: float = 0.0) -> tuple[Floats, Floats]:
@@ -164,9 +184,9 @@ def _views(attributes: Sequence[str]) -> Iterator[tuple[str | None, Sequence[str
     yield from ((attribute, _RATES) for attribute in attributes)
 
 
-def _named(
-    attribute: str | None, names: Sequence[str], squares: Floats, means: Floats, freedom: Floats
-) -> dict[str, Floats]:
+def _named(attribute: str | None, names: Sequence[str], *figures: Floats) -> dict[str, Floats]:
+    squares, means, freedoms, grains = figures
     found = {squared_gap_column(name, attribute): square for name, square in zip(names, squares, strict=True)}
-    found[freedom_column(attribute)] = freedom
+    found |= {grain_column(name, attribute): grain for name, grain in zip(names[:3], grains, strict=False)}
+    found[freedom_column(attribute)] = freedoms[0]
     return found if attribute is None else found | {mean_rate_column(attribute): means[0]}
