@@ -13,7 +13,7 @@ from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED, Blueprint, DatasetR
 from forseti_dist.data.groups import reference_group, references_note
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, SIZEABLE_PREFIX, metrics_between
-from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, metrics_and_floors
+from forseti_dist.metrics.floors import STUDY_DRAWS, error_rate_floors, fair_counts
 from forseti_dist.metrics.gaps import counted_gaps
 from forseti_dist.metrics.measure import Grouping, metrics_of, sizeable_metrics
 from forseti_dist.metrics.tally import Tally
@@ -103,4 +103,4 @@ def _recounted(
     if repetition >= MOST_REPETITIONS_COUNTED:
         return found | {FLOOR_PREFIX + name: np.full(len(counts), np.nan) for name in by_label}
     if_fair = [fair_counts(each, STUDY_DRAWS, random_stream(repetition)) for each in counts]
-    return found | metrics_and_floors(joint.sums[:, :, None], if_fair, grouping, by_label)
+    return found | error_rate_floors(joint.sums, if_fair, grouping)

@@ -20,7 +20,6 @@ from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, metrics_and_fl
 from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps
 from forseti_dist.metrics.measure import Audience, counts_of, interval, midranks, sizeable_metrics
 from forseti_dist.metrics.tally import Tally
-from forseti_dist.seeds import random_stream
 
 _MOST_ROWS_REGROUPED = 2000
 
@@ -51,6 +50,8 @@ class Bench:
         self._test, self._threads = (test := rows.table.take(positions)), threads
         self._audience = audience = Audience(test.label, test.sensitive, STUDY_DRAWS, random, references)
         self._sampled, self._regrouped = self._in_other_groups(random)
+        # Each model's floors start from the same state, so that they do not depend on the other models.
+        self._random, self._state = random, random.get_state(legacy=False)
         self._clustered = None
         if rows.unit is not None:
             self._clustered = ClusteredGaps(test.label, audience.group, audience.grouping, rows.unit[positions])
@@ -81,11 +82,12 @@ class Bench:
             row |= {name: float(gap) for name, gap in self._clustered.of(accepted, ranks).items()}
         tally = audience.tally_of(audience.sums_by_cell([accepted.astype(float), ranks]))
         counts = counts_of(tally)
+        self._random.set_state(self._state)
         return Scored(
             row | {"counts": counts.ravel().tolist()},
             tally,
             np.bincount(audience.cell, ranks**2, cells).reshape(-1, 2).T,
-            fair_counts(counts, STUDY_DRAWS, random_stream(seed)),
+            fair_counts(counts, STUDY_DRAWS, self._random),
             accepted,
         )
 

@@ -1,11 +1,11 @@
 """What chance alone gives: decisions that are fair by construction, on the same groups."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from forseti_dist.data.table import Floats, Integers
-from forseti_dist.metrics.definitions import FLOOR_PREFIX, metrics_between
+from forseti_dist.metrics.definitions import FLOOR_PREFIX, PERFORMANCE, metrics_between
 from forseti_dist.metrics.measure import Grouping, metrics_of
 from forseti_dist.metrics.tally import Tally
 
@@ -17,23 +17,36 @@ def fair_counts(counts: Integers, draws: int, random: np.random.RandomState) -> 
     """[draw, group, (tn, fp, fn, tp)] of a model that has this one's overall error rates in every group."""
     accepted = counts[:, 1::2]
     rows, drawn = counts[:, 0::2] + accepted, np.empty((draws, *counts.shape), np.int64)
-    drawn[..., 1::2] = random.binomial(rows, accepted.sum(0) / np.maximum(rows.sum(0), 1), (draws, *rows.shape))
+    rates = accepted.sum(axis=0) / np.maximum(rows.sum(axis=0), 1)
+    # A cell's draws follow each other, which spares NumPy setting up its distribution again.
+    drawn[..., 1::2] = random.binomial(rows[..., None], rates[:, None], (*rows.shape, draws)).transpose(2, 0, 1)
     drawn[..., 0::2] = rows - drawn[..., 1::2]
     return drawn
 
 
-def metrics_and_floors(
-    sums: Floats, if_fair: Sequence[Integers], grouping: Grouping, only: Collection[str] | None = None
-) -> dict[str, Floats]:
-    """From [6, model, the real order and then each shuffle, group], and each model's `fair_counts` for error rates."""
-    shuffled, between = sums.shape[2], metrics_between(grouping.attributes)
-    dealt = metrics_of(Tally(np.concatenate([sums, Tally.of_counts(np.array(if_fair)).sums], axis=2)), grouping, only)
-    found = {name: values[:, 0] for name, values in dealt.items()}
-    for name in (name for name in dealt if name in between):
-        by_chance = dealt[name][:, shuffled:] if between[name].metric.uses_labels else dealt[name][:, 1:shuffled]
-        if by_chance.size:  # summed in order, so that the last digit does not depend on how many models there are
-            found[FLOOR_PREFIX + name] = by_chance.cumsum(axis=1)[:, -1] / by_chance.shape[1]
-    return found
+def error_rate_floors(real: Floats, if_fair: Sequence[Integers], grouping: Grouping) -> dict[str, Floats]:
+    """The metrics that compare error rates and their floors, from [6, model, group] and each model's `fair_counts`."""
+    sums = np.concatenate([real[:, :, None], Tally.of_counts(np.array(if_fair)).sums], axis=2)
+    return _with_floors(metrics_of(Tally(sums), grouping, _names(grouping.attributes, True)))
+
+
+def metrics_and_floors(sums: Floats, if_fair: Sequence[Integers], grouping: Grouping) -> dict[str, Floats]:
+    """All of them, from [6, model, the real order and then each shuffle, group]."""
+    found = metrics_of(Tally(real := sums[:, :, 0]), grouping, PERFORMANCE) | error_rate_floors(real, if_fair, grouping)
+    found |= _with_floors(metrics_of(Tally(sums), grouping, _names(grouping.attributes, False)))
+    between = metrics_between(grouping.attributes)
+    return {name: found[name] for name in (*PERFORMANCE, *between, *(FLOOR_PREFIX + name for name in between))}
+
+
+def _names(attributes: tuple[str, ...], uses_labels: bool) -> set[str]:
+    return {name for name, each in metrics_between(attributes).items() if each.metric.uses_labels == uses_labels}
+
+
+def _with_floors(dealt: dict[str, Floats]) -> dict[str, Floats]:
+    """Summed in order, so that the last digit does not depend on how many models there are."""
+    values = np.array(list(dealt.values()))
+    floors = values[..., 1:].cumsum(axis=-1)[..., -1] / (values.shape[-1] - 1)
+    return dict(zip([*dealt, *(FLOOR_PREFIX + name for name in dealt)], [*values[..., 0], *floors], strict=True))
 
 
 def dealt_sums(cell_rows: Integers, values: Floats) -> Floats:
