@@ -13,15 +13,15 @@ _VALUES_LOOKED_AT = 40
 
 def at_common_precision(values: Floats) -> Floats:
     """[arm, repetition], all rounded to float32 if some arm's were saved as that, in binary or as text."""
-    if not any(_is_single(each) or _is_single_as_text(each) for each in values[:, :_VALUES_LOOKED_AT]):
-        return values
-    return _rounded(values)
+    first = np.nan_to_num(values[:, :_VALUES_LOOKED_AT])
+    return _rounded(values) if _are_single(first).any() or _is_any_single_as_text(first) else values
 
 
 def differences(first: Floats, second: Floats) -> Floats:
     scale = np.fmax.reduce(np.fmax(np.abs(first), np.abs(second)), initial=0)
     found = (first - second).round(_SIGNIFICANT_DIGITS - math.ceil(math.log10(scale or 1)))
-    if _is_single(np.append(first[:_VALUES_LOOKED_AT], second[:_VALUES_LOOKED_AT])):
+    looked_at = np.concatenate([first[:_VALUES_LOOKED_AT], second[:_VALUES_LOOKED_AT]])
+    if _are_single(looked_at[~np.isnan(looked_at)]):
         differing = np.flatnonzero(np.abs(found) > 0)
         errors = _SINGLE_ERROR * (np.abs(first) + np.abs(second))
         found[differing] = np.copysign(_tied(np.abs(found[differing]), errors[differing]), found[differing])
@@ -48,17 +48,16 @@ def _rounded(values: Floats) -> Floats:
         return values.astype(np.float32).astype(float)
 
 
-def _is_single(values: Floats) -> bool:
-    """Numbers such as 3 and 0.25 are exact in any precision, and so tell nothing."""
-    values = values[~np.isnan(values)]
-    return bool((_rounded(values) == values).all() and (np.frexp(values)[0] * 2**18 % 1).any() and (values % 1).any())
+def _are_single(values: Floats) -> np.ndarray:
+    """Along the last axis. Numbers such as 3 and 0.25 are exact in any precision, and so tell nothing."""
+    if not (are_exact := (_rounded(values) == values).all(axis=-1)).any():
+        return are_exact
+    return are_exact & (np.frexp(values)[0] * 2**18 % 1).any(axis=-1) & (values % 1).any(axis=-1)
 
 
-def _is_single_as_text(values: Floats) -> bool:
-    """Each is the shortest text of a float32, and some need its last digits."""
-    values = values[~np.isnan(values)]
-    if not all(float(f"{value:.9g}") == value for value in values) or all(
-        float(f"{value:.7g}") == value for value in values
-    ):
-        return False
-    return all(float(str(np.float32(value))) == value for value in values)
+def _is_any_single_as_text(rows: Floats) -> bool:
+    """Whether a row's values are each the shortest text of a float32, and some need more than seven digits."""
+    seventh_digit = 10 ** (np.floor(np.log10(np.abs(rows) + (rows == 0))) - 6)
+    beyond = np.abs(rows / seventh_digit - np.rint(rows / seventh_digit)) * 100  # in units of the ninth digit
+    could_be = (beyond > 0.5).any(axis=1) & (np.abs(beyond - np.rint(beyond)) < 1e-3).all(axis=1)
+    return any((row.astype(np.float32).astype(str).astype(float) == row).all() for row in rows[could_be])
