@@ -75,9 +75,7 @@ def rerun_needed(study: Study) -> str:
         "compare with the reference at other thresholds": study.verdicts["diluted_gap"].notna().any(),
         "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
         "allow for rows that belong together": any(each.has_units for each in blueprint.datasets),
-        "test against other training rows and average over fits": any(
-            each.design == "fixed" for each in blueprint.datasets
-        ),
+        "allow for the luck of the training rows": any(each.design == "fixed" for each in blueprint.datasets),
         "look for copied rows": any(each.sha256 for each in blueprint.datasets),
     }
     wanted = [reason for reason, holds in reasons.items() if holds]
