@@ -18,7 +18,8 @@ from forseti_dist.explaining.pieces import Piece, plan_pieces
 from forseti_dist.explaining.tasks import PendingPieces
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.schema import Job
-from forseti_dist.plan import Pending, PlannedData, details_needed, plan
+from forseti_dist.pending import Pending
+from forseti_dist.plan import PlannedData, details_needed, plan
 from forseti_dist.provenance import record_job
 from forseti_dist.report.progress import announce, progress_bar
 from forseti_dist.software import versions

@@ -12,7 +12,8 @@ from forseti_dist import InputError
 from forseti_dist.analysis.fronts import staircase
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.schema import Job
-from forseti_dist.plan import Pending, plan
+from forseti_dist.pending import Pending
+from forseti_dist.plan import plan
 
 
 def arms(job, **model):

@@ -23,7 +23,8 @@ from forseti_dist.learners import parse_learner
 from forseti_dist.learners.base import Rows
 from forseti_dist.metrics import group_rates
 from forseti_dist.models import FairBayesianNetwork, FairForestClassifier
-from forseti_dist.plan import Pending, plan
+from forseti_dist.pending import Pending
+from forseti_dist.plan import plan
 
 REPETITIONS = 3
 

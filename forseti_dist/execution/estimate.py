@@ -12,7 +12,8 @@ from forseti_dist.errors import counted
 from forseti_dist.execution.limits import interrupting
 from forseti_dist.job.schema import Job
 from forseti_dist.kinds.evaluate import evaluate
-from forseti_dist.plan import Pending, PlannedData, Unit, details_needed
+from forseti_dist.pending import Pending
+from forseti_dist.plan import PlannedData, Unit, details_needed
 from forseti_dist.store import Store
 from forseti_dist.threads import cores
 

@@ -6,7 +6,8 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from forseti_dist.cluster.pools import InProcessPool, Pool, Work
-from forseti_dist.plan import Pending, PlannedData
+from forseti_dist.pending import Pending
+from forseti_dist.plan import PlannedData
 
 _MOST_TRIALS, _MOST_CELLS = 300, 20_000_000
 _MOST_SECONDS = 2.0  # about what Ray takes to start and stop

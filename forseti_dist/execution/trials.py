@@ -8,7 +8,8 @@ from forseti_dist.cluster.batching import stream
 from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
 from forseti_dist.execution.worker import Assignment, Delivery, work
 from forseti_dist.kinds.evaluate import Outcome
-from forseti_dist.plan import Pending, PlainUnit, PlannedData, Unit
+from forseti_dist.pending import Pending
+from forseti_dist.plan import PlainUnit, PlannedData, Unit
 
 FAILURES_TO_GIVE_UP = 20
 _FAILURES_EACH_IF_ALL_FAIL = 3

@@ -67,5 +67,8 @@ class External(Learner):
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted:
         from forseti_dist.learners.external.calls import FittedExternal
+        from forseti_dist.learners.external.cores import keep_to_share
 
-        return FittedExternal.of(self.prototype.fresh(), train.table, seed, **dict(self.options))
+        return FittedExternal.of(
+            keep_to_share(self.prototype.fresh(), threads), train.table, seed, **dict(self.options)
+        )
