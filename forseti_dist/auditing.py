@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,17 @@ from forseti_dist.data.groups import reference_groups, references_note, small_gr
 from forseti_dist.data.labels import THRESHOLD, as_scores, favourable_decisions, threshold_for
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
+from forseti_dist.data.spelling import folded
 from forseti_dist.data.table import Column, Floats
+from forseti_dist.data.vocabulary import suggests_harm
 from forseti_dist.errors import InputError, Unsettled
 from forseti_dist.metrics.predictions import Predictions
 from forseti_dist.report.writing import write_report
 from forseti_dist.software import versions
 from forseti_dist.spec import dotted, validated
 from forseti_dist.store import Store, open_store
+
+_LOW_LABELS = ("0", "-1", "false", "no")  # a score is usually that of the other
 
 
 def audit(
@@ -34,7 +37,7 @@ def audit(
     score: str | None = None,
     decision: str | None = None,
     threshold: float | None = None,
-    lower_is_favourable: bool = False,
+    lower_is_favourable: bool | None = None,
     draws: int = 1000,
     reference: Any = None,
     all_groups: bool = False,
@@ -51,7 +54,8 @@ def audit(
         score: The column with each row's probability of the favourable outcome.
         decision: Or the column of predicted labels.
         threshold: A score from this up is a favourable decision; by default 0.5. With one, scores may have any scale.
-        lower_is_favourable: The score is a risk: one below the threshold is a favourable decision.
+        lower_is_favourable: The score is a risk: one below the threshold is a favourable decision. False
+            insists that it is none, even if it runs against the labels.
         draws: Resamples and permutations, or 0 for no intervals and tests.
         reference: By attribute, the group that gaps are measured from. By default it is the commonest known one.
         all_groups: Let every group count in the gaps, also one that is too small beside the others.
@@ -66,16 +70,12 @@ def audit(
     recipe = validated(Recipe, {"label": label, "sensitive": sensitive, **data}, "audit")
     try:
         predictions, notes = _read(
-            table, recipe, str(score or decision), score is None, threshold, lower_is_favourable, reference
+            table, recipe, str(score or decision), score is None, threshold, lower_is_favourable, reference, all_groups
         )
     except Unsettled as error:
         raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
-    predictions = replace(predictions, all_groups=all_groups)
     metrics = predictions.metrics_table(draws)
-    cautions = [
-        *small_groups(predictions.sensitive),
-        *predictions.cautions(dict(zip(metrics["metric"], metrics["value"], strict=True))["auc"]),
-    ]
+    cautions = [*small_groups(predictions.sensitive), *predictions.cautions()]
     for message in cautions:
         warnings.warn(message, stacklevel=2)
     found = Audit(
@@ -110,8 +110,9 @@ def _read(
     column: str,
     is_decision: bool,
     threshold: float | None,
-    is_risk: bool,
+    is_risk: bool | None,
     reference: Any,
+    all_groups: bool,
 ) -> tuple[Predictions, list[str]]:
     sheet = read_sheet(table, recipe, [recipe.label or "", column, *(recipe.sensitive or ())])
     sheet.notes.insert(0, sheet.description())
@@ -125,7 +126,7 @@ def _read(
         predicted = preparation.column(name, "numbers" if labels.levels is None else "categories")
         score, cut = favourable_decisions(predicted, labels, positive), THRESHOLD
     else:
-        score, cut = _scores(preparation, name, labels, positive, threshold, is_risk)
+        score, cut = _scores(preparation, name, labels, positive, threshold, bool(is_risk))
     rule = ""
     if is_risk or (not is_decision and (threshold is not None or ((score != 0) & (score != 1)).any())):
         given = THRESHOLD if threshold is None else threshold
@@ -133,8 +134,17 @@ def _read(
     sheet.notes.append(f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows{rule}.")
     references = reference_groups(grouped.sensitive, reference)
     sheet.notes.append(references_note(references))
-    predictions = Predictions(grouped.label, preparation.is_labelled(), grouped.sensitive, references, score, cut)
-    return replace(predictions, features=preparation.features() if recipe.features else ()), sheet.notes
+    is_labelled, features = preparation.is_labelled(), preparation.features() if recipe.features else ()
+    predictions = Predictions(
+        grouped.label, is_labelled, grouped.sensitive, references, score, cut, features, all_groups
+    )
+    may_be_risk = suggests_harm(name) or suggests_harm(labels.name) or folded(str(positive.equals)) in _LOW_LABELS
+    if is_risk is None and not is_decision and may_be_risk and predictions.runs_against_labels:
+        raise InputError(
+            f"{name!r} is higher where {labels.name!r} is unfavourable, so it seems to be a risk. Say "
+            "--lower-is-favourable (lower_is_favourable=True), or if it is none, --higher-is-favourable (False)."
+        )
+    return predictions, sheet.notes
 
 
 def _scores(

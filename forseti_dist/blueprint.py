@@ -29,6 +29,7 @@ class ArmRecord(BaseModel):
     is_added: bool = False  # by us, for the verdicts
     is_unconstrained: bool = False
     is_reference: bool = False
+    only_attribute: str | None = None  # if it predicts from just one of the sensitive attributes
     selection: Selection | None = None  # with `select` written out as labels
 
     @property

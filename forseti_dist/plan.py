@@ -21,6 +21,7 @@ from forseti_dist.job.sweeps import setting_name
 from forseti_dist.learners import Learner, model_identity, model_settings
 from forseti_dist.metrics.definitions import metrics_between
 from forseti_dist.seeds import digest, random_stream, seed_of
+from forseti_dist.software import versions
 
 if TYPE_CHECKING:
     from forseti_dist.data.loading import Loaded
@@ -111,8 +112,15 @@ def plan(job: Job) -> tuple[Blueprint, list[PlannedData]]:
         cuts.append(cut)
     for record, first in zip(records, first_sharing(cuts), strict=True):
         record.table = records[first].name
-    blueprint = Blueprint(questions=job.questions(), datasets=records, arms=_arms(job), repetitions=job.repetitions)
-    return blueprint.model_copy(update={"seed": job.seed, "detail": WITH_GAPS}), planned
+    return Blueprint(
+        questions=job.questions(),
+        datasets=records,
+        arms=_arms(job),
+        repetitions=job.repetitions,
+        seed=job.seed,
+        detail=WITH_GAPS,
+        versions=versions() | {name: found for arm in job.arms for name, found in arm.learner.libraries().items()},
+    ), planned
 
 
 def details_needed(planned: Iterable[PlannedData]) -> dict[str, int]:
@@ -138,6 +146,7 @@ def _arms(job: Job) -> list[ArmRecord]:
             is_added=model not in job.models,
             is_unconstrained=learner.is_unconstrained,
             is_reference=learner.is_reference,
+            only_attribute=learner.only_attribute,
         )
         for model, parameters, learner in job.arms
     ]

@@ -22,7 +22,6 @@ from forseti_dist.pending import Pending
 from forseti_dist.plan import PlannedData, details_needed, plan
 from forseti_dist.provenance import record_job
 from forseti_dist.report.progress import announce, progress_bar
-from forseti_dist.software import versions
 from forseti_dist.store import look_into, open_store
 
 if TYPE_CHECKING:
@@ -119,7 +118,6 @@ def prepare(document: JobDocument) -> tuple[Job, Blueprint, list[PlannedData], l
         pieces = plan_pieces(checked, blueprint, planned)
     except Unsettled as error:
         raise document.error([(error.place, str(error))]) from None
-    blueprint.versions = versions()
     return checked, blueprint, planned, pieces
 
 

@@ -13,6 +13,7 @@ from forseti_dist.data import frames
 from forseti_dist.data.binning import encode, network_bins
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.data.table import Column, Table
+from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.fronts import merge
 from forseti_dist.explain.core.importance import permutation_importance
 from forseti_dist.explain.core.neighbours import Neighbours
@@ -180,18 +181,20 @@ def test_shortcuts_keep_the_models_scores_decisions_and_ties(learner):
 
 def test_flips_do_not_depend_on_the_memory_limit(study, monkeypatch):
     model, _, test = study
-    whole = flips(model.score, test, "race", FAVOURABLE)
+    whole = flips(Answers.alike(model.score), test, "race", FAVOURABLE)
     monkeypatch.setattr("forseti_dist.explain.core.recourse.MOST_SCORES_AT_ONCE", 100)
     assert whole.flipped.any()
-    assert same(whole, flips(model.score, test, "race", FAVOURABLE))
+    assert same(whole, flips(Answers.alike(model.score), test, "race", FAVOURABLE))
 
 
 def test_importance_does_not_depend_on_the_other_columns_or_the_memory_limit(study, monkeypatch):
     model, _, test = study
-    every = permutation_importance(model.score, test, ["auc", "kl_gender"], 5, 0)
+    every = permutation_importance(Answers.alike(model.score), test, ["auc", "kl_gender"], 5, 0)
     monkeypatch.setattr("forseti_dist.explain.core.importance.MOST_SCORES_AT_ONCE", 2 * len(test.label))
     monkeypatch.setattr("forseti_dist.explain.core.importance._MOST_SETS_KEPT", 3)
-    some = permutation_importance(model.score, test, ["auc", "kl_gender"], 5, 0, columns=["gender", "x2"])
+    some = permutation_importance(
+        Answers.alike(model.score), test, ["auc", "kl_gender"], 5, 0, columns=["gender", "x2"]
+    )
     np.testing.assert_array_equal(some.importance, every.importance[:, [4, 1]])
 
 

@@ -170,8 +170,8 @@ def test_the_shortcut_through_a_pipeline_changes_no_score(joined, model, is_shor
     X = X.assign(race=X["race"].where(X.index < 500, "unseen"))
     monkeypatch.setattr("forseti_dist.explain.api.subject.as_additive", lambda *_: None)
     encoded = Subject(model, X, "X", "yes", None).encode()
-    assert isinstance(encoded.score.build, Preprocessor) == is_shortened
-    np.testing.assert_allclose(encoded.score(encoded.rows), model.predict_proba(X)[:, 1], atol=1e-14)
+    assert isinstance(encoded.answers.probability.build, Preprocessor) == is_shortened
+    np.testing.assert_allclose(encoded.answers.probability(encoded.rows), model.predict_proba(X)[:, 1], atol=1e-14)
 
 
 def imputed(*steps):
@@ -200,7 +200,7 @@ def test_a_logistic_regression_is_a_sum_only_where_that_is_true(joined, model, i
     X = X.assign(grade=X["grade"].where(X["x2"] > 0), x1=X["x1"].where(X["x3"] > 0), x4=X["x4"].round().astype("int8"))
     model.fit(X, y)
     X = X.assign(race=X["race"].where(X.index < 500, "unseen"), x2=X["x2"].where(X.index != 99, 1e30))
-    assert isinstance(Subject(model, X, "X", positive, None).encode().score, AdditiveScore) == is_a_sum
+    assert isinstance(Subject(model, X, "X", positive, None).encode().answers.score, AdditiveScore) == is_a_sum
     for column, values in (("x2", [-7, 60, np.nan]), ("x1", [np.nan]), ("grade", ["a", "new"])):
         curves = explain.ice(model, X, column, values=values, positive=positive).individual
         for position, value in enumerate(values):
@@ -212,7 +212,7 @@ def test_categorical_naive_bayes_is_a_sum_of_its_codes(joined):
     X, y = joined
     codes = OrdinalEncoder(dtype=int).set_output(transform="pandas").fit_transform(X[TEXTS])
     for model, rows in ((make_pipeline(OrdinalEncoder(), CategoricalNB()), X[TEXTS]), (CategoricalNB(), codes)):
-        assert isinstance(Subject(model.fit(rows, y), rows, "X", "no", None).encode().score, AdditiveScore)
+        assert isinstance(Subject(model.fit(rows, y), rows, "X", "no", None).encode().answers.score, AdditiveScore)
         for value, scores in explain.ice(model, rows, "grade", positive="no").individual.items():
             np.testing.assert_allclose(scores, model.predict_proba(rows.assign(grade=value))[:, 0], atol=1e-12)
     between = explain.ice(model, codes, "grade", values=[1.5], positive="no").individual[1.5]

@@ -2,9 +2,10 @@
 
 import atexit
 import gc
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from forseti_dist.cli import clusters, reference, reports, studies, tables
 
@@ -17,6 +18,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of an option that is given twice, the last would win in silence."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                ctx.fail(f"{' or '.join(option.opts + option.secondary_opts)} can be given only once.")
+        return super().parse_args(ctx, args)
 
 
 def _show_version(wanted: bool) -> None:
@@ -41,6 +52,6 @@ for command in (
     *(studies.run, tables.init, tables.audit, studies.compare, reports.report),
     *(clusters.submit, clusters.status, clusters.logs, clusters.stop, clusters.fetch),
 ):
-    app.command()(command)
-app.command("list")(reference.list_)
-app.command()(reference.schema)
+    app.command(cls=_Command)(command)
+app.command("list", cls=_Command)(reference.list_)
+app.command(cls=_Command)(reference.schema)

@@ -1,12 +1,15 @@
 """`forseti init` and `audit`, which take a table of the user's own."""
 
 import shlex
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from forseti_dist.cli.shared import exit_codes, overrides, show_report_path
+from forseti_dist.errors import InputError
 
 DataSettings = Annotated[
     list[str] | None,
@@ -29,13 +32,28 @@ def init(
         from forseti_dist import starter
         from forseti_dist.report.console import console, printable
 
-        started = starter.init(table, out, **_data_keys(settings, positive, label=label, sensitive=sensitive))
+        started = starter.init(
+            table,
+            out,
+            _ask if sys.stdin.isatty() else None,
+            **_data_keys(settings, positive, label=label, sensitive=sensitive),
+        )
         lines = [*started.profile, ""]
         lines += [f"{key}: {started.data[key]}  ({remark})" for key, remark in started.remarks.items()]
         lines += [f"Left out {name!r}, which {why}." for name, why in started.dropped.items() if why]
         lines += ["", f"Wrote {started.path}, which editors check against {started.schema}."]
-        lines += [f"Next: forseti run {shlex.quote(str(started.path))}"]
+        first = "say in it which outcome is `positive`, then " * (started.data["positive"] == starter.UNCHOSEN)
+        lines += [f"Next: {first}forseti run {shlex.quote(str(started.path))}"]
         console().print("\n".join(map(printable, lines)), soft_wrap=True)
+
+
+def _ask(question: str, choices: Sequence[str]) -> str:
+    from forseti_dist.data.spelling import spelled_as
+    from forseti_dist.report.console import printable
+
+    while (chosen := spelled_as(typer.prompt(printable(f"{question} ({', '.join(choices)})")), choices)) is None:
+        typer.echo("Type one of those.")
+    return chosen
 
 
 def audit(
@@ -46,7 +64,9 @@ def audit(
     score: Annotated[str | None, typer.Option(help="The column of scores for the favourable outcome.")] = None,
     decision: Annotated[str | None, typer.Option(help="Or the column of predicted labels.")] = None,
     threshold: Annotated[float | None, typer.Option(help="Scores from this up are favourable.  [default: 0.5]")] = None,
-    lower_is_favourable: Annotated[bool, typer.Option("--lower-is-favourable", help="The score is a risk.")] = False,
+    lower_is_favourable: Annotated[
+        bool | None, typer.Option("--lower-is-favourable/--higher-is-favourable", help="Whether the score is a risk.")
+    ] = None,
     feature: Annotated[list[str] | None, typer.Option(help="A column for consistency; repeat for more.")] = None,
     draws: Annotated[int, typer.Option(help="Resamples and permutations; 0 for no intervals or tests.")] = 1000,
     reference: Annotated[
@@ -81,8 +101,6 @@ def audit(
 
 
 def _reference_groups(given: list[str]) -> dict[str, str]:
-    from forseti_dist.errors import InputError
-
     found: dict[str, str] = {}
     for column, equals, group in (each.partition("=") for each in given):
         if not equals or found.setdefault(column, group) != group:
@@ -97,6 +115,9 @@ def _data_keys(settings: list[str] | None, positive: list[str] | None, **options
 
     options["positive"] = positive[0] if positive and len(positive) == 1 else positive
     changes = {key.removeprefix("data."): value for key, value in overrides(settings).items()}
-    document = JobDocument.read({key: value for key, value in options.items() if value}, changes)
+    options = {key: value for key, value in options.items() if value}
+    if twice := [key for key in changes if key in options]:
+        raise InputError(f"{twice[0]} is given both as an option and by --set. Give it once.")
+    document = JobDocument.read(options, changes)
     document.validate(Recipe)
     return document.content

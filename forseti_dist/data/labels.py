@@ -1,29 +1,42 @@
 """Which rows have the favourable outcome, and which get it from someone's predictions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from forseti_dist.data.conditions import Condition, as_stored, level_of
+from forseti_dist.data.privacy import listed
 from forseti_dist.data.spelling import folded, level_name
 from forseti_dist.data.table import Bytes, Column, Floats
+from forseti_dist.data.vocabulary import suggests_harm
 from forseti_dist.errors import InputError, some_of
 
 _IMPLYING = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
 THRESHOLD = 0.5
+UNCHOSEN = "CHOOSE"  # where `forseti init` found no evidence
 
 
 def favourable(label: Column, positive: Condition | None) -> tuple[Bytes, Condition]:
-    """Each row's outcome, and the condition for it. Only 0/1, -1/1 and true/false imply one."""
+    """Each row's outcome, and the condition for it.
+
+    Only 0/1, -1/1 and true/false imply one, and not under a name that suggests harm.
+    """
     if positive is None or positive.equals is not None:
         levels = _occurring(label)
         if len(levels) > 2:
             raise InputError(
-                f"{label.name} should have two labels, but has {len(levels):,}: {some_of(levels)}. Make two of them, "
+                f"{label.name} should have two labels, but has {len(levels):,}: {listed(label)}. Make two of them, "
                 "as a job's `positive` does with a list of favourable values or a threshold such as {above: 10}. "
                 "Its `missing` and `where` leave rows out."
             )
+        question = f"say which of the labels {some_of(levels)} is the favourable one, with `positive`"
+        if positive is not None and positive.equals == UNCHOSEN and UNCHOSEN not in levels:
+            raise InputError(question)
         if positive is None:
             if not any(pair.issuperset(map(folded, levels)) for pair in _IMPLYING):
-                raise InputError(f"say which of the labels {some_of(levels)} is the favourable one, with `positive`")
+                raise InputError(question)
+            if suggests_harm(label.name):
+                raise InputError(f"{label.name!r} may name a harm, so {question}. It is the one that people want.")
             positive = Condition(equals="true" if folded(levels[0]) in _IMPLYING[2] else "1")
             if level_of(positive.equals, levels) is None:
                 return np.zeros(len(label.values), np.uint8), positive
@@ -43,10 +56,11 @@ def favourable_decisions(predicted: Column, label: Column, positive: Condition) 
     as_label = [level_of(level, known) for level in predicted.levels]
     foreign = [level for level, found in zip(predicted.levels, as_label, strict=True) if found is None]
     if len(foreign) > (len(set(map(folded, known))) < 2):
+        codes = np.where(np.array([found is None for found in as_label]).take(predicted.values), predicted.values, -1)
         raise InputError(
-            f"{predicted.name} should be probabilities as floats, booleans, or the labels {some_of(label.levels)}, "
-            f"but holds {some_of(foreign)}. If higher numbers are more favourable, as with 0 and 1, give it as the "
-            "score, with a threshold."
+            f"{predicted.name} should be probabilities as floats, booleans, or the labels {labels_listed(label)}, "
+            f"but holds {listed(replace(predicted, values=codes))}. If higher numbers are more favourable, as with 0 "
+            "and 1, give it as the score, with a threshold."
         )
     is_favourable = positive.holds(Column(label.name, np.arange(len(known)), known))
     return np.array([found is not None and is_favourable[known.index(found)] for found in as_label], float).take(
@@ -108,6 +122,11 @@ def threshold_for(score: Column, threshold: float | None) -> float:
             f"the threshold should be on the scale of {score.name}, from {low:g} to {high:g}, not {threshold}"
         )
     return THRESHOLD if threshold is None else as_stored(threshold, score.values)
+
+
+def labels_listed(label: Column) -> str:
+    """Two labels are nobody's secret, even in a small table."""
+    return some_of(levels) if len(levels := _occurring(label)) <= 2 else listed(label)
 
 
 def _occurring(column: Column) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.splits import Split, Splittable
-from forseti_dist.data.suspects import suspects
+from forseti_dist.data.suspects import protected_features, suspects
 from forseti_dist.data.table import Column, Integers, Table
 from forseti_dist.errors import Unsettled, counted, some_of
 from forseti_dist.seeds import random_stream
@@ -61,6 +61,12 @@ def load(
 
     doubts = suspects(table, preparation.cells.dates)
     warnings = [f"{name!r} {why}. If so, list it under `drop`." for name, why in doubts.items()]
+    warnings += [
+        f"{name!r} {why}, so it is left out. To use it, list it under `features`."
+        for name, why in preparation.personal.items()
+    ]
+    if published_rows is None and not recipe.features:
+        warnings += protected_features(table)
     if in_test is not None:
         _require_alike(table, in_test)
         if unit is not None and (shared := len(np.intersect1d(unit[in_test], unit[~in_test]))):

@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from forseti_dist.data.cells import Cells, Want
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files.sheet import Sheet
-from forseti_dist.data.labels import favourable
+from forseti_dist.data.labels import favourable, labels_listed
+from forseti_dist.data.personal import personal_by_name, personal_by_values
+from forseti_dist.data.privacy import listed
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.table import Column, Table, intersect
@@ -48,6 +50,7 @@ class Preparation:
         for name in recipe.missing.keys() - {"*"}:
             sheet.find(name, "missing", name)
         self._last_label: Column | None = None
+        self.personal: dict[str, str] = {}  # the columns that are no features for that reason, and why
         if not keeps_unlabelled:
             sheet.keep(self.is_labelled(), "without a label")
         self._filter_rows()
@@ -83,11 +86,10 @@ class Preparation:
         if label.all() or not label.any():
             found = "every" if label.any() else "no"
             raise Unsettled(f"{self._label!r} is {positive} in {found} row, so there is only one class", "label")
-        others = (
-            some_of((column.levels or ())[code] for code in np.unique(column.values[label == 0]))
-            if column.levels
-            else ""
-        )
+        others = ""
+        if column.levels:
+            refused = column.take(np.flatnonzero(label == 0))
+            others = labels_listed(refused) if len(column.levels) == 2 else listed(refused)
         share = (
             f"in {label.mean():.1%} of the {'' if is_labelled.all() else 'labelled '}rows."
             + f" Unfavourable: {others}." * bool(others)
@@ -110,8 +112,19 @@ class Preparation:
             names = [self.sheet.find(name, "features", index) for index, name in enumerate(self._recipe.features)]
         features = []
         for name in (name for name in names if name not in taken):
-            features.append(self.column(name))
+            if self._recipe.features or name in (*self._categories, *self._groups):
+                features.append(self.column(name))
+            elif why := personal_by_name(name, self.sheet.values(name)) or personal_by_values(
+                column := self.column(name)
+            ):
+                self.personal[name] = why
+            else:
+                features.append(column)
             del self.sheet.columns[name]  # the text is as large as the numbers
+        if self.personal:
+            self.notes.append(
+                f"Left out {counted(len(self.personal), 'personal column')}: {some_of(self.personal, 20)}."
+            )
         if constant := [column.name for column in features if _is_constant(column)]:
             self.notes.append(
                 f"Left out {counted(len(constant), 'empty or constant column')}: {some_of(constant, 20)}."
@@ -170,7 +183,7 @@ def _regrouped(column: Column, groups: Mapping[str, Condition]) -> Column:
         codes[members] = code
     rest = (codes < 0) & Condition(missing=False).holds(column)
     if column.levels is None and rest.any():
-        raise InputError(f"no group takes the value {column.values[rest][0]:g}")
+        raise InputError(f"no group takes the values near {column.values[rest][0]:.2g}")
     codes[rest] = column.values[rest] + len(groups)
     names = [spelled_as(level, groups) or level for level in levels]
     used = sorted({names[code] for code in np.unique(codes[codes >= 0])}, key=str.casefold)

@@ -1,12 +1,13 @@
-"""Columns that would flatter a model: those that name a row, and those that give the label away."""
+"""Columns that would flatter a model: those that name a row, give the label away, or hold a protected attribute."""
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from forseti_dist.data.table import Bytes, Column, Table
+from forseti_dist.data.vocabulary import FIRST_PROTECTED, protected_kind
 from forseti_dist.seeds import random_stream
 
 _ROWS_SAMPLED = 50_000
@@ -28,6 +29,15 @@ def suspects(table: Table, dates: Collection[str] = ()) -> dict[str, str]:
         elif (auc := _auc_alone(column, table.label[rows])) >= _LEAKING_AUC:
             found[column.name] = f"may give the label away: alone it has an AUC of {auc:.2f}"
     return found
+
+
+def protected_features(table: Table) -> Iterator[str]:
+    for column in table.features:
+        if (kind := protected_kind(column)) in FIRST_PROTECTED:
+            yield (
+                f"{column.name!r} seems to hold {kind}, and every model reads it when it decides. If that is not "
+                "meant, list it under `sensitive` or `drop`."
+            )
 
 
 def _names_rows(column: Column, sampled: float) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from forseti_dist.data.privacy import FEWEST_SHARING
 from forseti_dist.data.spelling import level_name
 from forseti_dist.data.table import MISSING, Column, Floats
 from forseti_dist.explain.core import curves, recourse, tree, weights
@@ -13,6 +14,7 @@ from forseti_dist.explain.core.importance import permutation_importance
 from forseti_dist.explain.core.ranking import CHANGES, DISTANCE
 from forseti_dist.explain.core.search import Searcher, Start
 from forseti_dist.explain.core.settings import Interval, SearchSettings
+from forseti_dist.explain.core.space import Storage
 from forseti_dist.explain.core.tables import columns_of, position_of
 from forseti_dist.explaining.subject import Subject
 
@@ -20,7 +22,7 @@ Found = dict[str, Any]
 
 
 def _permutation(subject: Subject, metrics: list[str], repeats: int) -> Found:
-    found = permutation_importance(subject.score, subject.test, metrics, repeats, subject.seed, sight=subject.sight)
+    found = permutation_importance(subject.answers, subject.test, metrics, repeats, subject.seed, sight=subject.sight)
     return {"metrics": metrics, **found._asdict()}
 
 
@@ -32,13 +34,15 @@ def _kl(subject: Subject) -> Found:
 def _ice(subject: Subject, column: str, rows: int | list[int], points: int) -> Found:
     """For so many test rows, or for these rows of the table."""
     numbers = np.array(rows) if isinstance(rows, list) else subject.row_numbers[:rows]
-    grid = curves.grid_of(columns_of(subject.train)[position_of(subject.train, column, "columns")], points)
+    position = position_of(subject.train, column, "columns")
+    is_feature = position < len(subject.train.features)
+    grid = curves.grid_of(columns_of(subject.train)[position], points, FEWEST_SHARING if is_feature else 1)
     return {
         "column": column,
         "rows": numbers,
         "values": _texts(grid),
         "positions": grid.values if grid.levels is None else np.full(len(grid.values), np.nan),
-        "scores": curves.ice(subject.score, subject.table.take(numbers), grid, subject.sight),
+        "scores": curves.ice(subject.answers.probability, subject.table.take(numbers), grid, subject.sight),
     }
 
 
@@ -46,18 +50,18 @@ def _flips(subject: Subject, wanted: Interval) -> Found:
     """With every test row's groups, which the audit's searches are later set beside."""
     attributes = [
         {"name": column.name, "levels": column.levels, "values": column.values}
-        | recourse.flips(subject.score, subject.test, column.name, wanted, subject.sight)._asdict()
+        | recourse.flips(subject.answers, subject.test, column.name, wanted, subject.sight)._asdict()
         for column in subject.test.sensitive
     ]
     return {"attributes": attributes, "rows": subject.row_numbers, "seed": subject.seed}
 
 
 def _tree(subject: Subject, max_depth: int) -> Found:
-    importances, rules = tree.summarise_tree(subject.train, subject.seed, max_depth)
+    importances, rules = tree.summarise_tree(subject.train, subject.seed, max_depth, FEWEST_SHARING)
     return {
         "importances": list(importances.items()),
         "rules": rules,
-        "correlations": weights.correlations(subject.train),
+        "correlations": weights.correlations(subject.train, FEWEST_SHARING),
     }
 
 
@@ -75,9 +79,10 @@ class Searches:
 
     def __init__(self, subject: Subject, costs_only: bool, named: list[int], **settings: Any) -> None:
         self._subject, self._costs_only = subject, costs_only
-        self._searcher = Searcher(
-            subject.score, subject.train, SearchSettings(**settings).holding(subject.sight.unread)
-        )
+        held = SearchSettings(**settings).holding(subject.sight.unread)
+        # A change is written out, so it may not be to another person's value.
+        storage = {column.name: Storage(fewest=FEWEST_SHARING) for column in columns_of(subject.train)}
+        self._searcher = Searcher(subject.answers.for_outcome(held.wanted), subject.train, held, storage)
         numbers = np.array(named) if named else subject.row_numbers
         values = self._searcher.values_of(subject.table.take(numbers))
         searched = slice(None) if named else ~self._searcher.has_outcome(values)
@@ -87,7 +92,10 @@ class Searches:
         """For each rank and population; None where the model rejects fewer rows than that."""
         real = [(rank, population) for rank, population in searches if rank < len(self._values)]
         starts = [Start(self._values[rank], population) for rank, population in real]
-        fronts = dict(zip(real, self._searcher.search(starts, self._subject.seed), strict=True))
+        found = self._searcher.search(starts, self._subject.seed)
+        if not self._costs_only:
+            found = self._searcher.rescored(found, self._subject.answers.probability)
+        fronts = dict(zip(real, found, strict=True))
         return [self._described(each[0], fronts[each]) if each in fronts else None for each in searches]
 
     def _described(self, rank: int, front: Candidates) -> Found:

@@ -19,7 +19,7 @@ from forseti_dist.plan import PlannedData
 from forseti_dist.seeds import digest
 
 # Raise this whenever an explainer starts to give other numbers, or what is stored changes its form.
-EXPLAINER_VERSION = 2
+EXPLAINER_VERSION = 3
 TREE_MODEL = "decision_tree"
 
 

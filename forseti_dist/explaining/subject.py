@@ -1,12 +1,15 @@
 """What is explained: a model as the first repetition's trial fits it, and that repetition's rows."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from forseti_dist.data.table import Floats, Table
+from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.sight import Sight, sight_of
+from forseti_dist.explain.core.tables import Score
 from forseti_dist.kinds.bench import require_finite
 from forseti_dist.kinds.evaluate import Limit
 from forseti_dist.learners.base import Fitted, Rows
@@ -36,7 +39,15 @@ class Subject:
         is_blind = not self._data.trials[self._trial].learner.predicts_from_sensitive
         return sight_of(self.fitted, replace(self.test, sensitive=()) if is_blind else self.test, self.test)
 
-    def score(self, table: Table) -> Floats:
-        fitted = self.fitted
+    @cached_property
+    def answers(self) -> Answers:
+        fitted: Any = self.fitted
+        answers = Answers.alike(partial(self._asked, fitted.score))
+        if hasattr(fitted, "answer"):
+            answers = Answers(*(partial(self._asked, partial(fitted.answer, each)) for each in Answers._fields))
+            answers = Answers.alike(answers.probability) if fitted.draws_decisions else answers
+        return answers if self._data.trials[self._trial].learner.is_built_in else answers.steadied(self.test)
+
+    def _asked(self, score: Score, table: Table) -> Floats:
         with self._limit():
-            return require_finite(np.asarray(fitted.score(table), float))
+            return require_finite(np.asarray(score(table), float))

@@ -11,7 +11,8 @@ from forseti_dist.execution import limits
 from forseti_dist.execution.worker import Delivery
 from forseti_dist.explaining.pieces import Piece
 from forseti_dist.explaining.subject import Subject
-from forseti_dist.kinds.evaluate import Failure, described
+from forseti_dist.kinds.evaluate import Failure
+from forseti_dist.kinds.failures import described
 
 CONTENT = "explanation"  # the stored column
 
@@ -37,7 +38,7 @@ def work(assignment: Assignment, batch: Sequence[Share]) -> Delivery:
         try:
             rows += _stored_form(piece, entries, _compute(assignment, piece, entries))
         except Exception as error:
-            failures.append(Failure(piece.record.key, 0, described(error)))
+            failures.append(Failure(piece.record.key, 0, described(error, piece.data)))
     return Delivery(rows, None, failures, set(), size_of(batch), perf_counter() - started)
 
 

@@ -1,7 +1,7 @@
 """One set of test rows, on which fitted models are scored one by one and then measured together."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -13,11 +13,19 @@ from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.splits import Splittable
 from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.kinds.portraits import portrait
-from forseti_dist.learners.base import Learner
+from forseti_dist.learners.base import Learner, gives_scores
 from forseti_dist.metrics.bands import count_bands
-from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, SENSITIVE_SHIFT
+from forseti_dist.metrics.definitions import (
+    CONSISTENCY,
+    FLOOR_PREFIX,
+    HIGH_PREFIX,
+    LOW_PREFIX,
+    SENSITIVE_SHIFT,
+    SIZEABLE_PREFIX,
+    metrics_of_scores,
+)
 from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, metrics_and_floors
-from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps
+from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps, squared_gap_column
 from forseti_dist.metrics.measure import Audience, counts_of, interval, midranks, sizeable_metrics
 from forseti_dist.metrics.tally import Tally
 
@@ -73,13 +81,15 @@ class Bench:
             row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())
         if posterior_draws:
             row |= self._credible_intervals(model, posterior_draws, seed)
-        if portrayed:
+        if portrayed and gives_scores(model):
             row |= portrait(model, self._test, score)
         accepted, ranks, cells = score >= THRESHOLD, midranks(score), len(audience.cell_rows)
         if banded:
             row["bands"] = count_bands(audience.cell, cells, accepted, ranks)
         if self._clustered:
             row |= {name: float(gap) for name, gap in self._clustered.of(accepted, ranks).items()}
+        if not gives_scores(model):
+            row |= dict.fromkeys(self._of_scores(), np.nan)
         tally = audience.tally_of(audience.sums_by_cell([accepted.astype(float), ranks]))
         counts = counts_of(tally)
         self._random.set_state(self._state)
@@ -114,6 +124,14 @@ class Bench:
             dict(zip(found, values, strict=True)) | each.row | shared
             for each, values in zip(scored, np.array(list(found.values())).T.tolist(), strict=True)
         ]
+
+    def _of_scores(self) -> Iterator[str]:
+        """The columns that decisions alone leave undefined."""
+        attributes = tuple(column.name for column in self._test.sensitive)
+        overall, *between = metrics_of_scores(attributes)
+        yield overall
+        yield from (prefix + name for name in between for prefix in ("", FLOOR_PREFIX, SIZEABLE_PREFIX))
+        yield from (squared_gap_column("rank", attribute) for attribute in attributes)
 
     def _in_other_groups(self, random: np.random.RandomState) -> tuple[Table, Table]:
         """Some test rows, and the same with each moved to another intersectional group, drawn evenly."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED, WITH_BANDS, WITH_GAPS
 from forseti_dist.kinds.bench import Bench, Scored
+from forseti_dist.kinds.failures import described
 from forseti_dist.kinds.portraits import PORTRAYED_REPETITIONS
 from forseti_dist.learners.base import Rows
 from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
@@ -60,14 +61,10 @@ def _contained(data: PlannedData, unit: Unit, validates: bool, limit: Limit, thr
         return _evaluate_unit(data, unit, validates, limit, threads)
     except Exception as error:
         if len(unit.keys) == 1:
-            return outcome.fail([unit], described(error))
+            return outcome.fail([unit], described(error, data))
     for key in unit.keys:
         outcome.add(_contained(data, unit._replace(keys=(key,)), validates, limit, threads))
     return outcome
-
-
-def described(error: Exception) -> str:
-    return f"{type(error).__name__}: {error}"
 
 
 def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit, threads: int) -> Outcome:
@@ -79,7 +76,7 @@ def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit,
             data.trials[key].learner.load()  # imports and compiles, which is no trial's time
             scored.append(split.score(key, limit))
         except Exception as error:
-            outcome.fail([unit._replace(keys=(key,))], described(error))
+            outcome.fail([unit._replace(keys=(key,))], described(error, data))
     if scored:
         started = perf_counter()
         outcome.rows = split.measure(scored)

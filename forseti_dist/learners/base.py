@@ -47,6 +47,11 @@ class Fitted(Protocol):
         """Each row's probability of the favourable outcome."""
 
 
+def gives_scores(fitted: Fitted) -> bool:
+    """False for an outside model with only decisions, which have no AUC."""
+    return getattr(fitted, "gives_scores", True)
+
+
 class Learner(Spec):
     """A model's settings. A subclass's docstring is shown by `forseti list`."""
 
@@ -70,6 +75,11 @@ class Learner(Spec):
         return False
 
     @property
+    def only_attribute(self) -> str | None:
+        """If it predicts from one sensitive attribute, and not from all."""
+        return None
+
+    @property
     def is_built_in(self) -> bool:
         """Whether it runs no code of the user's."""
         return all(part.is_built_in for part in dict(self).values() if isinstance(part, Learner))
@@ -89,6 +99,10 @@ class Learner(Spec):
     def own_sources(self) -> Sequence[Any]:
         """The user's files that it comes from."""
         return ()
+
+    def libraries(self) -> dict[str, str]:
+        """The versions of those that an outside model comes from."""
+        return {}
 
     def check(self, sensitive: Sequence[str]) -> None:
         """Raise InputError if these settings do not suit data with these sensitive attributes."""

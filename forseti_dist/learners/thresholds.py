@@ -17,6 +17,7 @@ from forseti_dist.learners.base import (
     Rows,
     check_attribute,
     chosen_attributes,
+    gives_scores,
     order_by_group,
     split_by_group,
 )
@@ -36,6 +37,10 @@ class FittedThresholds:
     base: Fitted
     attribute: str | None
     cuts: dict[Group, Cut]  # any other group keeps one half
+
+    @property
+    def gives_scores(self) -> bool:
+        return gives_scores(self.base)
 
     def score(self, table: Table, threads: int = 1) -> Floats:
         """The base's score, stretched on either side of the group's threshold so that this lands on one half."""
@@ -78,6 +83,14 @@ class GroupThreshold(Learner):
     @property
     def uses_seed(self) -> bool:
         return self.base.uses_seed
+
+    @property
+    def only_attribute(self) -> str | None:
+        reads_others = self.base.predicts_from_sensitive and self.base.only_attribute != self.attribute
+        return None if reads_others else self.attribute
+
+    def libraries(self) -> dict[str, str]:
+        return self.base.libraries()
 
     def code_identity(self) -> list[Any]:
         return [self.base.version, *self.base.code_identity()]

@@ -192,6 +192,12 @@ def metrics_between(attributes: tuple[str, ...]) -> dict[str, Between]:
     return found | {name: Between(name, PER_ATTRIBUTE[name], attributes) for name in WORST_ATTRIBUTE if attributes}
 
 
+@cache
+def metrics_of_scores(attributes: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that rank the rows, which decisions alone do not."""
+    return "auc", *(name for name, each in metrics_between(attributes).items() if "rank" in each.metric.rates)
+
+
 def fairness_metric(name: str) -> Metric | None:
     """The metric between groups that has this name, if any."""
     families = [family for family in PER_ATTRIBUTE if name.startswith(f"{family}_") or name == family]

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from forseti_dist.data.groups import undefined_rates
 from forseti_dist.data.table import Bytes, Column, Floats
 from forseti_dist.errors import InputError, counted
-from forseti_dist.metrics.definitions import CONSISTENCY, FLOOR_PREFIX, PERFORMANCE, metric_names, metrics_between
+from forseti_dist.metrics.definitions import (
+    CONSISTENCY,
+    FLOOR_PREFIX,
+    PERFORMANCE,
+    metric_names,
+    metrics_between,
+    metrics_of_scores,
+)
 from forseti_dist.metrics.group_table import group_table
 from forseti_dist.metrics.measure import SMALLEST_SHARE
 from forseti_dist.metrics.proportions import exact_interval
@@ -22,6 +29,7 @@ from forseti_dist.threads import cores
 MOST_DRAWS = 100_000
 _STANDARD_ERRORS = 3
 _LEAST_RATIO_LABELLED = 0.8
+_DECISIONS, _ROWS_GLANCED = (-1, 0, 1), 100  # a risk is negated
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,19 @@ class Predictions:
         by_group = [name for name, each in between.items() if each.metric.uses_labels]
         return [*(name for name in PERFORMANCE if name != "positive_rate"), *by_group]
 
-    def cautions(self, auc: float) -> Iterator[str]:
+    @cached_property
+    def _auc(self) -> float:
+        """Of decisions too."""
+        return self._labelled.auc()
+
+    @property
+    def runs_against_labels(self) -> bool:
+        rows, positives = len(self._labelled.label), np.count_nonzero(self._labelled.label)
+        if self._is_censored or not self._auc < 0.5:
+            return False
+        return 0.5 - self._auc > _STANDARD_ERRORS * math.sqrt((rows + 1) / (12 * positives * (rows - positives)))
+
+    def cautions(self) -> Iterator[str]:
         """What makes a figure undefined or misleading."""
         if (accepted := self._everyone.accepted.mean()) in (0, 1):
             who = "every" if accepted else "no"
@@ -87,10 +107,9 @@ class Predictions:
             yield f"{counted(unlabelled, 'row')} without a label: in positive rates, not in accuracy or error rates."
         yield from undefined_rates(self._labelled.sensitive, label)
         yield from self._labelled.left_out(uses_labels=True)
-        rows, positives = len(label), np.count_nonzero(label)
-        if auc < 0.5 and 0.5 - auc > _STANDARD_ERRORS * math.sqrt((rows + 1) / (12 * positives * (rows - positives))):
+        if self.runs_against_labels:
             yield (
-                f"the predictions run against the favourable label (AUC {auc:.2f}). Check `positive`, "
+                f"the predictions run against the favourable label (AUC {self._auc:.2f}). Check `positive`, "
                 "and whether a lower score is the favourable one."
             )
 
@@ -103,6 +122,9 @@ class Predictions:
                 prefix + name for name in self._needing_labels for prefix in ("", FLOOR_PREFIX)
             }:
                 found[name] = np.nan if self._is_censored else known[name]
+        if np.isin(self.score[:_ROWS_GLANCED], _DECISIONS).all() and np.isin(self.score, _DECISIONS).all():
+            ranked = metrics_of_scores(tuple(self.references))
+            found |= dict.fromkeys(found.keys() & {p + name for name in ranked for p in ("", FLOOR_PREFIX)}, np.nan)
         if self.features:
             from forseti_dist.metrics.consistency import blind_consistency, consistency
 
@@ -118,7 +140,9 @@ class Predictions:
             return {}
         ends = {} if self._is_censored else self._labelled.performance_intervals(found, draws)
         ends["positive_rate"] = exact_interval(*np.array([self._everyone.accepted.sum(), len(self.label)]))
-        figures = {name: (float(low), float(high), np.nan) for name, (low, high) in ends.items()}
+        figures = {
+            name: (float(low), float(high), np.nan) for name, (low, high) in ends.items() if not np.isnan(found[name])
+        }
         for name, between in metrics_between(tuple(self.references)).items():
             if not np.isnan(found[name]):
                 figures[name] = (self._labelled if between.metric.uses_labels else self._everyone).doubt(between, draws)

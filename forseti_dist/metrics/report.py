@@ -63,7 +63,7 @@ def fairness_report(
         found.update(
             {LOW_PREFIX + name: low, HIGH_PREFIX + name: high} | ({} if np.isnan(p_value) else {f"p_{name}": p_value})
         )
-    for message in predictions.cautions(found["auc"]):
+    for message in predictions.cautions():
         warnings.warn(message, stacklevel=2)
     return found
 

@@ -71,6 +71,9 @@ class Sample:
             found = audience.metrics([audience.tally_of(self._sums)])
         return {name: float(each[0]) for name, each in found.items()}
 
+    def auc(self) -> float:
+        return float(self._audience.metrics([self._audience.tally_of(self._sums)], ["auc"])["auc"][0])
+
     def performance_intervals(self, exact: Mapping[str, float], draws: int) -> dict[str, Floats]:
         return bootstrap.intervals(self._audience, self.accepted, self._ranks, exact, draws)
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest
 
+from forseti_dist.asking.answers import Asked, classes_of, gives_scores
+from forseti_dist.asking.parts import DECIDING, needs_groups
 from forseti_dist.data import frames
 from forseti_dist.errors import InputError, unknown_name
-from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names
+from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names, metrics_of_scores
 from forseti_dist.metrics.measure import SMALLEST_SHARE, Audience
 
 
@@ -47,10 +48,14 @@ class Scorer:
         if self.metric not in known:
             raise InputError(unknown_name("metric", self.metric, known))
 
-        passed = {}
-        if sensitive_features is not None and _takes_sensitive(estimator):
-            passed["sensitive_features"] = sensitive_features
-        score = estimator.predict_proba(X, **passed)[:, np.asarray(estimator.classes_).tolist().index(positive)]
+        given = groups if not groups.empty and needs_groups(estimator, DECIDING) else None
+        asked = Asked(estimator, classes_of(estimator).index(positive))
+        if self.metric in metrics_of_scores(tuple(groups.columns)):
+            if not gives_scores(estimator):
+                raise InputError(f"{self.metric} takes scores, and {type(estimator).__name__} gives only decisions")
+            score = asked("score", X, given)
+        else:
+            score = asked("decision", X, given)
         audience = Audience(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE)
         value = audience.measure(score, only=[self.metric]).metrics[self.metric]
         return value if direction_of(self.metric) == "higher" else -value
@@ -78,7 +83,3 @@ class Scorer:
             f"{self.metric} needs the sensitive attributes. Name their columns with make_scorer(..., sensitive=), "
             "or pass sensitive_features after sklearn.set_config(enable_metadata_routing=True)."
         )
-
-
-def _takes_sensitive(estimator: Any) -> bool:
-    return bool(get_routing_for_object(estimator).consumes("predict_proba", ["sensitive_features"]))

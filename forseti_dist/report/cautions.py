@@ -72,6 +72,7 @@ def rerun_needed(study: Study) -> str:
         for name in blueprint.questions.metrics_asked()
     )
     reasons = {
+        "take outside models' decisions from their own `predict`": any("." in arm.kind for arm in blueprint.arms),
         "compare with the reference at other thresholds": study.verdicts["diluted_gap"].notna().any(),
         "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
         "allow for rows that belong together": any(each.has_units for each in blueprint.datasets),

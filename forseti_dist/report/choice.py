@@ -1,6 +1,8 @@
 """Which of a dataset's models, settings and metrics are shown, on the page and in the terminal alike."""
 
 import math
+from collections.abc import Iterable
+from itertools import islice
 
 import pandas as pd
 
@@ -8,11 +10,12 @@ from forseti_dist.blueprint import Blueprint, DatasetRecord
 from forseti_dist.metrics.definitions import (
     CONSISTENCY,
     INDIVIDUAL,
+    SENSITIVE_SHIFT,
     WORST_ATTRIBUTE,
     attribute_metric,
 )
 from forseti_dist.report.cautions import bounds_broken
-from forseti_dist.report.wording import labels_of, listed
+from forseti_dist.report.wording import UNLAWFUL, labels_of, listed
 from forseti_dist.study import Study
 
 MOST_ARMS_SHOWN = 40
@@ -46,6 +49,24 @@ class Part:
         """A sentence, if the fairest model's lead is in doubt."""
         labels = self.verdicts["label"][self.verdicts["ties_fairest"].astype(bool)]
         return f"It is not shown to be fairer than {listed(labels, 4)}." if len(labels) else ""
+
+    def groups_read(self, label: str) -> list[str]:
+        """The sensitive attributes that move its scores, if any do."""
+        shifts = self.summary[(self.summary["metric"] == SENSITIVE_SHIFT) & (self.summary["label"] == label)]
+        if not (shifts["mean"] > 0).any():
+            return []
+        arm = self.arms[label]
+        only = {self.arms[each].only_attribute for each in (arm.selection.select if arm.selection else [label])}
+        return [name for name in self.dataset.sensitive if None in only or name in only] or ["the groups"]
+
+    def reading_groups(self, label: str) -> str:
+        """A sentence, if a model that the answer names may not be used everywhere."""
+        if not (attributes := self.groups_read(label)):
+            return ""
+        informed = self.verdicts[self.verdicts["verdict"] == "informed"].sort_values("gap")["label"]
+        others = (each for each in informed if not (self.arms[each].is_reference or self.groups_read(each)))
+        instead = "".join(f" The fairest informed model that does not is {each}." for each in islice(others, 1))
+        return f"It reads {listed(attributes, 12)} when it decides, {UNLAWFUL}.{instead}"
 
     def broken_bounds(self) -> list[str]:
         results = self.study.results.filter(["dataset", "model", "feasible", "held_on_test"])
@@ -100,6 +121,17 @@ class Part:
         metrics = self.dataset.metrics
         wanted = ["accuracy", self.fairness, *_asked(self.study.blueprint), *usual, *metrics * (not self.dataset.keys)]
         return [name for name in dict.fromkeys(wanted) if name and name in metrics]
+
+
+def winners_reading_groups(parts: Iterable[Part]) -> str:
+    """A sentence about several datasets."""
+    labels = list(dict.fromkeys(label for part in parts for label in part.fairest if part.groups_read(label)))
+    verb = (
+        "reads the sensitive attributes when it decides"
+        if len(labels) == 1
+        else "read the sensitive attributes when they decide"
+    )
+    return f"{listed(labels)} {verb}, {UNLAWFUL}." if labels else ""
 
 
 def spaced(items: list, most: int) -> list:

@@ -11,7 +11,7 @@ from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, is_fairness
 from forseti_dist.report.cautions import added_models, cautions, rerun_needed, shared_tables, unfinished
-from forseti_dist.report.choice import MOST_DATASETS_IN_FULL, Part
+from forseti_dist.report.choice import MOST_DATASETS_IN_FULL, Part, winners_reading_groups
 from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.terminal_explanations import print_explanations
 from forseti_dist.report.terminal_tests import print_ranks, print_tests
@@ -42,6 +42,8 @@ def print_study(out: Console, study: Study) -> None:
     in_full = len(datasets) <= MOST_DATASETS_IN_FULL
     if not in_full and len(study.results):
         _print_overview(out, study)
+        if reading := winners_reading_groups(Part(study, dataset) for dataset in datasets):
+            out.print(printable(f"Among the fairest models, {reading}") + "\n", style="yellow")
     for dataset in datasets if in_full else ():
         _print_dataset(out, Part(study, dataset))
     for text in filter(None, [*added_models(study), shared_tables(study)]):
@@ -136,6 +138,7 @@ def _print_verdicts(out: Console, part: Part, verdicts: pd.DataFrame) -> None:
     for row in fairest.itertuples():
         sentences = [
             f"The fairest informed model is {row.label}.",
+            part.reading_groups(row.label),
             part.ties(),
             balance(row),
             *(f"It {move}." for move in moves(row)),

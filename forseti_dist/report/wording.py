@@ -34,6 +34,7 @@ FLOOR_METHOD = (
     "A fairness metric's noise floor is its mean when the same decisions are dealt out without regard to the groups: "
     "for error rates, within each label."
 )
+UNLAWFUL = "which in many places is unlawful"
 GAP = "the typical difference between two groups' rates, without sampling noise"
 _GAP_UNITS = {"points": "points", "mean": "% of the mean rate", "spread": "% of a standard deviation"}
 _ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}

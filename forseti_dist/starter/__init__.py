@@ -1,6 +1,7 @@
 """`forseti init`: profile a table, and write a commented job that runs."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,21 +12,26 @@ from forseti_dist.data.cells import Cells, NotNumbers
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.header import looks_like_data
 from forseti_dist.data.files.sheet import Sheet
+from forseti_dist.data.groups import is_unknown
+from forseti_dist.data.labels import UNCHOSEN
 from forseti_dist.data.loading import load
 from forseti_dist.data.numerals import NO_NUMBER
+from forseti_dist.data.personal import personal_by_name, personal_by_values
+from forseti_dist.data.privacy import common_levels
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import folded
 from forseti_dist.data.splits import Split
 from forseti_dist.data.table import Column
-from forseti_dist.errors import InputError, some_of
+from forseti_dist.errors import InputError
 from forseti_dist.spec import validated
-from forseti_dist.starter.guesses import guess_cuts, guess_label, guess_positive, guess_sensitive
+from forseti_dist.starter.guesses import guess_cuts, guess_label, protected_columns
 from forseti_dist.starter.profile import column_lines
+from forseti_dist.starter.roles import GUESSED, Ask, favourable_value, sensitive_columns
 from forseti_dist.starter.schema_file import place_schema
 from forseti_dist.starter.template import job_text
 
 _MOST_WORDS_AS_MISSING = 5
-_GUESSED = "a guess: check it"
+_NO_ANSWER = re.compile(r"none|tbd|tba|pending|error|blank|empty|invalid|withheld|confidential|x+")
 
 
 class Started(NamedTuple):
@@ -37,23 +43,30 @@ class Started(NamedTuple):
     dropped: dict[str, str]
 
 
-def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Started:
-    """Write a job for `table`. `data` takes keys of a job's `data`, and what they leave open is guessed."""
+def init(table: str | Path, out: str | Path | None = None, ask: Ask | None = None, **data: Any) -> Started:
+    """Write a job for `table`. `data` takes keys of a job's `data`.
+
+    What they leave open is guessed where there is evidence, and otherwise asked or left for the user to fill in.
+    """
     path = Path(Path(table).name.partition(".")[0] + ".yaml" if out is None else out).expanduser()
     if path.exists():
         raise InputError(f"{path} exists already. Name another file with --out.")
     recipe = validated(Recipe, data, "init")
     sheet = read_sheet(table, recipe, [name for name in (recipe.label, *(recipe.sensitive or ())) if name])
     remarks: dict[str, str] = {}
-    columns = _columns(sheet, cells := Cells(sheet, recipe), recipe, data, remarks)
+    columns, personal = _columns(sheet, cells := Cells(sheet, recipe), recipe, data, remarks)
     _require_header(sheet, columns, recipe)
-    _fill_roles(sheet, columns, data, remarks)
-    profile = [sheet.description(), *column_lines(columns, cells.dates)]
-    del sheet, cells, columns
+    outcome, protected = _fill_roles(sheet, columns, data, remarks, ask)
+    shown = {name: columns.get(name) for name in sheet.columns if name in columns or name in personal}
+    profile = [sheet.description(), *column_lines(shown, cells.dates)]
+    del sheet, cells, columns, shown
 
-    loaded = load([table], validated(Recipe, data, "init"), Split())
+    dropped = dict.fromkeys(recipe.drop, "") | ({} if recipe.features else personal | protected)
+    # Either class may be the favourable one for these checks.
+    tried = {"positive": _some_class(outcome)} if data["positive"] == UNCHOSEN else {}
+    loaded = load([table], validated(Recipe, data | tried | {"drop": list(dropped)}, "init"), Split())
     found = loaded.rows.table
-    dropped = dict.fromkeys(recipe.drop, "") | (loaded.suspects if len(loaded.suspects) < len(found.features) else {})
+    dropped |= loaded.suspects if len(loaded.suspects) < len(found.features) else {}
     loaded.rows.split(Split(), 0, 0, np.random.RandomState(0))
     order = ("label", "positive", "sensitive", *data)
     data = {"path": _relative(table, path), **{key: data[key] for key in order if key != "drop"}}
@@ -62,27 +75,55 @@ def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Start
     schema = place_schema(path.parent)
     with path.open("x", encoding="utf-8") as file:
         file.write(job_text(schema.name, profile, data, remarks, dropped, repetitions))
-    return Started(path, schema, profile, data, remarks, dropped)
+    return Started(path, schema, profile, data, {key: text for key, text in remarks.items() if text}, dropped)
 
 
 def _columns(
     sheet: Sheet, cells: Cells, recipe: Recipe, data: dict[str, Any], remarks: dict[str, str]
-) -> dict[str, Column]:
-    """Every column. Where words stand among numbers, the job says what is done about them."""
-    columns = {}
+) -> tuple[dict[str, Column], dict[str, str]]:
+    """Every column but the personal ones, and what makes those so."""
+    columns, personal = {}, {}
     as_categories, dropped = ({sheet.find(name) for name in names} for names in (recipe.categories, recipe.drop))
+    roles = (recipe.label, *(recipe.sensitive or ()), *(recipe.features or ()), *recipe.groups)
+    wanted = as_categories | {sheet.find(name) for name in roles if name}
     for name in (name for name in sheet.columns if name not in dropped):
+        if name not in wanted and (why := personal_by_name(name, sheet.values(name))):
+            personal[name] = why
+            continue
         try:
             columns[name] = cells.column(name, "categories" if name in as_categories else None)
         except NotNumbers as error:
-            if 0 < len(error.words) <= _MOST_WORDS_AS_MISSING:
-                _add_missing(data, remarks, name, error.words)
-                columns[name] = Cells(sheet, recipe.model_copy(update={"missing": data["missing"]})).column(name)
-            else:
-                data["categories"] = [*Recipe(categories=data.get("categories", ())).categories, name]
-                remarks["categories"] = "some hold words or unclear dates among numbers"
-                columns[name] = cells.column(name, "categories")
-    return columns
+            columns[name] = _with_words(sheet, name, error, recipe, data, remarks)
+        if name not in wanted and (why := personal_by_values(columns[name])):
+            personal[name] = why
+            del columns[name]
+    if not columns:
+        raise InputError(
+            f"every column of {sheet.origin} seems to be personal. Name them with --label and --sensitive."
+        )
+    return columns, personal
+
+
+def _with_words(
+    sheet: Sheet, name: str, error: NotNumbers, recipe: Recipe, data: dict[str, Any], remarks: dict[str, str]
+) -> Column:
+    """A column in which words stand among numbers. The job says what is done about them."""
+    as_text = Cells(sheet, recipe).column(name, "categories")
+    if not 0 < len(error.words) <= _MOST_WORDS_AS_MISSING:
+        data["categories"] = [*Recipe(categories=data.get("categories", ())).categories, name]
+        remarks["categories"] = "some hold words or unclear dates among numbers"
+        return as_text
+    common = set(map(folded, common_levels(as_text)))
+    if not all(word in common or is_unknown(word) or _NO_ANSWER.fullmatch(word) for word in map(folded, error.words)):
+        raise error  # it may be a name that has slipped into this column, which is not for the job to hold
+    _add_missing(data, remarks, name, error.words)
+    return Cells(sheet, recipe.model_copy(update={"missing": data["missing"]})).column(name)
+
+
+def _some_class(outcome: Column) -> Any:
+    if outcome.levels is None:
+        return {"at_most": np.nanquantile(np.unique(outcome.values), 0.5).item()}
+    return [outcome.levels[np.bincount(outcome.values[outcome.values >= 0]).argmax()]]
 
 
 def _add_missing(data: dict[str, Any], remarks: dict[str, str], column: str, words: Sequence[str]) -> None:
@@ -97,16 +138,25 @@ def _require_header(sheet: Sheet, columns: Mapping[str, Column], recipe: Recipe)
     numbers = [name for name, column in columns.items() if column.levels is None]
     if not (recipe.columns or recipe.header) and numbers and all(looks_like_data([name]) for name in numbers):
         raise InputError(
-            f"{sheet.origin} seems to have no header: it starts with {some_of(columns)}. Name its columns with "
+            f"{sheet.origin} seems to have no header: it starts with numbers. Name its columns with "
             "--set 'columns=[a, b, …]', or if those are names, say so with --set header=1."
         )
 
 
-def _fill_roles(sheet: Sheet, columns: dict[str, Column], data: dict[str, Any], remarks: dict[str, str]) -> None:
+def _fill_roles(
+    sheet: Sheet, columns: dict[str, Column], data: dict[str, Any], remarks: dict[str, str], ask: Ask | None
+) -> tuple[Column, dict[str, str]]:
+    """Returns the label's column, and why the protected columns that are not sensitive are left out."""
     given = Recipe.model_validate(data)
     sensitive = [sheet.find(name) for name in given.sensitive or ()]
     label = sheet.find(given.label) if given.label else guess_label(columns, sensitive)
-    sensitive = sensitive or guess_sensitive(columns, label)
+    protected = protected_columns(columns, label)
+    if not given.label:
+        data["label"], remarks["label"] = label, GUESSED
+    if not sensitive:
+        sensitive, remarks["sensitive"] = sensitive_columns(columns, label, protected, ask)
+        grouped = (name for name in map(sheet.find, given.groups) if name in protected)
+        data["sensitive"] = sensitive = list(dict.fromkeys([*sensitive, *grouped]))
     outcome = columns[label]
     if outcome.levels is None and len(np.unique(outcome.values[~np.isnan(outcome.values)])) <= 2:
         outcome = Cells(sheet, given).column(label, "categories")
@@ -121,9 +171,10 @@ def _fill_roles(sheet: Sheet, columns: dict[str, Column], data: dict[str, Any], 
     cuts = {name: found for name in ungrouped if (found := guess_cuts(columns[name]))}
     if cuts:
         data["groups"], remarks["groups"] = data.get("groups", {}) | cuts, "cut at the median: choose your own"
-    for key, guess in (("label", label), ("positive", guess_positive(outcome)), ("sensitive", sensitive)):
-        if key not in data:
-            data[key], remarks[key] = guess, _GUESSED
+    if "positive" not in data:
+        data["positive"], remarks["positive"] = favourable_value(outcome, ask)
+    why = "seems to hold {}. Move it to `sensitive` to measure it"
+    return outcome, {name: why.format(kind) for name, kind in protected.items() if name not in sensitive}
 
 
 def _relative(table: str | Path, job: Path) -> str:

@@ -1,5 +1,6 @@
-"""A first guess at a table's label, favourable value and sensitive attributes, from names and values."""
+"""What a table's names and values say of its label, favourable value and protected attributes."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,63 +9,85 @@ import numpy as np
 
 from forseti_dist.data.spelling import folded
 from forseti_dist.data.table import Column
-from forseti_dist.errors import InputError
-
-_LABEL = r"label|target|class|outcome|result|decision|approv\w*|accept\w*|admit\w*|hired|granted|pass\w*|survived|y"
-_ADVERSE = r"default\w*|recid\w*|churn\w*|fraud\w*|denied|reject\w*|attrition|risk|fail\w*|dropout|died|death|bad"
-_SENSITIVE = (
-    r"sex|gender|geschlecht|sexe|sexo|male|female|race|ethnic\w*|black|religio\w*|disab\w*",
-    r"age|alter|marital|marriage|nationality|citizen\w*|foreign|migra\w*",
+from forseti_dist.data.vocabulary import (
+    FIRST_PROTECTED,
+    goodness,
+    has_word,
+    protected_by_values,
+    protected_kind,
+    suggests_harm,
 )
-_GOOD = r"1|true|yes|y|ja|oui|s[ií]|good|high|pass\w*|approv\w*|accept\w*|admit\w*|hired|granted|paid|repaid|>.*"
-_BAD = r"0|-1|false|no|n|nein|non|low|none|not .*|<.*"
-_SEXES = {"male", "female", "m", "f", "man", "woman"}
+
+_LABEL = r"label|target|class|outcome|result|decision|action_taken|y"
+_FAVOURED = r"approv\w*|accept\w*|admit\w*|hired|granted|pass\w*|survived|repaid|promoted"
+_MORE = r"1|true|yes|y|ja|oui|s[ií]|>.*k"
+_LESS = r"0|-1|false|no|n|nein|non|none|<.*k"
+_HIGHER, _LOWER = r"high|>.*", r"low|<.*"
 _MOST_GROUPS = 20
-_MOST_SENSITIVE = 2
+_MOST_INTERSECTIONS = 200
 
 
 def guess_label(columns: Mapping[str, Column], taken: Iterable[str]) -> str:
     """The likeliest of the columns, and of equally likely ones the last."""
 
     def likelihood(name: str) -> tuple[bool, ...]:
-        values = _distinct(columns[name])
+        values, is_outcome = _distinct(columns[name]), has_word(name, f"{_LABEL}|{_FAVOURED}")
         is_usable = values > 1 and (columns[name].levels is None or values <= _MOST_GROUPS)
-        is_named = _has_word(name, _LABEL) or _has_word(name, _ADVERSE)
-        return is_usable, values == 2 and (is_named or name == names[-1]), _has_word(name, _LABEL), values == 2
+        is_named = is_outcome or suggests_harm(name)
+        return is_usable, values == 2 and (is_named or name == names[-1]), is_outcome, values == 2
 
-    names = [name for name in columns if name not in taken and _sensitivity(columns[name]) is None] or list(columns)
+    names = [name for name in columns if name not in taken and not protected_kind(columns[name])] or list(columns)
     return max(reversed(names), key=likelihood)
 
 
 def guess_positive(label: Column) -> Any:
-    """As a job would say it."""
-    is_adverse = _has_word(label.name, _ADVERSE)
+    """As a job would say it, or None without evidence."""
+    of_name = goodness(label.name)
     if label.levels is None:
-        cut = _middle_cut(label)
-        return {"at_most" if is_adverse else "above": cut}
+        return {"above" if of_name > 0 else "at_most": _middle_cut(label)} if of_name else None
+    # Under a name that says nothing, a 1 or a yes is favourable by convention.
+    of_yes = of_name or (has_word(label.name, _LABEL) and not suggests_harm(label.name))
 
-    def goodness(level: str) -> int:
-        if _has_word(level, _ADVERSE):
-            return 2 if re.match(r"no[nt]?\b", folded(level)) else -2
-        found = bool(re.fullmatch(_GOOD, folded(level))) - bool(re.fullmatch(_BAD, folded(level)))
-        return -found if is_adverse else found
+    def evidence(level: str) -> int:
+        def side(more: str, less: str) -> int:
+            return bool(re.fullmatch(more, folded(level))) - bool(re.fullmatch(less, folded(level)))
 
-    best = max(reversed(label.levels), key=goodness)
-    return best if len(label.levels) == 2 else [best]
+        return 2 * goodness(level) or of_yes * side(_MORE, _LESS) or of_name * side(_HIGHER, _LOWER)
+
+    found = {level: evidence(level) for level in label.levels}
+    # In 1 and 2, or 0, 1 and 2, the numbers are codes, and nothing says for what.
+    is_coded = any(level.lstrip("-").isdigit() and not found[level] for level in found)
+    best = [level for level in found if found[level] == max(found.values())]
+    if is_coded or len(best) == len(found) or (len(found) > 2 and found[best[0]] <= 0):
+        return None
+    return best[0] if len(found) == 2 else best
 
 
-def guess_sensitive(columns: Mapping[str, Column], label: str) -> list[str]:
-    usable = [
-        name
-        for name, column in columns.items()
-        if name != label and (values := _distinct(column)) > 1 and (column.levels is None or values <= _MOST_GROUPS)
-    ]
-    for level in range(3):
-        if found := [name for name in usable if _sensitivity(columns[name]) == level]:
-            return sorted(found, key=lambda name: _distinct(columns[name]))[:_MOST_SENSITIVE]
-    if not usable:
-        raise InputError("no column could hold groups. Name one with --sensitive.")
-    return [min(usable, key=lambda name: (columns[name].levels is None, _distinct(columns[name])))]
+def protected_columns(columns: Mapping[str, Column], label: str) -> dict[str, str]:
+    """The attribute that each seems to hold."""
+    return {name: kind for name, column in columns.items() if name != label and (kind := protected_kind(column))}
+
+
+def guess_sensitive(columns: Mapping[str, Column], protected: Mapping[str, str]) -> list[str]:
+    """The best column for each attribute that a first job measures, or else for any that is protected."""
+
+    def preference(name: str) -> tuple:
+        return not protected_by_values(columns[name]), columns[name].levels is None, len(name)
+
+    best: dict[str, str] = {}
+    for name in sorted(filter(lambda name: can_hold_groups(columns[name]), protected), key=preference):
+        best.setdefault(protected[name], name)
+    # Many numbers under such a name are a district's shares, and no person's group.
+    first = [best[kind] for kind in FIRST_PROTECTED if kind in best and not guess_cuts(columns[best[kind]])]
+    chosen: list[str] = []
+    for name in first or list(best.values())[:2]:
+        sizes = (2 if guess_cuts(columns[each]) else _distinct(columns[each]) for each in (*chosen, name))
+        chosen += [name] * (math.prod(sizes) <= _MOST_INTERSECTIONS)
+    return chosen
+
+
+def can_hold_groups(column: Column) -> bool:
+    return (values := _distinct(column)) > 1 and (column.levels is None or values <= _MOST_GROUPS)
 
 
 def guess_cuts(column: Column) -> list[float] | None:
@@ -73,23 +96,13 @@ def guess_cuts(column: Column) -> list[float] | None:
 
 
 def _middle_cut(column: Column) -> float:
+    """As round a number as lies near the median, which is someone's own value."""
     values = np.sort(column.values[np.isfinite(column.values)])
-    cut = float(min(values[len(values) // 2], values[max(values.searchsorted(values[-1]) - 1, 0)]))
+    middle = float(min(values[len(values) // 2], values[max(values.searchsorted(values[-1]) - 1, 0)]))
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(2, 18))
+    place = values.searchsorted(middle, "right")
+    cut = next(each for each in rounded if abs(values.searchsorted(each, "right") - place) <= len(values) / 50)
     return int(cut) if cut.is_integer() else cut
-
-
-def _sensitivity(column: Column) -> int | None:
-    """How likely it is to be a sensitive attribute, with 0 the likeliest."""
-    if _has_word(column.name, _SENSITIVE[0]) and not guess_cuts(column):
-        return 0
-    if len(column.levels or ()) == 2 and _SEXES.issuperset(map(folded, column.levels or ())):
-        return 1
-    return 2 if any(_has_word(column.name, words) for words in _SENSITIVE) else None
-
-
-def _has_word(name: str, words: str) -> bool:
-    parts = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    return any(re.fullmatch(words, part) for part in parts)
 
 
 def _distinct(column: Column) -> int:

@@ -50,7 +50,7 @@ def job_text(
     lines = [f"# yaml-language-server: $schema=./{schema}"]
     lines += [*(f"# {printable(line)}".rstrip() for line in profile), "", "data:"]
     for key, value in data.items():
-        lines.append(f"  {key}: {_inline(value)}" + (f"  # {remarks[key]}" if key in remarks else ""))
+        lines.append(f"  {key}: {_inline(value)}" + (f"  # {printable(remarks[key])}" if remarks.get(key) else ""))
     lines.append("  drop:" if dropped else "  drop: []")
     lines += [f"    - {_inline(name)}" + f"  # {printable(why)}" * bool(why) for name, why in dropped.items()]
     return "\n".join(lines) + "\n" + _REST.format(repetitions=repetitions)

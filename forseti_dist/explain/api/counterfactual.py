@@ -53,7 +53,8 @@ def counterfactuals(
         directions: "up" or "down", for numbers and ordered categoricals that move one way only.
         categorical: Columns of numbers that are codes of categories.
         positive: The classifier's favourable class. Only 0/1, -1/1 and boolean classes imply it.
-        wanted: The lowest and highest score that count as the outcome.
+        wanted: The lowest and highest probability that count as the outcome. At the default a classifier's
+            `predict` decides.
         sensitive_features: The rows' sensitive attributes, if the model reads them and they are not columns.
         most: Return only so many per row, spread over the front. The sparsest is always among them.
         population: Candidates kept, and bred in each generation.

@@ -41,7 +41,7 @@ def permutation_importance(
         sensitive: Columns of X that are the sensitive attributes. Our estimators know their own.
         sensitive_features: The attributes themselves, in place of `sensitive`.
         positive: The favourable label. Only 0/1, -1/1 and boolean labels imply it.
-        threshold: A score from this up is a favourable decision.
+        threshold: A probability from this up is a favourable decision. At 0.5 a classifier's `predict` decides.
 
     Returns:
         A line per `metric`, `column` and `repeat`, with `baseline`, `shuffled` and `importance`.
@@ -59,7 +59,7 @@ def permutation_importance(
     groups = inputs.groups_of(subject.frame, sensitive, sensitive_features, model) if has_groups else ()
     encoded = subject.encode()
     found = importance.permutation_importance(
-        encoded.score,
+        encoded.answers,
         replace(encoded.rows, label=label),
         metrics,
         repeats,
@@ -102,14 +102,16 @@ def ice(
     subject.include(column)
     position, predictions = subject.headers.index(column), 2 * len(subject.frame)  # at least, as a rule
     if values is None:
-        encoded = subject.encode(predictions=predictions)
+        encoded = subject.encode(predictions=predictions, decides=False)
         grid = curves.grid_of(encoded.rows.features[position], points)
     else:
         if not (tried := inputs.as_list(values)):
             raise InputError("values should have at least one value")
-        encoded = subject.encode(pd.DataFrame({column: tried}), others_lead=False, predictions=predictions)
+        encoded = subject.encode(
+            pd.DataFrame({column: tried}), others_lead=False, predictions=predictions, decides=False
+        )
         grid = encoded.others.features[position]
-    scores = curves.ice(encoded.score, encoded.rows, grid, encoded.sight)
+    scores = curves.ice(encoded.answers.probability, encoded.rows, grid, encoded.sight)
     header = pd.Index(encoded.codecs[column].decode(grid.values), name=column)
     individual = pd.DataFrame(scores, subject.frame.index, header, copy=False)
     return Curves(individual, pd.Series(scores.mean(axis=0), header, name="partial_dependence"))

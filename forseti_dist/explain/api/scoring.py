@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from forseti_dist.asking.answers import classes_of
+from forseti_dist.asking.delivery import answering_part
+from forseti_dist.asking.parts import library_of
 from forseti_dist.data import frames
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Table
@@ -32,20 +34,23 @@ def is_classifier(model: Any) -> bool:
                 f"not a {type(model).__name__}"
             )
         return False
-    if not hasattr(model, "classes_"):
+    if not hasattr(part := answering_part(model), "classes_"):
         try:
             check_is_fitted(model)
         except NotFittedError:
             raise InputError(f"this {type(model).__name__} has not been fitted") from None
         except (TypeError, AttributeError):
             pass
-        raise InputError(f"this {type(model).__name__} has no classes_. Pass a function from a DataFrame to scores.")
+        if library_of(part) != "fairlearn":
+            raise InputError(
+                f"this {type(model).__name__} has no classes_. Pass a function from a DataFrame to scores."
+            )
     return True
 
 
 def favourable_class(model: Any, positive: Any) -> int:
     """Its position in `classes_`."""
-    classes = np.asarray(model.classes_).tolist()
+    classes = classes_of(model)
     if positive is None and len(classes) == 2:
         positive = 1 if classes == [0, 1] else frames.favourable(pd.Series(classes), None)[1]
     if positive not in classes:
@@ -81,25 +86,6 @@ class OurScore:
 
 
 @dataclass(frozen=True)
-class ClassifierFunction:
-    model: Any
-    favourable: int
-    wins_ties: bool
-
-    def __call__(self, X: Any, **passed: pd.DataFrame) -> Floats:
-        scores = self._scores(X, passed)
-        return scores if self.wins_ties else _losing_ties(scores)
-
-    def _scores(self, X: Any, passed: dict[str, pd.DataFrame]) -> Floats:
-        model = self.model
-        if hasattr(model, "predict_proba"):
-            return np.asarray(model.predict_proba(X, **passed), np.float64)[:, self.favourable]
-        if hasattr(model, "decision_function") and len(model.classes_) == 2:
-            return expit(np.asarray(model.decision_function(X, **passed), np.float64) * (2 * self.favourable - 1))
-        return (np.asarray(model.predict(X, **passed)) == model.classes_[self.favourable]).astype(float)
-
-
-@dataclass(frozen=True)
 class ForeignScore:
     """Through whatever the model takes: usually a frame of the user's own values and dtypes."""
 
@@ -110,9 +96,8 @@ class ForeignScore:
 
     def __call__(self, table: Table) -> Floats:
         columns = dict(zip(self.headers, columns_of(table), strict=True))
-        passed = {"sensitive_features": frame_of(self.sensitive, columns)} if self.sensitive else {}
-        X = self.build(columns)
-        return _checked(X.shape[0], self.function(X, **passed))
+        X, groups = self.build(columns), [frame_of(self.sensitive, columns)] if self.sensitive else []
+        return _checked(X.shape[0], self.function(X, *groups))
 
 
 def _checked(rows: int, given: Any) -> Floats:

@@ -54,7 +54,8 @@ def search(
     inputs.require_columns(reference, movable, "reference should have every column that is not fixed")
     encoded = subject.encode(reference, categorical)
     storage = {str(header): codec.storage for header, codec in encoded.codecs.items()}
-    searcher = Searcher(encoded.score, encoded.others, _for_model(settings, subject, encoded), storage)
+    score = encoded.answers.for_outcome(settings.wanted)
+    searcher = Searcher(score, encoded.others, _for_model(settings, subject, encoded), storage)
     values = searcher.values_of(encoded.rows)
     scores = searcher.scores(values)
     rejected = ~within(scores, settings.wanted)
@@ -64,6 +65,11 @@ def search(
     fronts = search_all(searcher, starts, seed, workers, progress)
     if each > 1:
         fronts = [merge(fronts[first : first + each]) for first in range(0, len(fronts), each)]
+    if score is not encoded.answers.probability:
+        scores, fronts = (
+            searcher.scores(values, encoded.answers.probability),
+            searcher.rescored(fronts, encoded.answers.probability),
+        )
     return Searched(encoded, values, scores, rejected, fronts)
 
 

@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
 
+from forseti_dist.asking.answers import ANSWERS, Asked, classes_of, draws_decisions
+from forseti_dist.asking.delivery import answering_part
+from forseti_dist.asking.parts import DECIDING, needs_groups
 from forseti_dist.data import frames
 from forseti_dist.data.table import Column, Table
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api import codecs, inputs
 from forseti_dist.explain.api.pipelines import with_lookups
-from forseti_dist.explain.api.scoring import ClassifierFunction, ForeignScore, OurScore, favourable_class, is_classifier
+from forseti_dist.explain.api.scoring import ForeignScore, OurScore, favourable_class, is_classifier
 from forseti_dist.explain.api.sums import as_additive
 from forseti_dist.explain.core.additive import AdditiveScore
+from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.sight import Sight, sight_of
 from forseti_dist.explain.core.tables import NO_LABEL, Score
 from forseti_dist.models.base import Classifier
@@ -40,11 +42,14 @@ class Subject:
                 **{what: rows if np.ndim(rows) == 2 else self.frame}, sensitive_features=sensitive_features
             )
         self._model, self._is_classifier = model, is_classifier(model)
+        last = answering_part(model)
         self.positive = (
-            getattr(_last_step(model), "positive", None) if positive is None and _ends_in_ours(model) else positive
+            getattr(last, "positive", None) if positive is None and isinstance(last, Classifier) else positive
         )
         self._favourable = favourable_class(model, self.positive) if self._is_classifier else 1
-        self._is_ours = isinstance(model, Classifier) and type(model).predict_proba is Classifier.predict_proba
+        self._is_ours = all(
+            getattr(type(model), m, None) is getattr(Classifier, m) for m in ("predict", "predict_proba")
+        )
         self.headers = self._fitted_headers(what)
         self._given = None if sensitive_features is None else inputs.sensitive_frame(sensitive_features, model)
         self.apart = self._sensitive_apart(self._given)
@@ -66,7 +71,7 @@ class Subject:
 
     def require_known_labels(self, y: Any) -> None:
         if self._is_classifier:
-            classes = np.asarray(self._model.classes_).tolist()
+            classes = classes_of(self._model)
             if strange := [label for label in frames.one_column(y, "y").unique().tolist() if label not in classes]:
                 raise InputError(f"y holds {strange[0]!r}, and the model's classes are {classes}")
 
@@ -77,10 +82,12 @@ class Subject:
         *,
         others_lead: bool = True,
         predictions: float = np.inf,
+        decides: bool = True,
     ) -> "Encoded":
         """The rows and `others` with the same levels. A column that `others` lacks is missing there.
 
         `others` decide whether a column holds numbers if they lead. Few `predictions` are not worth a shortcut.
+        Unless it `decides`, only probabilities will be asked for.
         """
         codec_of: dict[Any, codecs.Codec] = {}
         row_columns, other_columns, trained = [], [], self._trained_levels()
@@ -96,16 +103,20 @@ class Subject:
                 other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))
         rows, other_rows = (Table(tuple(columns), (), NO_LABEL) for columns in (row_columns, other_columns))
         if self._is_ours:
-            score, sight = self._our_score(codec_of, rows)
+            answers, sight = self._our_answers(codec_of, rows)
         else:
-            score, sight = self._foreign_score(codec_of, rows, predictions)
-        return Encoded(score, rows, other_rows, codec_of, sight)
+            answers, sight = self._foreign_answers(codec_of, rows, predictions)
+            if decides and self._is_classifier and not sight.shortcut:
+                is_whole = others is not None and set(self.headers) <= set(others.columns)
+                answers = answers.steadied(other_rows if is_whole else rows)
+        return Encoded(answers, rows, other_rows, codec_of, sight)
 
     def _fitted_headers(self, what: str) -> list[Any]:
         """Further columns, such as an id or the label, are carried along if the model's are known by name."""
         model, present = self._model, self.frame.columns.tolist()
-        if self._is_classifier and hasattr(model, "feature_names_in_"):
-            fitted = list(model.feature_names_in_)
+        if self._is_classifier and (fitted := _fitted_names(model)) is not None:
+            as_lightgbm_has_them = {str(header).replace(" ", "_"): header for header in present}
+            fitted = [name if name in present else as_lightgbm_has_them.get(name, name) for name in fitted]
             if any(isinstance(header, str) for header in present) or len(present) != len(fitted):
                 inputs.require_columns(self.frame, fitted, f"{what} should have the model's columns")
                 return fitted
@@ -117,7 +128,8 @@ class Subject:
     def _sensitive_apart(self, given: pd.DataFrame | None) -> list[str]:
         model = self._model
         if not self._is_ours:
-            return given.columns.tolist() if given is not None and _takes_sensitive(model) else []
+            is_wanted = given is not None and self._is_classifier and needs_groups(model, DECIDING)
+            return given.columns.tolist() if given is not None and is_wanted else []
         layout = model.layout_
         if not model.settings_.predicts_from_sensitive or layout.sensitive_in_x is not None:
             return []
@@ -148,7 +160,7 @@ class Subject:
             return self._model.layout_.features.get(position, False)
         return codecs.holds_numbers(parts)
 
-    def _our_score(self, codec_of: dict[Any, codecs.Codec], rows: Table) -> tuple[Score, Sight]:
+    def _our_answers(self, codec_of: dict[Any, codecs.Codec], rows: Table) -> tuple[Answers, Sight]:
         model, sensitive = self._model, ()
         if model.settings_.predicts_from_sensitive:
             sensitive = model.layout_.sensitive_in_x or tuple(map(self.headers.index, self.apart))
@@ -159,33 +171,37 @@ class Subject:
         }
         score = OurScore(model.model_, tuple(model.layout_.features), sensitive, self._favourable, numbers)
         sight = sight_of(model.model_, score.arranged(rows), rows)
-        return score, Sight(unread=sight.unread) if numbers else sight._replace(is_reversed=not self._favourable)
+        sight = Sight(unread=sight.unread) if numbers else sight._replace(is_reversed=not self._favourable)
+        return Answers.alike(score), sight
 
-    def _foreign_score(self, codec_of: dict[Any, codecs.Codec], rows: Table, predictions: float) -> tuple[Score, Sight]:
+    def _foreign_answers(
+        self, codec_of: dict[Any, codecs.Codec], rows: Table, predictions: float
+    ) -> tuple[Answers, Sight]:
         model, columns = self._model, dict(zip(codec_of, rows.features, strict=True))
         passed = {header: codec_of[header] for header in self._passed}
-        is_nameless = (
-            self._is_classifier and hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_")
-        )
+        is_nameless = self._is_classifier and hasattr(model, "n_features_in_") and _fitted_names(model) is None
         build: Any = partial(_without_names if is_nameless else codecs.frame_of, passed)
 
-        def through(build: Any, model: Any) -> Score:
-            if self._is_classifier:
-                # Our estimators give an even chance to their second class, and scikit-learn's to their first.
-                wins_ties = self._favourable == _ends_in_ours(model)
-                model = ClassifierFunction(model, self._favourable, wins_ties)
-            return ForeignScore(model, list(codec_of), build, {name: codec_of[name] for name in self.apart})
+        def through(build: Any, model: Any) -> Answers:
+            def scored(function: Any) -> Score:
+                return ForeignScore(function, list(codec_of), build, {name: codec_of[name] for name in self.apart})
+
+            if not self._is_classifier:
+                return Answers.alike(scored(model))
+            answers = Answers(*(scored(partial(Asked(model, self._favourable), each)) for each in ANSWERS))
+            return Answers.alike(answers.probability) if draws_decisions(model) else answers
 
         if self._is_classifier and not self.apart:
             if additive := as_additive(model, self._favourable, build, passed, columns, predictions):
-                return AdditiveScore(additive, through(build, model)), Sight(shortcut=additive)
+                score, probability = (AdditiveScore(additive, each) for each in through(build, model)[:2])
+                return Answers(score, probability, score), Sight(shortcut=additive)
             if predictions >= _PREDICTIONS_WORTH_LOOKUPS and not is_nameless:
                 build, model = with_lookups(model, passed, columns) or (build, model)
         return through(build, model), Sight()
 
 
 class Encoded(NamedTuple):
-    score: Score
+    answers: Answers
     rows: Table
     others: Table
     codecs: dict[Any, codecs.Codec]  # by header
@@ -203,16 +219,8 @@ def _without_names(codec_of: dict[Any, codecs.Codec], columns: dict[Any, Column]
     return codecs.frame_of(codec_of, columns).set_axis(range(len(codec_of)), axis=1)
 
 
-def _takes_sensitive(model: Any) -> bool:
-    if not hasattr(model, "get_metadata_routing"):
-        return False
-    return bool(get_routing_for_object(model).consumes("predict_proba", ["sensitive_features"]))
-
-
-def _ends_in_ours(model: Any) -> bool:
-    return isinstance(_last_step(model), Classifier)
-
-
-def _last_step(model: Any) -> Any:
-    model = getattr(model, "best_estimator_", model)
-    return _last_step(model[-1]) if isinstance(model, Pipeline) else model
+def _fitted_names(model: Any) -> list[str] | None:
+    """CatBoost has its own word for them. It and LightGBM make names up for an array."""
+    names = list(getattr(model, "feature_names_in_", getattr(model, "feature_names_", None) or ()))
+    made_up = ([f"{prefix}{position}" for position in range(len(names))] for prefix in ("", "Column_"))
+    return None if names in made_up else names

@@ -14,16 +14,21 @@ from forseti_dist.explain.core.variations import Variations
 POINTS = 50
 
 
-def grid_of(column: Column, points: int = POINTS) -> Column:
-    """Values that occur: all, or if they are too many, the commonest categories or numbers spaced by rank."""
+def grid_of(column: Column, points: int = POINTS, fewest: int = 1) -> Column:
+    """Values that occur: all, or if they are too many, the commonest categories or numbers spaced by rank.
+
+    A category counts if `fewest` rows share it.
+    """
     values = column.values
     if column.levels is None:
         distinct = np.unique(values[np.isfinite(values)])
     else:
         counts = np.bincount(values + 1)[1:]
-        distinct = np.flatnonzero(counts).astype(values.dtype)
+        distinct = np.flatnonzero(counts >= fewest).astype(values.dtype)
     if len(distinct) == 0:
-        raise InputError(f"column {column.name!r} has no values to vary it over")
+        raise InputError(
+            f"column {column.name!r} has no values to vary it over" + f" that {fewest} rows share" * (fewest > 1)
+        )
     if len(distinct) > points and column.levels is None:
         distinct = distinct[np.linspace(0, len(distinct) - 1, points).round().astype(int)]
     elif len(distinct) > points:

@@ -8,8 +8,9 @@ import numpy as np
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.sight import Sight
-from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, Score, columns_of, positions_of
+from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, columns_of, positions_of
 from forseti_dist.explain.core.variations import Variations
 from forseti_dist.metrics.definitions import CONSISTENCY, PERFORMANCE, direction_of, fairness_metric, metric_names
 from forseti_dist.metrics.measure import Audience
@@ -26,7 +27,7 @@ class Importances(NamedTuple):
 
 
 def permutation_importance(
-    score: Score,
+    answers: Answers,
     table: Table,
     metrics: Sequence[str],
     repeats: int,
@@ -41,7 +42,7 @@ def permutation_importance(
     every, rows = columns_of(table), len(table.label)
     positions = range(len(every)) if columns is None else positions_of(table, columns, "columns")
     judge = _Judge(table, table.sensitive if groups is None else groups, metrics, threshold)
-    variations = Variations(score, table, sight)
+    variations = Variations(answers.for_metrics(judge.needs_ranks, threshold), table, sight)
     judge.add(variations.own_scores)
     places = []
     random, step = random_stream(seed_of("importance", seed)), max(1, MOST_SCORES_AT_ONCE // rows)
@@ -76,7 +77,7 @@ class _Judge:
         self._audience = Audience(table.label, groups if needs_groups(metrics) else ())
         self._metrics, self._threshold = metrics, threshold
         self._features = [column for column in table.features if column.name not in attributes]
-        self._needs_ranks = any(metric.startswith("auc") for metric in metrics)
+        self.needs_ranks = any(metric.startswith("auc") for metric in metrics)
         self._tallies: list[Floats] = []
         self._decisions: list[np.ndarray] = []
         self._derived: list[Floats] = []
@@ -84,7 +85,7 @@ class _Judge:
     def add(self, scores: Floats) -> None:
         if len(self._tallies) == _MOST_SETS_KEPT:
             self._derive()
-        self._tallies.append(self._audience.tally(scores, self._threshold, self._needs_ranks))
+        self._tallies.append(self._audience.tally(scores, self._threshold, self.needs_ranks))
         if CONSISTENCY in self._metrics:
             self._decisions.append(scores >= self._threshold)
 

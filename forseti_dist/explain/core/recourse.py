@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.curves import ice
 from forseti_dist.explain.core.fronts import Candidates
 from forseti_dist.explain.core.ranking import CHANGES, DISTANCE
 from forseti_dist.explain.core.settings import Interval, within
 from forseti_dist.explain.core.sight import Sight
-from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, Score, columns_of, laid_out_as, position_of
+from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, columns_of, laid_out_as, position_of
 from forseti_dist.holm import holm
 
 Record = dict[str, Any]
@@ -42,17 +43,20 @@ class Flips(NamedTuple):
     shift: Floats  # the largest move of the score
 
 
-def flips(score: Score, table: Table, attribute: str, wanted: Interval, sight: Sight | None = None) -> Flips:
+def flips(answers: Answers, table: Table, attribute: str, wanted: Interval, sight: Sight | None = None) -> Flips:
     column = columns_of(table)[position_of(table, attribute, "sensitive")]
     values, own = np.unique(column.values, return_inverse=True)
     found, step = Flips(np.empty(len(own), bool), np.empty(len(own))), max(1, MOST_SCORES_AT_ONCE // len(values))
     for first in range(0, len(own), step):
         rows = np.arange(first, min(first + step, len(own)))
         some = laid_out_as(table, [each.take(rows) for each in columns_of(table)])
-        scores = ice(score, some, Column(attribute, values, column.levels), sight)
-        own_scores = np.take_along_axis(scores, own[rows, None], axis=1)
-        found.flipped[rows] = (within(scores, wanted) != within(own_scores, wanted)).any(axis=1)
-        found.shift[rows] = np.abs(scores - own_scores).max(axis=1)
+        grid, score = Column(attribute, values, column.levels), answers.for_outcome(wanted)
+        scores = ice(score, some, grid, sight)
+        has_outcome = within(scores, wanted)
+        found.flipped[rows] = has_outcome.any(axis=1) & ~has_outcome.all(axis=1)
+        if score is not answers.probability:
+            scores = ice(answers.probability, some, grid, sight)
+        found.shift[rows] = np.abs(scores - np.take_along_axis(scores, own[rows, None], axis=1)).max(axis=1)
     return found
 
 

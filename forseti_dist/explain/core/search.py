@@ -48,10 +48,18 @@ class Searcher:
     def table_of(self, values: Floats) -> Table:
         return from_matrix(self._layout, values.T)
 
-    def scores(self, values: Floats) -> Floats:
-        step = rows_per_call(values.shape[1])
-        parts = [self._score(self.table_of(values[start : start + step])) for start in range(0, len(values), step)]
+    def scores(self, values: Floats, score: Score | None = None) -> Floats:
+        step, score = rows_per_call(values.shape[1]), score or self._score
+        parts = [score(self.table_of(values[start : start + step])) for start in range(0, len(values), step)]
         return np.concatenate([np.empty(0), *parts])
+
+    def rescored(self, fronts: list[Candidates], probability: Score) -> list[Candidates]:
+        """With the model's own probabilities, after a search that went by its decisions."""
+        if not fronts or probability is self._score:
+            return fronts
+        scores = self.scores(np.concatenate([front.values for front in fronts]), probability)
+        parts = np.split(scores, np.cumsum([len(front.scores) for front in fronts]))
+        return [front._replace(scores=part) for front, part in zip(fronts, parts, strict=False)]
 
     def has_outcome(self, values: Floats) -> np.ndarray:
         return within(self.scores(values), self.settings.wanted)

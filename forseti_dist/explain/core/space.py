@@ -26,6 +26,7 @@ class Storage(NamedTuple):
     least: float = -np.inf
     most: float = np.inf
     ordered: bool = False  # its levels are in rising order
+    fewest: int = 1  # rows that must share a category for it to be tried
 
 
 class Moves(NamedTuple):
@@ -51,7 +52,7 @@ class Space:
         domains = [
             _numbers(values, settings.bounds.get(column.name, (None, None)), kept, len(columns))
             if column.levels is None
-            else _categories(column, values, settings.allowed.get(column.name))
+            else _categories(column, values, settings.allowed.get(column.name), kept.fewest)
             for column, values, kept in zip(columns, self.reference, stored, strict=True)
         ]
         self.pool = np.concatenate([domain.pool for domain in domains])
@@ -119,10 +120,10 @@ def _genes(domains: list[_Domain], stored: list[Storage], is_category: list[bool
     return genes
 
 
-def _categories(column: Column, values: Floats, allowed: tuple[str, ...] | None) -> _Domain:
+def _categories(column: Column, values: Floats, allowed: tuple[str, ...] | None, fewest: int) -> _Domain:
     levels = column.levels or ()
     counts = np.bincount(values.astype(np.intp) + 1, minlength=len(levels) + 1)[1:]
-    pool = np.flatnonzero(counts if allowed is None else [level in allowed for level in levels])
+    pool = np.flatnonzero(counts >= fewest if allowed is None else [level in allowed for level in levels])
     commonest = pool[np.argsort(-counts[pool], kind="stable")[:_TRIED_ALONE]].astype(float)
     return _Domain(pool.astype(float), commonest, commonest, float(counts.any()))
 

@@ -37,12 +37,15 @@ class _Turn(NamedTuple):
     takes_missing: bool
 
 
-def summarise_tree(table: Table, seed: int, max_depth: int = DEPTH) -> TreeSummary:
+def summarise_tree(table: Table, seed: int, max_depth: int = DEPTH, fewest: int = 1) -> TreeSummary:
+    """No rule is about fewer than `fewest` rows, or names a category of fewer."""
     from sklearn.tree import DecisionTreeClassifier
 
     dummies, values = zip(*(pair for column in columns_of(table) for pair in _dummies(column)), strict=True)
     matrix = np.array(values, np.float32)
-    model = DecisionTreeClassifier(criterion="entropy", max_depth=max_depth, random_state=seed % 2**32)
+    model = DecisionTreeClassifier(
+        criterion="entropy", max_depth=max_depth, min_samples_leaf=fewest, random_state=seed % 2**32
+    )
     model.fit(matrix.T, table.label)
     shares = model.feature_importances_
     importances = {dummies[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i] > 0}

@@ -26,10 +26,11 @@ def kl_weights(tables: Sequence[Floats]) -> Floats:
     return np.array([(p[p > 0] * np.log(p[p > 0] / q[p > 0])).sum() for p, q in tables])
 
 
-def correlations(table: Table) -> list[tuple[str, str | None, float]]:
+def correlations(table: Table, fewest: int = 1) -> list[tuple[str, str | None, float]]:
     """Pearson's r with the label: (column, None, r) for numbers, and (column, category, r) for each dummy.
 
-    It is NaN for a constant. Missing numbers are left out; missing categories have a dummy.
+    It is NaN for a constant. Missing numbers are left out; missing categories have a dummy, and those of
+    fewer than `fewest` rows have none.
     """
     label, found = table.label.astype(float), list[tuple[str, str | None, float]]()
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -39,11 +40,12 @@ def correlations(table: Table) -> list[tuple[str, str | None, float]]:
                 continue
             groups = column.as_groups()
             values, rate = groups.values, label.mean()
-            share = np.bincount(values) / len(label)
+            share = (rows := np.bincount(values)) / len(label)
             covariance = np.bincount(values, label) / len(label) - share * rate
             spread = np.sqrt(share * (1 - share) * rate * (1 - rate))
             each = np.where(spread > 0, covariance / spread, np.nan).tolist()
-            found += [(column.name, (groups.levels or ())[level], each[level]) for level in np.flatnonzero(share)]
+            shown = np.flatnonzero(rows >= fewest)
+            found += [(column.name, (groups.levels or ())[level], each[level]) for level in shown]
     return found
 
 

@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from forseti_dist.asking.parts import is_estimator, parameters_of, parts_of
+from forseti_dist.data.recipe import Recipe
 from forseti_dist.learners.external.fingerprint import Fingerprint
+from forseti_dist.learners.external.habits import ignored_parameters, named_parameters, unknown_parameter
 from forseti_dist.learners.external.paths import path_of, resolve
 from forseti_dist.learners.external.sources import Sources
-from forseti_dist.spec import Place, mistake, require_known
+from forseti_dist.spec import Place, mistake
 
 # Lists of (name, estimator), which a job writes as mappings because its lists are sweeps.
 _NAMED_PARTS = ("steps", "estimators", "transformer_list")
@@ -50,8 +53,13 @@ class Builder:
             with _located(*place):
                 made = clone(origin, safe=False)
         for name, value in values.items():
-            require_known("parameter", name, parameters_of(made, deep=True), *place, name)
+            owner, _, own_name = name.rpartition("__")
+            known = {"": made, **parameters_of(made, deep=True)}
+            if name not in known and not (owner in known and _takes(type(known[owner]), own_name)):
+                raise mistake(unknown_parameter(name, [*known][1:] or named_parameters(type(made))), *place, name)
             made.set_params(**{name: value})
+        for name, message in _ignored(made):
+            raise mistake(message, *place, name)
         if hasattr(made, "_parameter_constraints"):
             with _located(*place):
                 made._validate_params()
@@ -72,10 +80,6 @@ class Builder:
         if isinstance(given, str) and _PLACEHOLDER.fullmatch(given):
             raise mistake("stands for a Python object that cannot be written down: give the object", *place)
         return clone(given) if hasattr(given, "get_params") and not isinstance(given, type) else _built_in(given)
-
-
-def parameters_of(estimator: Any, deep: bool = False) -> dict[str, Any]:
-    return estimator.get_params(deep=deep) if hasattr(estimator, "get_params") else {}
 
 
 def describe(value: Any) -> Any:
@@ -116,14 +120,27 @@ def _defaults(cls: type) -> dict[str, Any]:
 def _construct(cls: type, arguments: dict[str, Any], place: Place) -> Any:
     with _located(*place):
         accepted = inspect.signature(cls).parameters
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values())
     for name, value in arguments.items():
-        if not takes_any:
-            require_known("parameter", name, accepted, *place, name)
+        if not _takes(cls, name):
+            raise mistake(unknown_parameter(name, list(accepted)), *place, name)
         if isinstance(value, list) and name in accepted and isinstance(accepted[name].default, tuple):
             arguments[name] = tuple(value)
     with _located(*place):
         return cls(**arguments)
+
+
+def _takes(cls: type, name: str) -> bool:
+    """A class that takes any keyword would take one of a job's `data` too, and do nothing with it."""
+    accepted = inspect.signature(cls).parameters
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
+        return name in named_parameters(cls) or name not in Recipe.model_fields
+    return name in accepted
+
+
+def _ignored(estimator: Any) -> Iterator[tuple[str, str]]:
+    for owner, part in parts_of(estimator).items():
+        for name, message in ignored_parameters(part) if is_estimator(part) else ():
+            yield f"{owner}__{name}".removeprefix("__"), message
 
 
 def _built_in(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forseti_dist.learners.external.building import parameters_of
+from forseti_dist.asking.parts import parameters_of
 
 
 def keep_to_share(estimator: Any, threads: int) -> Any:

@@ -26,6 +26,8 @@ class Fingerprint:
 
     def __init__(self, value: Any) -> None:
         self.own_modules: set[ModuleType] = set()
+        self.libraries: dict[str, str | None] = {}  # their versions
+        self.has_own_code = False
         self._open: list[int] = []
         self._definitions: dict[int, Any] = {}
         self.text = self._hash(value)
@@ -68,13 +70,16 @@ class Fingerprint:
         name = getattr(value, "__qualname__", "")
         module = sys.modules.get(home)
         if home.startswith(PRIVATE_PREFIX):
+            self.has_own_code = True
             return [home, name]
         if module and is_installed(home, getattr(module, "__file__", None)) and "<" not in name:
+            self.libraries[home.partition(".")[0]] = library_version(home)
             # Our estimators' learners have versions of their own.
             return [home, name, library_version(home), getattr(getattr(value, "_learner", None), "version", None)]
         if module and home != "__main__" and not is_installed(home, getattr(module, "__file__", None)):
             self.own_modules.add(module)
         self._definitions[id(value)] = value
+        self.has_own_code = True
         if isinstance(value, FunctionType):
             return [name, *_function_parts(value)]
         members = {key: member for key, member in sorted(vars(value).items()) if key not in _BOOKKEEPING}

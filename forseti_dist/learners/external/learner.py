@@ -7,8 +7,11 @@ from typing import Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from forseti_dist.learners.base import Fitted, Learner, Rows, check_attribute
+from forseti_dist.learners.external.libraries import OURS
 from forseti_dist.learners.external.prototype import Prototype
 from forseti_dist.spec import Spec
+
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
 class Options(Spec):
@@ -22,6 +25,7 @@ class Options(Spec):
 class External(Learner):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
+    version: ClassVar = 2
     compiled_cores: ClassVar = ("forseti_dist.data.compact",)
 
     prototype: Prototype
@@ -29,7 +33,7 @@ class External(Learner):
     description: str  # the estimator as a job would spell it, in JSON
     fits_with_groups: bool
     predicts_with_groups: bool
-    attempts_fairness: bool
+    is_plain: bool
 
     @property
     def trains_on_sensitive(self) -> bool:
@@ -41,7 +45,11 @@ class External(Learner):
 
     @property
     def is_unconstrained(self) -> bool:
-        return not self.attempts_fairness
+        return self.is_plain
+
+    @property
+    def only_attribute(self) -> str | None:
+        return None if self.options.use_sensitive else self.options.attribute
 
     @property
     def is_built_in(self) -> bool:
@@ -55,6 +63,10 @@ class External(Learner):
 
     def own_sources(self) -> Sequence[Any]:
         return self.prototype.sources
+
+    def libraries(self) -> dict[str, str]:
+        found = self.prototype.libraries.items()
+        return {_DISTRIBUTIONS.get(name, name): version for name, version in found if version and name != OURS}
 
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.options.attribute, sensitive)

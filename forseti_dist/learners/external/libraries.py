@@ -20,7 +20,20 @@ def is_installed(module: str, file: str | None) -> bool:
         path.suffix != ".py"
         or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
         or path.is_relative_to(sysconfig.get_path("stdlib"))
+        or is_recorded(path, module)
     )
+
+
+def is_recorded(path: Path, module: str) -> bool:
+    """Whether an installer put the file there, as `pip install --target` does. An editable install lists none."""
+    depth = module.count(".") + (path.name == "__init__.py")
+    return depth < len(path.parents) and path in _recorded_under(path.parents[depth])
+
+
+@cache
+def _recorded_under(root: Path) -> frozenset[Path]:
+    installed = (each for each in metadata.distributions(path=[str(root)]) if each.read_text("RECORD"))
+    return frozenset(root / file for each in installed for file in each.files or ())
 
 
 @cache

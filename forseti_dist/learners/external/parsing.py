@@ -2,25 +2,29 @@
 
 import inspect
 import json
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
+from forseti_dist.asking.parts import DECIDING, GROUPS, finds_groups_in_x, is_ours, needs_groups, parts_of
 from forseti_dist.errors import InputError
 from forseti_dist.learners.base import Learner
 from forseti_dist.learners.external.building import Builder, describe
-from forseti_dist.learners.external.calls import GROUPS, finds_groups_in_x, is_ours, keywords, parts_of
 from forseti_dist.learners.external.learner import External, Options
 from forseti_dist.learners.external.libraries import OURS
 from forseti_dist.learners.external.prototype import Prototype
 from forseti_dist.spec import mistake
 
 _ANSWERS = ("predict", "predict_proba")
+# None of these has a method that aims at fairness.
+_PLAIN_LIBRARIES = {"sklearn", "imblearn", "lightgbm", "xgboost", "catboost", "numpy", "scipy", "pandas", "cloudpickle"}
 
 
 def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
@@ -46,9 +50,8 @@ def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
         chosen.setdefault("encode", False)
     usual = Options(encode=not ours, use_sensitive=any(map(finds_groups_in_x, ours)))
     options = Options.model_validate(dict(usual) | chosen)
-    fits_with_groups = bool(keywords(estimator, "fit", GROUPS))
-    if options.attribute and not fits_with_groups:
-        raise mistake(f"has no effect: {cls.__name__}.fit takes no {GROUPS}", "attribute")
+    if options.attribute and not needs_groups(estimator):
+        raise mistake(f"has no effect: no part of {cls.__name__} takes {GROUPS}", "attribute")
     try:
         prototype = Prototype(estimator, builder.sources)
         description = describe({"kind": given["kind"], **parameters})
@@ -59,9 +62,21 @@ def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
         prototype=prototype,
         options=options,
         description=json.dumps(description | changed),
-        fits_with_groups=fits_with_groups,
-        predicts_with_groups=any(keywords(estimator, method, GROUPS) for method in (*_ANSWERS, "decision_function")),
-        attempts_fairness=fits_with_groups or not all(part.as_learner().is_unconstrained for part in ours),
+        fits_with_groups=needs_groups(estimator),
+        predicts_with_groups=needs_groups(estimator, DECIDING),
+        is_plain=_is_plain(estimator, prototype),
+    )
+
+
+def _is_plain(estimator: Any, prototype: Prototype) -> bool:
+    """Whether it is known to make no attempt at fairness, and to cut its scores where they say."""
+    parts = parts_of(estimator).values()
+    ours = [part for part in parts if type(part).__module__.startswith(f"{OURS}.")]
+    return (
+        not prototype.has_own_code
+        and prototype.libraries.keys() <= _PLAIN_LIBRARIES | sys.stdlib_module_names | {OURS}
+        and all(is_ours(part) and part.as_learner().is_unconstrained for part in ours)
+        and not any(isinstance(part, FixedThresholdClassifier | TunedThresholdClassifierCV) for part in parts)
     )
 
 
@@ -98,4 +113,5 @@ def _require_classifier(estimator: Any) -> None:
         role = None
     if role not in (None, "classifier"):
         raise mistake(f"{name} is no classifier: its type is {role}", "kind")
-    _require_methods(estimator, name)
+    if role is None:  # a classifier may show its methods only once it is fitted
+        _require_methods(estimator, name)

@@ -17,6 +17,10 @@ class Prototype:
         found = Fingerprint(estimator)
         self.fingerprint = found.text
         self.sources = sources
+        self.libraries = found.libraries | {
+            name: version for each in sources for name, version in each.versions.items()
+        }
+        self.has_own_code = found.has_own_code
         self._pickled = _pickled_with(estimator, found.own_modules)
         # Unpickling a class in the process that defined it would rewrite that class, so keep the original.
         self._estimator = estimator

@@ -17,7 +17,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from forseti_dist.learners.external.libraries import OURS, library_version
+from forseti_dist.learners.external.libraries import OURS, is_recorded, library_version
 from forseti_dist.seeds import digest
 
 PRIVATE_PREFIX = "_forseti_sources_"
@@ -101,7 +101,8 @@ def source_file(module: str, folder: Path) -> Path | None:
     if parts[0] in (OURS, "__main__"):
         return None
     stem = folder.joinpath(*parts)
-    return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
+    files = (path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file())
+    return next((path for path in files if not is_recorded(path, module)), None)
 
 
 def _lineage(module: str) -> list[str]:

@@ -13,6 +13,7 @@ from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.report.cautions import added_models, later_looks, shared_tables
+from forseti_dist.report.choice import winners_reading_groups
 from forseti_dist.report.document import Item, Note, tabulate
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import (
@@ -61,26 +62,32 @@ def headline(view: View) -> str:
         return "No metric of fairness between groups is among the results, so no model is named the fairest."
     if view.reference is None:
         return _best_mean(view, view.fairness)
-    return " ".join(filter(None, [_winner(view, view.fairness), view.levelling_down()]))
+    return _joined(_winner(view, view.fairness), view.levelling_down())
+
+
+def _joined(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))
 
 
 def _winner(view: View, metric: str) -> str:
     for label in view.fairest:
         tricks = f"guessing, or than moving the threshold of {view.reference}"
         named = f"{label} is the fairest model that does better than {tricks}."
-        return f"{named} {_gain(view, metric, label)} {view.ties()}".strip()
+        return _joined(named, view.reading_groups(label), _gain(view, metric, label), view.ties())
     none = (
         f"No model is shown to be fairer than {view.reference} for a better reason than guessing or another threshold."
     )
     for verdict, caveat in _CAVEATS.items():
         for label in _labels_judged(view, verdict):
             if verdict != "untested" or view.verdicts.set_index("label")["note"][label]:
-                return f"{none} {label} is fairer, but {caveat}. {_gain(view, metric, label)}"
+                return _joined(
+                    none, f"{label} is fairer, but {caveat}.", view.reading_groups(label), _gain(view, metric, label)
+                )
     return f"{none} The metric is {metric} ({hint(metric)})."
 
 
 def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
-    yield Note(_wins(views))
+    yield Note(_joined(_wins(views), winners_reading_groups(views)))
     if names := [view.name for view in views if view.fairest_levels_down]:
         yield Note(f"The fairest model levels down on {listed(names)}: some groups lose, and none is shown to gain.")
     if shared := shared_tables(study):
@@ -194,7 +201,7 @@ def _best_mean(view: View, metric: str) -> str:
         + (f" at an accuracy of {number(accuracy[label])}" if label in accuracy else "")
         for label in ranked[:2]
     )
-    text = f"The {best_in} is that of {best}."
+    text = _joined(f"The {best_in} is that of {best}.", view.reading_groups(ranked[0]))
     if second:
         text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
     if not {"positive_rate", "balanced_accuracy"} <= set(view.cube.metrics):
