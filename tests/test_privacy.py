@@ -1,4 +1,4 @@
-"""Names and numbers are planted in a table. Nothing that the program writes may hold them, unless rows are asked for."""
+"""Names and numbers are planted in a table. Nothing that is written may hold them, unless rows are asked for."""
 
 import re
 from pathlib import Path

@@ -66,7 +66,7 @@ def test_a_name_that_suggests_harm_needs_positive_everywhere(defaults, forseti, 
 @pytest.mark.parametrize("name", ["y", "approved", "no_default", "not fraud", "latest", "badge"])
 def test_other_names_imply_that_1_is_favourable(defaults, name):
     record = planned(defaults.rename(columns={"default": name}), label=name, positive=None)[0]
-    assert f"Favourable: {name} is '1'" in " ".join(record.notes)
+    assert f"Favourable: {name} is 1," in " ".join(record.notes)
 
 
 def test_a_risk_is_not_taken_for_the_score_of_the_favourable_outcome(defaults, forseti):
@@ -126,7 +126,7 @@ def test_numbers_are_cut_only_where_their_name_tells_which_are_better(loans, for
     assert "{above: 10}" in quick_run(forseti).stderr
 
 
-def test_init_asks_if_it_can_and_otherwise_refuses_to_pick_the_groups(loans, forseti, tmp_path):
+def test_init_asks_if_it_can_and_otherwise_refuses_to_pick_the_groups(loans, forseti):
     table = loans.drop(columns=["sex", "age"]).replace({"approved": {"yes": "+", "no": "-"}})
     table.to_csv("t.csv", index=False)
     assert "Name one with --sensitive, such as 'insurance', 'region'" in forseti("init", "t.csv").stderr
@@ -165,10 +165,10 @@ def test_every_protected_column_is_sensitive_or_dropped(loans, forseti, columns,
     assert sorted([*sensitive, *data["drop"]]) == sorted(columns)
 
 
-def test_protected_columns_go_even_if_others_are_named_and_a_run_tells_of_those_that_stay(loans, forseti, tmp_path):
+def test_protected_columns_go_even_if_others_are_named_and_a_run_tells_of_those_that_stay(loans, forseti):
     assert sorted(started(forseti, loans, "--sensitive", "region")["drop"]) == ["age", "sex"]
     with pytest.warns(UserWarning, match="'sex' seems to hold sex, and every model reads it"):
-        run_here(job_for(loans, sensitive="region"), tmp_path, repetitions=1)
+        run_here(job_for(loans, sensitive="region"), "out", repetitions=1)
 
 
 @pytest.mark.parametrize("datasets", [1, 4])
@@ -189,7 +189,7 @@ def test_the_headline_says_that_the_fairest_model_reads_a_group(job, forseti, da
 
 
 def test_the_headline_is_silent_about_a_model_that_only_trains_on_the_groups(job, forseti):
-    models = "models={plain: {kind: logistic}, fair: {kind: fair_forest, theta: 0.5, n_estimators: 20}}"
+    models = "models={plain: {kind: logistic}, fair: {kind: fair_logistic}}"
     changes = (
         "--set",
         models,

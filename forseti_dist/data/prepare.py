@@ -12,7 +12,7 @@ from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.labels import favourable, labels_listed
 from forseti_dist.data.personal import personal_by_name, personal_by_values
-from forseti_dist.data.privacy import listed
+from forseti_dist.data.privacy import is_common, listed
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.table import Column, Table, intersect
@@ -158,6 +158,14 @@ class Preparation:
             raise Unsettled(
                 f"{name!r} holds numbers, with {len(groups):,} values. Cut it with `groups`, as in "
                 f"groups: {{{name}: [25]}}, or list it under `categories` if each value is a group.",
+                "sensitive",
+                index,
+            )
+        are_many = _MOST_NUMBERS_AS_GROUPS < len(groups) <= MOST_GROUPS and name not in self._categories
+        if are_many and is_common(column).take(column.values[column.values >= 0]).mean() < 0.5:
+            raise Unsettled(
+                f"{name!r} has {len(groups):,} values, and most rows share theirs with hardly anyone, so it seems to "
+                "name people. Merge them with `groups`, or list it under `categories` if each value is a group.",
                 "sensitive",
                 index,
             )

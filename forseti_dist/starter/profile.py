@@ -32,6 +32,6 @@ def _held(column: Column, is_dates: bool) -> str:
         held = f"dates from {first} to {last}"
     else:
         low, high = (float(f"{end:.2g}") for end in (present.min(), present.max()))
-        held = f"numbers from about {low:g} to {high:g}"
+        held = f"numbers from about {low:,.10g} to {high:,.10g}"
     gaps = len(column.values) - len(present)
     return held + f"; {gaps:,} missing" * bool(gaps)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from forseti_dist.data.labels import THRESHOLD
+from forseti_dist.data.privacy import common_levels
 from forseti_dist.data.table import Column, Floats
 from forseti_dist.errors import unknown_name
 from forseti_dist.spec import Number, Place, Spec, Whole, mistake
@@ -68,8 +69,9 @@ class SearchSettings(Spec):
             if (known := levels.get(name)) is None:
                 yield ("allowed",), f"{name!r} holds numbers. Limit it with `bounds`."
             else:
+                common = common_levels(next(column for column in columns if column.name == name))
                 yield from (
-                    (("allowed", name), unknown_name("category", c, known)) for c in categories if c not in known
+                    (("allowed", name), unknown_name("category", c, common)) for c in categories if c not in known
                 )
         for name in self.directions:
             if levels.get(name) is not None and name not in ordered:
