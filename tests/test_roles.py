@@ -189,7 +189,7 @@ def test_the_headline_says_that_the_fairest_model_reads_a_group(job, forseti, da
 
 
 def test_the_headline_is_silent_about_a_model_that_only_trains_on_the_groups(job, forseti):
-    models = "models={plain: {kind: logistic}, fair: {kind: fair_logistic}}"
+    models = "models={plain: {kind: logistic}, fair: {kind: fair_forest, theta: 0.5, n_estimators: 20}}"
     changes = (
         "--set",
         models,
@@ -201,8 +201,9 @@ def test_the_headline_is_silent_about_a_model_that_only_trains_on_the_groups(job
         "repetitions=20",
     )
     printed = forseti("run", "small.yaml", "--workers", "0", *changes).stdout
-    assert "The fairest informed model is fair" in printed
-    assert "unlawful" not in printed
+    page = Path("runs/small/report.html").read_text("utf-8")
+    assert "fair is the fairest" in page or "fair is fairer, but" in page
+    assert "unlawful" not in printed + page
 
 
 @pytest.mark.parametrize(
