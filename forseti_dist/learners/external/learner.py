@@ -67,8 +67,6 @@ class External(Learner):
 
     def fit(self, train: Rows, seed: int, threads: int = 1) -> Fitted:
         from forseti_dist.learners.external.calls import FittedExternal
-        from forseti_dist.learners.external.cores import keep_to_share
+        from forseti_dist.learners.external.cores import keep_to_one_core
 
-        return FittedExternal.of(
-            keep_to_share(self.prototype.fresh(), threads), train.table, seed, **dict(self.options)
-        )
+        return FittedExternal.of(keep_to_one_core(self.prototype.fresh()), train.table, seed, **dict(self.options))
