@@ -14,11 +14,9 @@ from helpers import run_here
 from ruamel.yaml import YAML
 
 from forseti_dist.cluster.cleanup import clean_up
-from forseti_dist.execution import quarantine, worker
+from forseti_dist.execution import quarantine, trials
 from forseti_dist.execution.limits import interrupting
-from forseti_dist.job.document import JobDocument
 from forseti_dist.plan import Unit
-from forseti_dist.runner import prepare
 from forseti_dist.store import folder, open_store
 
 
@@ -44,13 +42,10 @@ def test_a_time_limit_holds_without_an_alarm_signal(monkeypatch):
     work_for(0.3, None)  # the limit before does not strike late
 
 
-def test_a_suspect_runs_without_forking(job, monkeypatch):
+def test_without_signals_a_lost_unit_is_tried_trial_by_trial(monkeypatch):
     monkeypatch.setattr(quarantine, "IS_POSSIBLE", False)
-    monkeypatch.delattr(os, "fork", raising=False)
-    planned = prepare(JobDocument.read(job))[2]
-    key = next(iter(planned[0].trials))
-    delivery = worker.work(worker.Assignment(planned, None, False), [Unit(0, 0, (key,), is_suspect=True)])
-    assert delivery.succeeded == {key}
+    assert trials._suspects((0, 5, ("a", "b"))) == [Unit(0, 5, ("a",)), Unit(0, 5, ("b",))]
+    assert trials._suspects((0, 5, ("a",))) == []
 
 
 def test_a_hosts_processes_are_ended_without_sessions(tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ from typing import BinaryIO, NoReturn
 
 from forseti_dist.cluster.cleanup import clean_up
 from forseti_dist.cluster.joining import join
+from forseti_dist.cluster.pools import private_pipes
 from forseti_dist.cluster.ray_pool import RayPool
 from forseti_dist.cluster.start import start_ray
 from forseti_dist.errors import ClusterError
@@ -45,10 +46,7 @@ def listen(requests: BinaryIO, calls: SimpleQueue, folder: Path) -> NoReturn:
 
 
 def main(workers: int, folder: Path, address: str) -> None:
-    # Keep the pipes from Ray's processes, and from whatever prints.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    requests, replies = private_pipes()
     calls: SimpleQueue = SimpleQueue()
     listener = threading.Thread(target=listen, args=(requests, calls, folder))
     try:

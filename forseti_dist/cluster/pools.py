@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 from forseti_dist.errors import InputError
 from forseti_dist.threads import cores
@@ -55,6 +55,14 @@ def caller_has_ray() -> bool:
 def child_environment() -> dict[str, str]:
     """In which a new process imports what this one does, whatever its folder."""
     return os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
+
+
+def private_pipes() -> tuple[BinaryIO, BinaryIO]:
+    """For a child: its standard input and output, kept from its own children and from whatever prints."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return requests, replies
 
 
 @contextmanager

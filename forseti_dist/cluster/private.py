@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from forseti_dist.cluster.hosted import HostedPool, hosted_pool
 from forseti_dist.cluster.pools import child_environment
+from forseti_dist.one_core import WORKER_VARIABLES
 
 _PRIVATE = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system: listen on loopback only
@@ -29,4 +30,4 @@ def private_pool(workers: int) -> AbstractContextManager[HostedPool]:
 def _environment() -> dict[str, str]:
     # The user's RAY_ variables describe other clusters: their addresses, tokens and exporters.
     inherited = {name: value for name, value in child_environment().items() if not name.startswith("RAY_")}
-    return inherited | _PRIVATE | _QUIET | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    return inherited | WORKER_VARIABLES | _PRIVATE | _QUIET | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}

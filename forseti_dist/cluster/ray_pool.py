@@ -9,6 +9,7 @@ import ray
 
 from forseti_dist.cluster.pools import Lost, Work
 from forseti_dist.errors import ClusterError
+from forseti_dist.one_core import WORKER_VARIABLES
 
 # On Windows, Ctrl-C cannot break into the caller's wait for the host's answer.
 _MOST_SECONDS_TO_WAIT = 1.0 if sys.platform == "win32" else 60.0
@@ -28,6 +29,8 @@ class RayPool:
     def begin(self, work: Work, shared: Any) -> None:
         # `stream` retries, in smaller pieces. Ray would repeat the whole batch, and for lack of memory without end.
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "name": work.__name__}  # its stubs lack `name`
+        if self._is_shared:  # a private Ray was started with them
+            options["runtime_env"] = {"env_vars": WORKER_VARIABLES}
         self._task: Any = ray.remote(**options)(_run)
         self._shared = ray.put((work, shared))
 

@@ -12,6 +12,7 @@ from forseti_dist.errors import counted
 from forseti_dist.execution.limits import interrupting
 from forseti_dist.job.schema import Job
 from forseti_dist.kinds.evaluate import evaluate
+from forseti_dist.one_core import as_in_a_worker
 from forseti_dist.pending import Pending
 from forseti_dist.plan import PlannedData, Unit, details_needed
 from forseti_dist.store import Store
@@ -71,6 +72,7 @@ def _stored_seconds(store: Store, keys: set[str]) -> dict[str, float]:
     return trials.groupby("key", observed=True)["trial_seconds"].mean().to_dict() if len(trials) else {}
 
 
+@as_in_a_worker()
 def _sampled_seconds(planned: list[PlannedData], untimed: list[list[str]], job: Job) -> dict[str, float]:
     seconds: dict[str, float] = {}
     by_turns = chain.from_iterable(zip_longest(*(_samples(*each) for each in enumerate(untimed))))

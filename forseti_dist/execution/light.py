@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from forseti_dist.cluster.pools import InProcessPool, Pool, Work
 from forseti_dist.pending import Pending
 from forseti_dist.plan import PlannedData
@@ -45,9 +43,7 @@ class PatientPool:
         self._pool.submit(ticket, batch)
 
     def collect(self) -> list[tuple[int, Any]]:
-        if not isinstance(self._pool, InProcessPool):
-            return self._pool.collect()
-        with threadpool_limits(1):  # as in a worker, so that no last digit depends on where a trial ran
-            finished = self._pool.collect()
-        self._seconds += sum(delivery.seconds for _, delivery in finished)
+        finished = self._pool.collect()
+        if isinstance(self._pool, InProcessPool):
+            self._seconds += sum(delivery.seconds for _, delivery in finished)
         return finished

@@ -1,50 +1,55 @@
-"""Running a trial that may have killed a worker in a child process, whose end tells the cause."""
+"""Running trials that may have killed a worker in a child process, whose end tells the cause.
 
-import multiprocessing
+The child is a new interpreter. A forked one would wait for ever for the threads of any pool that its parent has used.
+"""
+
 import os
+import pickle
 import signal
+import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from multiprocessing.connection import Connection
-from typing import Any
 
+from forseti_dist.cluster.pools import child_environment, private_pipes
 from forseti_dist.execution.limits import fatal, overtime
 from forseti_dist.kinds.evaluate import Outcome, evaluate
 from forseti_dist.plan import PlannedData, Unit
 
-# A forked child shares the tables. Elsewhere forking is unsafe or impossible.
-IS_POSSIBLE = sys.platform == "linux"
+IS_POSSIBLE = sys.platform != "win32"  # causes are told apart by signals
 
 
 def quarantined(planned: Sequence[PlannedData], unit: Unit, time_limit: float | None) -> Outcome:
-    evaluate(planned, [])  # loads what every child would
-    context: Any = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_run, args=(planned, unit, time_limit, sender))
-    child.start()
-    sender.close()
-    try:
-        with receiver, suppress(EOFError):
-            return receiver.recv()
-        child.join()
-        return Outcome().fail([unit], _cause(child.exitcode or 0, time_limit))
-    finally:
-        child.kill()
-        child.join()
+    """One child runs the trials in turn, and after one that ends it, another takes the rest."""
+    outcome, data = Outcome(), planned[unit.dataset]
+    while keys := unit.keys[len(outcome.rows) + len(outcome.failures) :]:
+        needed = replace(data, trials={key: data.trials[key] for key in keys})
+        for each in _until_one_dies(needed, unit.repetition, time_limit):
+            outcome.add(each)
+    return outcome
 
 
-def _run(planned: Sequence[PlannedData], unit: Unit, time_limit: float | None, sender: Connection) -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    sender.send(evaluate(planned, [unit], partial(fatal, time_limit)))
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _until_one_dies(data: PlannedData, repetition: int, time_limit: float | None) -> Iterator[Outcome]:
+    command = [sys.executable, "-P", "-m", __name__]
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=child_environment())
+    with suppress(BrokenPipeError), child:
+        assert child.stdin
+        assert child.stdout
+        try:
+            with suppress(BrokenPipeError):  # its exit code tells why
+                pickle.dump((data, repetition, time_limit), child.stdin, pickle.HIGHEST_PROTOCOL)
+                child.stdin.flush()
+            for key in data.trials:
+                try:
+                    yield Outcome(*pickle.load(child.stdout))
+                except (EOFError, pickle.UnpicklingError):
+                    yield Outcome().fail([Unit(0, repetition, (key,))], _cause(child.wait(), time_limit))
+                    return
+        finally:
+            child.kill()
 
 
 def _cause(exit_code: int, time_limit: float | None) -> str:
@@ -56,3 +61,21 @@ def _cause(exit_code: int, time_limit: float | None) -> str:
         return f"TimeoutError: {overtime(time_limit)}"
     how = signal.strsignal(-exit_code) if exit_code < 0 else f"exit code {exit_code}"
     return f"Crash: its process ended with {how}"
+
+
+def _serve() -> None:
+    def end_with_parent() -> None:
+        os.read(requests.fileno(), 1)
+        os._exit(1)
+
+    requests, replies = private_pipes()
+    data, repetition, time_limit = pickle.load(requests)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    for key in data.trials:
+        outcome = evaluate([data], [Unit(0, repetition, (key,))], partial(fatal, time_limit))
+        pickle.dump((outcome.rows, outcome.failures), replies)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()

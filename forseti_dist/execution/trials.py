@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from forseti_dist.cluster.batching import stream
 from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
+from forseti_dist.execution import quarantine
 from forseti_dist.execution.worker import Assignment, Delivery, work
 from forseti_dist.kinds.evaluate import Outcome
 from forseti_dist.pending import Pending
@@ -37,8 +38,11 @@ def run_trials(
 
 
 def _suspects(plain: PlainUnit) -> list[PlainUnit]:
+    """What a lost unit runs again as: whole in quarantine, and if it is lost even there, trial by trial."""
     unit = Unit(*plain)
-    return [] if unit.is_suspect else [unit._replace(keys=(key,), is_suspect=True) for key in unit.keys]
+    if quarantine.IS_POSSIBLE and not unit.is_suspect:
+        return [unit._replace(is_suspect=True)]
+    return [unit._replace(keys=(key,)) for key in unit.keys] if len(unit.keys) > 1 else []
 
 
 class _Triage:

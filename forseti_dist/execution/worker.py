@@ -1,6 +1,7 @@
 """What a worker does with a batch of units."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from forseti_dist.execution import limits, quarantine
 from forseti_dist.kinds.evaluate import Failure, Outcome, evaluate
+from forseti_dist.one_core import as_in_a_worker
 from forseti_dist.plan import PlainUnit, PlannedData, Unit
 from forseti_dist.store.parts import encode
 
@@ -52,9 +54,10 @@ class Delivery(NamedTuple):
 def work(assignment: Assignment, units: Sequence[PlainUnit]) -> Delivery:
     planned, time_limit, is_expendable, threads = assignment
     started = perf_counter()
-    if (first := Unit(*units[0])).is_suspect and quarantine.IS_POSSIBLE:  # a suspect travels alone
+    if (first := Unit(*units[0])).is_suspect:  # a suspect travels alone
         outcome = quarantine.quarantined(planned, first, time_limit)
     else:
         limit = partial(limits.enforced if is_expendable else limits.interrupting, time_limit)
-        outcome = evaluate(planned, units, limit, threads)
+        with nullcontext() if is_expendable else as_in_a_worker():
+            outcome = evaluate(planned, units, limit, threads)
     return Delivery.of(outcome, perf_counter() - started)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from time import perf_counter
@@ -12,6 +13,7 @@ from forseti_dist.execution.worker import Delivery
 from forseti_dist.explaining.pieces import Piece
 from forseti_dist.explaining.subject import Subject
 from forseti_dist.kinds.evaluate import Failure, described
+from forseti_dist.one_core import as_in_a_worker
 
 CONTENT = "explanation"  # the stored column
 
@@ -32,12 +34,13 @@ class Share(NamedTuple):
 def work(assignment: Assignment, batch: Sequence[Share]) -> Delivery:
     rows: list[dict[str, Any]] = []
     failures, started = [], perf_counter()
-    for index, entries in batch:
-        piece = assignment.pieces[index]
-        try:
-            rows += _stored_form(piece, entries, _compute(assignment, piece, entries))
-        except Exception as error:
-            failures.append(Failure(piece.record.key, 0, described(error)))
+    with nullcontext() if assignment.is_expendable else as_in_a_worker():
+        for index, entries in batch:
+            piece = assignment.pieces[index]
+            try:
+                rows += _stored_form(piece, entries, _compute(assignment, piece, entries))
+            except Exception as error:
+                failures.append(Failure(piece.record.key, 0, described(error)))
     return Delivery(rows, None, failures, set(), size_of(batch), perf_counter() - started)
 
 

@@ -13,6 +13,7 @@ from forseti_dist.errors import ClusterError, InputError
 from forseti_dist.explain.core.fronts import Candidates
 from forseti_dist.explain.core.search import Searcher, Start
 from forseti_dist.explain.core.settings import searches_per_task
+from forseti_dist.one_core import hold_catboost
 from forseti_dist.report.progress import progress_bar
 from forseti_dist.threads import cores
 
@@ -81,4 +82,6 @@ def _search(shared: tuple[Searcher | bytes, int], chunks: list[Chunk]) -> Done:
 
 @lru_cache(maxsize=1)
 def _unpacked(packed: bytes) -> Searcher:
-    return pickle.loads(packed)
+    searcher = pickle.loads(packed)
+    hold_catboost()
+    return searcher
