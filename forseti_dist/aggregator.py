@@ -27,10 +27,10 @@ class Aggregator:
         self._blueprint, self._store, self._is_new_run = blueprint, store, is_new_run
         self._failures: list[Failure] = []
 
-    def add_all(self, deliveries: Iterable[Delivery], advance: Callable[[int], None]) -> None:
+    def add_all(self, deliveries: Iterable[Delivery], advance: Callable[[int, float | None], None]) -> None:
         for delivery in deliveries:
             self.add(delivery)
-            advance(delivery.trials)
+            advance(delivery.trials, delivery.seconds_left)
         self._store.flush()  # trials and explanations have different columns, so they share no part
 
     def add(self, delivery: Delivery) -> None:
