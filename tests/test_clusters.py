@@ -189,11 +189,12 @@ def test_a_library_that_a_node_lacks_stops_the_run_and_blames_no_trial(cluster):
     script = f"""
 import pkgutil
 from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import open_pool
 
 with open_pool(None, {cluster.address!r}) as pool:
     pool.begin(pkgutil.get_data, "absent_library.inside")
-    list(stream(pool, iter(range(100)), 100, float))
+    list(stream(pool, Schedule([Lane(iter(range(100)), 100)]), float))
 """
     assert "ClusterError: a node of the cluster cannot import absent_library" in errors_of(script, cluster)
 

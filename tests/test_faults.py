@@ -9,6 +9,7 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import Lost
 from forseti_dist.execution.trials import FAILURES_TO_GIVE_UP
 from forseti_dist.kinds import evaluate
@@ -152,7 +153,7 @@ class ScriptedPool:
 
 
 def streamed(pool, total):
-    return list(stream(pool, iter(range(total)), total, lambda seconds: seconds))
+    return list(stream(pool, Schedule([Lane(iter(range(total)), total)]), lambda seconds: seconds))
 
 
 def test_batches_grow_with_the_run_and_shrink_at_its_end():

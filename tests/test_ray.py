@@ -18,6 +18,7 @@ from helpers import run_here, untimed
 import forseti_dist
 from forseti_dist.cluster import private
 from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import Lost, open_pool
 from forseti_dist.errors import ClusterError
 
@@ -151,7 +152,8 @@ def crash_on_three(_, batch):
 def test_a_batch_that_kills_its_worker_is_lost_alone():
     with open_pool(2) as pool:
         pool.begin(crash_on_three, None)
-        results = {tuple(batch): result for batch, result in stream(pool, iter(range(8)), 8, lambda _: 1.0)}
+        schedule = Schedule([Lane(iter(range(8)), 8)])
+        results = {tuple(batch): result for batch, result in stream(pool, schedule, lambda _: 1.0)}
     assert [batch for batch, result in results.items() if isinstance(result, Lost)] == [(3,)]
     assert len(results) == 8
     assert os.getpid() not in results.values()

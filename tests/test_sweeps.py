@@ -99,7 +99,8 @@ def test_a_sweep_of_the_data_draws_the_same_people_at_each_setting(job, loans, t
 @pytest.mark.parametrize(("repetitions", "workers"), [(1, 2), (3, 2), (4, 2), (5, 16)])
 def test_a_sweep_is_dealt_out_whole_and_evenly(job, repetitions, workers):
     checked = JobDocument.read(job, {"models.nb.bins": range(2, 200)}).validate(Job)
-    units, count = Pending(plan(checked)[1], repetitions, {}).units(workers)
+    series = Pending(plan(checked)[1], repetitions, {}).series(workers)
+    units, count = [unit for each in series for unit in each.units()], sum(each.total for each in series)
     trials = [[(repetition, key) for key in keys] for _, repetition, keys in units]
     assert len(trials) == count
     assert sum(map(len, trials)) == len({trial for unit in trials for trial in unit}) == 200 * repetitions

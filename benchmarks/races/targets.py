@@ -37,7 +37,7 @@ def races(seed: int) -> Iterator[Race]:
 def _repetitions(seed: int) -> Iterator[Race]:
     job = JobDocument.read("synthetic", {"seed": seed}).validate(Job)
     _, planned = plan(job)
-    units = list(Pending(planned, job.repetitions, {}).units(workers=1)[0])[-REPETITIONS:]
+    units = list(Pending(planned, job.repetitions, {}).series(workers=1)[0].units())[-REPETITIONS:]
     drawn = [datasets.make_synthetic(random_state=seed + turn) for turn in range(REPETITIONS)]
     # The peers take as many EM steps as ours does.
     steps = [

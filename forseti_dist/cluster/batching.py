@@ -2,33 +2,25 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import count, islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from itertools import count
+from typing import Any, NamedTuple
 
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import Lost, Pool
 
-_Item = TypeVar("_Item")
-# A batch takes this share of the work done so far: that is all an interruption costs a worker.
-_SHARE_OF_WORK_DONE = 0.2
-_FEWEST_SECONDS, _MOST_SECONDS = 0.25, 40.0
-_MOST_GROWTH = 4
 _PIECES = 8
 _ATTEMPTS = 3
 
 
 def stream(
-    pool: Pool,
-    items: Iterator[_Item],
-    total: int,
-    cost: Callable[[Any], float],
-    divide: Callable[[_Item], list[_Item]] = lambda _: [],
-) -> Iterator[tuple[list[_Item], Any]]:
-    """Each batch of at most `total` items with its result, as they finish. `cost` is a result's seconds.
+    pool: Pool, schedule: Schedule, cost: Callable[[Any], float], divide: Callable[[Any], list[Any]] = lambda _: []
+) -> Iterator[tuple[list[Any], Any]]:
+    """Each batch with its result, as they finish. `cost` is a result's seconds.
 
     A lost batch runs again in pieces, down to what `divide` makes of one item. So only an item that
     cannot be divided, and was lost several times by itself, comes back as `Lost`.
     """
-    queue = _Queue(items, total, divide)
+    queue = _Queue(schedule, divide)
     in_flight: dict[int, _Batch] = {}
     tickets = count()
     while True:
@@ -39,22 +31,21 @@ def stream(
             return
         for ticket, result in pool.collect():
             batch = in_flight.pop(ticket)
-            if not isinstance(result, Lost):
-                queue.measured(len(batch.items), cost(result))
-            elif queue.retry(batch, result):
-                continue
-            yield batch.items, result
+            if batch.lane:
+                schedule.note(batch.lane, len(batch.items), None if isinstance(result, Lost) else cost(result))
+            if not (isinstance(result, Lost) and queue.retry(batch, result)):
+                yield batch.items, result
 
 
 class _Batch(NamedTuple):
     items: list[Any]
     attempt: int = 1
+    lane: Lane | None = None  # the first time that it is sent
 
 
-class _Queue(Generic[_Item]):
-    def __init__(self, items: Iterator[_Item], total: int, divide: Callable[[_Item], list[_Item]]) -> None:
-        self._items, self._unsent, self._divide = items, total, divide
-        self._size, self._seconds_done = 1, 0.0
+class _Queue:
+    def __init__(self, schedule: Schedule, divide: Callable[[Any], list[Any]]) -> None:
+        self._schedule, self._divide = schedule, divide
         self._again: deque[_Batch] = deque()
         self._solitary: deque[_Batch] = deque()
         self._is_reserved = False
@@ -66,15 +57,8 @@ class _Queue(Generic[_Item]):
             return self._solitary.popleft() if is_idle else None
         if self._again:
             return self._again.popleft()
-        # Smaller towards the end, so that the workers finish together.
-        items = list(islice(self._items, max(1, min(self._size, self._unsent // (2 * workers)))))
-        self._unsent -= len(items)
-        return _Batch(items) if items else None
-
-    def measured(self, items: int, seconds: float) -> None:
-        self._seconds_done += seconds
-        aim = min(max(_SHARE_OF_WORK_DONE * self._seconds_done, _FEWEST_SECONDS), _MOST_SECONDS)
-        self._size = min(_MOST_GROWTH * items, int(aim * items / seconds)) if seconds else 1
+        taken = self._schedule.take(workers)
+        return taken and _Batch(taken[1], lane=taken[0])
 
     def retry(self, batch: _Batch, lost: Lost) -> bool:
         """Queue it again, unless it has had all its chances."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
 from forseti_dist.execution import quarantine
 from forseti_dist.execution.worker import Assignment, Delivery, work
@@ -23,17 +24,19 @@ def run_trials(
 
     With `owns_cores`, trials that are too few to keep all workers busy share out the idle cores as threads.
     """
-    units, total = pending.units(pool.workers)
+    series = pending.series(pool.workers)
+    total = sum(each.total for each in series)
     threads = math.ceil(pool.workers / pending.splits) if owns_cores and 0 < total < 2 * pool.workers else 1
     is_expendable = not isinstance(pool, InProcessPool)
     pool.begin(work, Assignment(planned.copy(), time_limit, is_expendable, threads))
     planned.clear()  # the pool holds the tables now, once for each node
     triage = _Triage(pending)
-    for batch, result in stream(pool, triage.worth_trying(units), total, lambda found: found.seconds, _suspects):
+    schedule = Schedule(Lane(triage.worth_trying(each.units()), each.total, each.dataset) for each in series)
+    for batch, result in stream(pool, schedule, lambda found: found.seconds, _suspects):
         is_lost = isinstance(result, Lost)
         delivery = Delivery.of(Outcome().fail([Unit(*batch[0])], result.cause)) if is_lost else result
         triage.note(delivery)
-        yield delivery
+        yield delivery._replace(seconds_left=schedule.seconds_left(pool.workers))
     yield Delivery.of(triage.untried)
 
 

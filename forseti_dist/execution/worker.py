@@ -35,6 +35,7 @@ class Delivery(NamedTuple):
     succeeded: set[str]
     trials: int
     seconds: float
+    seconds_left: float | None = None  # of the whole run, as the driver reckons
 
     @classmethod
     def of(cls, outcome: Outcome, seconds_if_failed: float = 0.0) -> "Delivery":

@@ -1,12 +1,13 @@
 """The driver's side: pending explanations out, and results or failures back."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby, product
+from itertools import groupby, product, takewhile
 
 from numpy.typing import NDArray
 
 from forseti_dist.blueprint import Blueprint, PieceRecord
 from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import InProcessPool, Lost, Pool
 from forseti_dist.execution.worker import Delivery
 from forseti_dist.explain.core.settings import searches_per_task
@@ -38,15 +39,18 @@ class PendingPieces:
         pool.begin(work, Assignment(pieces, time_limit, not isinstance(pool, InProcessPool)))
         crashed: set[int] = set()
         # A model that kills its workers would do so for every further share.
-        shares = (share for share in self._shares if share.piece not in crashed)
+        by_piece = {piece: list(shares) for piece, shares in groupby(self._shares, lambda share: share.piece)}
+        schedule = Schedule(
+            Lane(takewhile(lambda share: share.piece not in crashed, shares), len(shares), piece)
+            for piece, shares in by_piece.items()
+        )
         try:
-            for batch, result in stream(pool, shares, len(self._shares), lambda found: found.seconds):
+            for batch, result in stream(pool, schedule, lambda found: found.seconds):
                 if isinstance(result, Lost):
                     crashed.add(batch[0].piece)
                     failure = Failure(self._pieces[batch[0].piece].record.key, 0, result.cause)
-                    yield Delivery([], None, [failure], set(), size_of(batch), 0.0)
-                else:
-                    yield result
+                    result = Delivery([], None, [failure], set(), size_of(batch), 0.0)
+                yield result._replace(seconds_left=schedule.seconds_left(pool.workers))
         finally:
             forget()
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 import cloudpickle
 
 from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import Lost, open_pool
 from forseti_dist.errors import ClusterError, InputError
 from forseti_dist.explain.core.fronts import Candidates
@@ -38,10 +39,10 @@ def search_all(
     if chunks:
         packed = _packed(searcher, workers, seconds_left)
         with progress_bar(0, len(starts), progress and seconds_left > _SECONDS_WORTH_A_BAR, "searches") as advance:
-            advance(len(done.get(0, ())))
-            for first, fronts in _finished(packed or searcher, seed, chunks, workers if packed else 0):
+            advance(len(done.get(0, ())), None)
+            for first, fronts, left in _finished(packed or searcher, seed, chunks, workers if packed else 0):
                 done[first] = fronts
-                advance(len(fronts))
+                advance(len(fronts), left)
     return [front for first in sorted(done) for front in done[first]]
 
 
@@ -59,17 +60,16 @@ def _packed(searcher: Searcher, workers: int | None, seconds: float) -> bytes | 
 
 def _finished(
     searcher: Searcher | bytes, seed: int, chunks: list[Chunk], workers: int | None
-) -> Iterator[tuple[int, list[Candidates]]]:
+) -> Iterator[tuple[int, list[Candidates], float | None]]:
+    """Each chunk's position and fronts, and the seconds that are left."""
+    schedule = Schedule([Lane(iter(chunks), len(chunks))])
     with open_pool(workers) as pool:
         pool.begin(_search, (searcher, seed))
-        for batch, result in stream(pool, iter(chunks), len(chunks), _seconds):
+        for batch, result in stream(pool, schedule, lambda done: done[1]):
             if isinstance(result, Lost):
                 raise ClusterError(f"a search failed on a worker: {result.cause}. workers=0 runs it in this process.")
-            yield from zip((first for first, _ in batch), result[0], strict=True)
-
-
-def _seconds(result: Done | Lost) -> float:
-    return 0.0 if isinstance(result, Lost) else result[1]
+            for (first, _), fronts in zip(batch, result[0], strict=True):
+                yield first, fronts, schedule.seconds_left(pool.workers)
 
 
 def _search(shared: tuple[Searcher | bytes, int], chunks: list[Chunk]) -> Done:
