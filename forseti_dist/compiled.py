@@ -5,10 +5,13 @@ leave a later one with wrong code. So a kernel has one signature, and compiles u
 the first process on a node compiles and the others load its work.
 
 Numba notices edits to a kernel's own file only, so a kernel's helpers stay in that file.
+
+Kernels ignore NUMBA_DISABLE_JIT: as plain Python their numbers would overflow and round otherwise, under the same keys.
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
@@ -27,8 +30,26 @@ FLOAT = numba.float64
 BOOL = numba.boolean
 
 _jit: Any = numba.njit
-# Helpers are only called from kernels. They allocate nothing, so they skip reference counting.
-helper = _jit(error_model="numpy", forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+
+
+@contextmanager
+def _settings(**ours: Any) -> Iterator[None]:
+    """Numba has one set for the whole process, which is the user's."""
+    settings = vars(config)
+    with global_compiler_lock:
+        theirs = {name: settings[name] for name in ours}
+        settings.update(ours)
+        try:
+            yield
+        finally:
+            settings.update(theirs)
+
+
+@_settings(DISABLE_JIT=False)
+def helper(function: Callable[..., Any]) -> Any:
+    """Only called from kernels. It allocates nothing, so it skips reference counting."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return _jit(error_model="numpy", **options)(function)
 
 
 def array(dtype: DTypeLike, dimensions: int = 1) -> numba.types.Array:
@@ -39,10 +60,12 @@ def array(dtype: DTypeLike, dimensions: int = 1) -> numba.types.Array:
 def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Compile a function for these types, or load it from the cache, when its module is imported."""
 
+    @_settings(DISABLE_JIT=False)
     def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
         compiled = _jit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
         folder = folder_for(Path(inspect.getfile(function)))
-        _cache_in(folder, compiled)
+        with _settings(CACHE_DIR=str(folder)):
+            compiled.enable_caching()
         # Numba's own slow set-up comes first, so that processes do not queue for it.
         compiled.targetctx.refresh()
         with FileLock(folder / "compile.lock"), event.install_listener("numba:compile", _Announcer()):
@@ -55,17 +78,6 @@ def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], 
         return compiled
 
     return compile_once
-
-
-def _cache_in(folder: Path, compiled: Any) -> None:
-    """Numba has one setting for the whole process, which is the user's."""
-    settings = vars(config)
-    with global_compiler_lock:
-        theirs, settings["CACHE_DIR"] = settings["CACHE_DIR"], str(folder)
-        try:
-            compiled.enable_caching()
-        finally:
-            settings["CACHE_DIR"] = theirs
 
 
 class _Announcer(event.Listener):
