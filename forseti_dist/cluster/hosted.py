@@ -7,6 +7,7 @@ the child takes its tasks, and any Ray that it started, down.
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -120,5 +121,11 @@ def _widen(pipe: Any) -> None:
 
 
 def _make_folder() -> Path:
-    too_long = len(os.fsencode(tempfile.gettempdir())) + len("/forseti-12345678") > _LONGEST_FOLDER
-    return Path(tempfile.mkdtemp(prefix="forseti-", dir="/tmp" if too_long and os.name == "posix" else None))
+    """Ray takes only ASCII for its folder, and puts it in sockets' addresses and in command lines."""
+    usual = tempfile.gettempdir()
+    if sys.platform == "win32":
+        parent = usual if usual.isascii() else os.environ["PROGRAMDATA"]
+    else:
+        fits = len(f"{usual}/forseti-12345678") <= _LONGEST_FOLDER and re.fullmatch(r"[\w./-]+", usual, re.ASCII)
+        parent = usual if fits else "/tmp"
+    return Path(tempfile.mkdtemp(prefix="forseti-", dir=parent))
