@@ -21,6 +21,7 @@ from forseti_dist.job.schema import Job
 from forseti_dist.pending import Pending
 from forseti_dist.plan import PlannedData, details_needed, plan
 from forseti_dist.provenance import record_job
+from forseti_dist.report.pipes import outlasting_readers
 from forseti_dist.report.progress import announce, progress_bar
 from forseti_dist.software import versions
 from forseti_dist.store import look_into, open_store
@@ -43,6 +44,7 @@ class _Options(TypedDict, total=False):
 def run(job: JobSource = ..., out: _Out = ..., *, dry_run: Literal[False] = ..., **_: Unpack[_Options]) -> "Study": ...
 @overload
 def run(job: JobSource = ..., out: _Out = ..., *, dry_run: Literal[True], **_: Unpack[_Options]) -> Estimate: ...
+@outlasting_readers()
 def run(
     job: JobSource = "synthetic",
     out: _Out = None,

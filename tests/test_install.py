@@ -61,6 +61,11 @@ def test_without_a_writable_package_or_home_kernels_compile_once_and_say_so(pyth
     assert python(USE) == 1
 
 
+def test_kernels_compile_although_the_users_own_code_does_not(python):
+    plain = "import numba; assert small.twice.signatures and numba.njit(own := lambda: 0) is own"
+    assert python(f"import os; os.environ['NUMBA_DISABLE_JIT'] = '1'; {USE}; {plain}") == 1
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
 def test_a_temporary_cache_that_others_can_write_to_is_refused(tmp_path, monkeypatch):
     (blocked := tmp_path / "blocked").touch()

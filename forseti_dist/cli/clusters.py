@@ -73,7 +73,7 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", help="Go on until the study ends.")] = False,
 ) -> None:
     """Print what a submitted study has printed."""
-    with exit_codes(_GOES_ON):
+    with exit_codes(_GOES_ON, ends_with_reader=True):
         from forseti_dist.submission import studies
 
         server = _server(address)

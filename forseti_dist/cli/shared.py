@@ -3,12 +3,13 @@
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Annotated, Any
 
 import typer
 
 from forseti_dist.errors import ClusterError, InputError, TrialsFailed
+from forseti_dist.report.pipes import outlasting_readers
 
 Settings = Annotated[
     list[str] | None,
@@ -47,15 +48,17 @@ def show_report_path(folder: Any) -> None:
 
 
 @contextmanager
-def exit_codes(how_to_go_on: str = "") -> Iterator[None]:
+def exit_codes(how_to_go_on: str = "", ends_with_reader: bool = False) -> Iterator[None]:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no ↑ or α
     try:
-        with warnings.catch_warnings():
+        with nullcontext() if ends_with_reader else outlasting_readers(), warnings.catch_warnings():
             warnings.simplefilter("ignore", TrialsFailed)
             warnings.showwarning = lambda message, *_, **__: _tell(f"Warning: {message}")
             yield
     except (InputError, ClusterError, OSError) as error:
+        if ends_with_reader and isinstance(error, BrokenPipeError):
+            raise  # Typer ends the command without a word
         _tell(f"Error: {error}")
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
     except KeyboardInterrupt:
@@ -63,6 +66,7 @@ def exit_codes(how_to_go_on: str = "") -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
+@outlasting_readers()
 def _tell(message: str) -> None:
     from forseti_dist.report.console import printable
 

@@ -15,6 +15,7 @@ from forseti_dist.explain.core.fronts import Candidates
 from forseti_dist.explain.core.search import Searcher, Start
 from forseti_dist.explain.core.settings import searches_per_task
 from forseti_dist.one_core import hold_catboost
+from forseti_dist.report.pipes import outlasting_readers
 from forseti_dist.report.progress import progress_bar
 from forseti_dist.threads import cores
 
@@ -25,6 +26,7 @@ Chunk = tuple[int, list[Start]]  # the position of its first search, and its sea
 Done = tuple[list[list[Candidates]], float]  # each chunk's fronts, and the seconds that they took
 
 
+@outlasting_readers()
 def search_all(
     searcher: Searcher, starts: list[Start], seed: int, workers: int | None, progress: bool
 ) -> list[Candidates]:
