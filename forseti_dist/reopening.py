@@ -16,7 +16,8 @@ def open_study(folder: str | Path, *, report: bool = True) -> Study:
     if locate(folder).read(BLUEPRINT) is None:
         raise InputError(f"{folder} is not a study's folder")
     with open_store(folder, "study") as store:
-        study = Aggregator(read_blueprint(store), store).finish()
+        blueprint = read_blueprint(store)
+        study = Aggregator(blueprint, store.expect(blueprint)).finish()
         if report:
             write_report(study, store)
         return study

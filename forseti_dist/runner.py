@@ -79,11 +79,11 @@ def run(
     folder = Path("runs", document.name) if out is None else out
     if dry_run:
         announce(blueprint.datasets, progress)
-        return estimate(checked, planned, look_into(folder, "study"), workers, address)
+        return estimate(checked, planned, look_into(folder, "study").expect(blueprint), workers, address)
 
     with open_store(folder, "study") as store, ExitStack() as running:
         announce(blueprint.datasets, progress)
-        stored = store.stored_repetitions(details_needed(planned))
+        stored = store.expect(blueprint).stored_repetitions(details_needed(planned))
         pending, unexplained = Pending(planned, checked.repetitions, stored), PendingPieces(pieces, stored)
         owns_cores = not address and not caller_has_ray()
 

@@ -2,14 +2,19 @@ import json
 import shutil
 from pathlib import Path
 
+import method_record
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import run_here, untimed
 
 import forseti_dist
-from forseti_dist import InputError, run
+from forseti_dist import InputError, run, store
 from forseti_dist.execution import worker
-from forseti_dist.learners import NaiveBayes
+from forseti_dist.kinds import evaluate
+from forseti_dist.kinds.bench import Bench
+from forseti_dist.learners import KINDS, NaiveBayes
+from forseti_dist.metrics import definitions
 from forseti_dist.plan import Unit
 from forseti_dist.store import open_store
 from forseti_dist.store.parts import encode
@@ -65,6 +70,26 @@ def test_a_new_version_of_a_method_runs_again(job, tmp_path, monkeypatch):
     monkeypatch.setattr(NaiveBayes, "version", 2)
     run_here(job, tmp_path)
     assert stored(tmp_path) == 18 + 6
+
+
+@pytest.mark.parametrize("value", [0.5, np.nan])
+def test_a_metric_that_is_added_is_measured_in_all_repetitions_and_only_once(tmp_path, monkeypatch, value):
+    job = {"data": {"synthetic": {"rows": 100}}, "models": {"labels": {"kind": "labels"}}}
+    for module in (store, evaluate):
+        monkeypatch.setattr(module, "MOST_REPETITIONS_COUNTED", 2)
+    before = len(run_here(job, tmp_path, repetitions=4).results)
+    measure = Bench.measure
+    monkeypatch.setitem(definitions.INDIVIDUAL, "novel", ("higher", "a later version's"))
+    monkeypatch.setattr(Bench, "measure", lambda *given: [row | {"novel": value} for row in measure(*given)])
+    assert run(job, tmp_path, overrides={"repetitions": 6}, dry_run=True).stored == 0
+    grown = run_here(job, tmp_path, repetitions=6).results
+    # The older parts come first now.
+    for part in tmp_path.glob("parts/*"):
+        part.rename(part.with_stem(f"{int('novel' in pd.read_parquet(part))}{part.stem}"))
+    for results in (forseti_dist.open_study(tmp_path, report=False), run_here(job, tmp_path, repetitions=6)):
+        pd.testing.assert_frame_equal(results.results, grown)
+    np.testing.assert_array_equal(grown["novel"], np.full(before // 4 * 6, value))
+    assert stored(tmp_path) == before + len(grown)
 
 
 def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
@@ -191,6 +216,17 @@ def test_a_key_keeps_its_numbers(tmp_path):
     assert len(same)
     then = untimed(unmigrated(then.loc[same]))
     pd.testing.assert_frame_equal(now.loc[same, then.columns], then)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_methods_version_keeps_its_numbers(kind):
+    recorded, advice = json.loads(method_record.RECORD.read_text()), "run `python tests/method_record.py`"
+    assert kind in recorded, advice
+    then, now = recorded[kind], method_record.entry(recorded[kind]["settings"])
+    assert now["versions"] == then["versions"], advice
+    kept = {name: value for name, value in now["numbers"].items() if name in then["numbers"]}
+    expected = pytest.approx(then["numbers"], abs=1e-6, nan_ok=True)
+    assert kept == expected, f"raise its `version`, or `METHOD_VERSION`, and {advice}"
 
 
 def test_a_column_of_whole_numbers_can_go_on_with_fractions_and_gaps(tmp_path):

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED
+from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED, Blueprint
 from forseti_dist.errors import InputError
-from forseti_dist.store.parts import DETAIL, PARTS, Parts, encode
+from forseti_dist.store.parts import DETAIL, HAS_METRICS, PARTS, Parts, encode
 from forseti_dist.store.places import Place, locate
 
 if TYPE_CHECKING:
@@ -33,10 +33,20 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 class Store:
     def __init__(self, place: Place) -> None:
-        self.place, self.parts = place, Parts(place)
+        self.place, self.parts = place, Parts(place, {})
         self.folder: Any = place.location  # a Path, or a bucket's Url
         self._waiting: list[dict[str, Any]] = []
         self._flushed = time.monotonic()
+
+    def expect(self, blueprint: Blueprint) -> "Store":
+        """From now on, a stored trial that lacks one of this job's metrics yields to one that has them."""
+        metrics = {
+            key: dataset.metrics
+            for dataset in blueprint.datasets
+            for key in (*dataset.keys.values(), *dataset.validation_keys.values())
+        }
+        self.parts = Parts(self.place, metrics)
+        return self
 
     def add(self, rows: list[dict[str, Any]]) -> None:
         """A few trials, which wait for more so that parts do not get tiny."""
@@ -53,12 +63,13 @@ class Store:
         self._waiting, self._flushed = [], time.monotonic()
 
     def stored_repetitions(self, details: Mapping[str, int]) -> dict[str, NDArray]:
-        """By key. Among the first repetitions, one that holds less than its key's detail does not count."""
+        """By key. One that lacks a metric does not count, nor an early repetition with too little detail."""
         if not self.parts.sound():
             return {}
         trials = self.trials([])
         needed = np.array([details.get(key, 0) for key in trials["key"].cat.categories], int)[trials["key"].cat.codes]
-        trials = trials[(trials[DETAIL] >= needed) | (trials["repetition"] >= MOST_REPETITIONS_COUNTED)]
+        has_detail = (trials[DETAIL] >= needed) | (trials["repetition"] >= MOST_REPETITIONS_COUNTED)
+        trials = trials[trials[HAS_METRICS] & has_detail]
         return {str(key): each.to_numpy() for key, each in trials.groupby("key", observed=True)["repetition"]}
 
     def trials(
@@ -96,7 +107,9 @@ def open_store(folder: str | Path, kind: Kind) -> Iterator[Store]:
     """Make or take over the folder, and hold its lock. Finished trials are kept however this ends."""
     store = look_into(folder, kind)
     with store.place.locked():
-        store.write_text(MARKER, json.dumps({"forseti": kind, "format": FORMAT}) + "\n")
+        marker = json.dumps({"forseti": kind, "format": FORMAT}).encode() + b"\n"
+        if store.read_bytes(MARKER) != marker:
+            store.write_bytes(MARKER, marker)
         try:
             yield store
         finally:

@@ -1,7 +1,7 @@
 """Trials as Parquet parts, which never change once they are written."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
 
-PARTS, DETAIL = "parts", "detail"
+PARTS, DETAIL, HAS_METRICS = "parts", "detail", "has_metrics"
 
 
 def encode(rows: list[dict[str, Any]]) -> bytes:
@@ -33,11 +33,13 @@ class _Contents(NamedTuple):
     keys: NDArray[np.int64]  # as numbered in `Parts`
     repetitions: NDArray[np.int64]
     details: NDArray[np.int8]
+    has_metrics: NDArray[np.bool_]
 
 
 class Parts:
-    def __init__(self, place: Place) -> None:
-        self._place = place
+    def __init__(self, place: Place, metrics: Mapping[str, Collection[str]]) -> None:
+        """`metrics` are those that each key's trials give now. An earlier version may have stored fewer."""
+        self._place, self._metrics = place, metrics
         self._numbers: dict[str, int] = {}
         self._contents: dict[str, _Contents | None] = {}
 
@@ -51,11 +53,12 @@ class Parts:
         import pandas as pd
 
         parts = self.sound()
-        (key, repetition, detail), wanted = self._wanted(parts, repetitions, keys)
+        (key, repetition, detail, has_metrics), wanted = self._wanted(parts, repetitions, keys)
         found = {
             "key": pd.Categorical.from_codes(key[wanted], pd.Index(list(self._numbers), dtype=str)),
             "repetition": repetition[wanted],
             DETAIL: detail[wanted],
+            HAS_METRICS: has_metrics[wanted],
         }
         # Filled part by part, since a long study's table is too large to hold twice.
         for rows, table in self._tables(parts, wanted, columns) if columns else ():
@@ -78,12 +81,13 @@ class Parts:
     def _wanted(
         self, parts: dict[str, _Contents], repetitions: float, keys: Collection[str] | None
     ) -> tuple[_Contents, NDArray[np.bool_]]:
-        """Of a trial that is stored twice, the one with more detail."""
+        """Of a trial that is stored twice, the one with every metric, and then the one with more detail."""
         import pandas as pd
 
-        empty = _Contents(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
-        key, repetition, detail = everything = _Contents(*map(np.concatenate, zip(empty, *parts.values(), strict=True)))
-        wanted, order = repetition < repetitions, np.argsort(-detail, kind="stable")
+        empty = _Contents(*(np.empty(0, kind) for kind in (np.int64, np.int64, np.int8, bool)))
+        everything = _Contents(*map(np.concatenate, zip(empty, *parts.values(), strict=True)))
+        key, repetition, detail, has_metrics = everything
+        wanted, order = repetition < repetitions, np.lexsort((-detail, ~has_metrics))
         wanted[order] &= ~pd.Index((repetition * len(self._numbers) + key)[order]).duplicated()
         if keys is not None:
             wanted &= np.array([name in keys for name in self._numbers], bool)[key]
@@ -109,10 +113,12 @@ class Parts:
         except (OSError, ValueError, KeyError):
             warnings.warn(f"{self._place.location / name} is damaged, so its trials count as not yet run", stacklevel=2)
             return None
-        numbers = [self._numbers.setdefault(key, len(self._numbers)) for key in keys.dictionary.to_pylist()]
-        details = whole[DETAIL].to_numpy() if DETAIL in whole.column_names else np.zeros(len(whole))
-        numbered = np.array(numbers, np.int64)[keys.indices.to_numpy()]
-        return _Contents(numbered, repetitions.copy(), np.nan_to_num(details).astype(np.int8))
+        names, codes, columns = keys.dictionary.to_pylist(), keys.indices.to_numpy(), set(whole.column_names)
+        numbers = np.array([self._numbers.setdefault(key, len(self._numbers)) for key in names], np.int64)
+        # By column and not by value: a metric that is undefined would be so again.
+        has_metrics = np.array([columns.issuperset(self._metrics.get(key, ())) for key in names], bool)
+        details = whole[DETAIL].to_numpy() if DETAIL in columns else np.zeros(len(whole))
+        return _Contents(numbers[codes], repetitions.copy(), np.nan_to_num(details).astype(np.int8), has_metrics[codes])
 
 
 def _decode(content: bytes | None, columns: list[str] | None = None) -> "pa.Table":
