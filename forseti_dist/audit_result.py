@@ -13,6 +13,7 @@ from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.errors import InputError
 from forseti_dist.notebook import notebook_html
 from forseti_dist.store import Store
+from forseti_dist.store.places import Url
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +31,7 @@ class Audit:
     groups: pd.DataFrame
     notes: list[str]
     warnings: list[str]
-    path: Path | None = None
+    path: Path | Url | None = None
 
     def __repr__(self) -> str:
         saved = f", in {self.path}" if self.path else ""

@@ -24,6 +24,7 @@ from forseti_dist.report.writing import write_report
 from forseti_dist.software import versions
 from forseti_dist.spec import dotted, validated
 from forseti_dist.store import Store, open_store
+from forseti_dist.store.places import locate
 
 
 def audit(
@@ -79,7 +80,7 @@ def audit(
     for message in cautions:
         warnings.warn(message, stacklevel=2)
     found = Audit(
-        metrics, predictions.groups_table(draws), notes, cautions, None if out is None else Path(out).expanduser()
+        metrics, predictions.groups_table(draws), notes, cautions, None if out is None else locate(out).location
     )
     if found.path is not None:
         settings = {

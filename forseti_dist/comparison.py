@@ -29,6 +29,7 @@ from forseti_dist.metrics.definitions import (
 )
 from forseti_dist.metrics.gaps import GAP_PREFIXES, MEAN_RATE, squared_gap_column
 from forseti_dist.spec import validated
+from forseti_dist.store.places import locate
 from forseti_dist.study import Study, save_comparison
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def compare(
     )
     if problems := list(questions.problems(blueprint.labels, [name for name in results if name not in KEYS])):
         raise document.error((place, f"in the table: {message}") for place, message in problems)
-    path = None if out is None else Path(out).expanduser()
+    path = None if out is None else locate(out).location
     study = Study(results=results, blueprint=blueprint, path=path, **analyse(blueprint, results, tested=is_tested))
     if path is not None:
         _save(study, path, report)
@@ -89,7 +90,7 @@ def _checked(document: JobDocument) -> "Job | Comparison":
     return document.validate(Job)
 
 
-def _save(study: Study, path: Path, report: bool) -> None:
+def _save(study: Study, path: str | Path, report: bool) -> None:
     from forseti_dist.report.writing import write_report
     from forseti_dist.store import open_store
 

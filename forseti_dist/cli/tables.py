@@ -54,7 +54,7 @@ def audit(
         typer.Option(metavar="COLUMN=GROUP", help="The group that gaps are measured from.  [default: the commonest]"),
     ] = None,
     all_groups: Annotated[bool, typer.Option("--all-groups", help="Let tiny groups count in the gaps too.")] = False,
-    out: Annotated[Path | None, typer.Option(help="A folder to save to.  [default: runs/TABLE-audit]")] = None,
+    out: Annotated[str | None, typer.Option(help="A folder to save to.  [default: runs/TABLE-audit]")] = None,
     settings: DataSettings = None,
 ) -> None:
     """Measure predictions that were made elsewhere, by group and intersection."""

@@ -23,6 +23,7 @@ from forseti_dist.starter.guesses import guess_cuts, guess_label, guess_positive
 from forseti_dist.starter.profile import column_lines
 from forseti_dist.starter.schema_file import place_schema
 from forseti_dist.starter.template import job_text
+from forseti_dist.store.places import as_url
 
 _MOST_WORDS_AS_MISSING = 5
 _GUESSED = "a guess: check it"
@@ -40,6 +41,8 @@ class Started(NamedTuple):
 def init(table: str | Path, out: str | Path | None = None, **data: Any) -> Started:
     """Write a job for `table`. `data` takes keys of a job's `data`, and what they leave open is guessed."""
     path = Path(Path(table).name.partition(".")[0] + ".yaml" if out is None else out).expanduser()
+    if as_url(path):
+        raise InputError("a job is written beside its data, so --out takes a path and no URL")
     if path.exists():
         raise InputError(f"{path} exists already. Name another file with --out.")
     recipe = validated(Recipe, data, "init")
