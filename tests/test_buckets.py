@@ -1,17 +1,27 @@
 """Studies in object storage, against the S3 server that `.ci/run` starts (see `.ci/s3-server`)."""
 
+import math
 import os
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from helpers import run_here, untimed
+from pyarrow import fs
 
 import forseti_dist
 from forseti_dist import InputError
 from forseti_dist.store import bucket, look_into, open_store
-from forseti_dist.store.places import locate
+from forseti_dist.store.places import Url, locate
+from forseti_dist.submission import studies
+
+SAVING_COMMANDS = {
+    "study": ["run", "small.yaml", "--workers", "0", "--set", "repetitions=2"],
+    "comparison": ["compare", "results.csv"],
+    "audit": ["audit", "loans.csv", "--label=approved", "--positive=yes", "--sensitive=sex", "--score=score"],
+}
 
 
 @pytest.fixture
@@ -78,6 +88,82 @@ def test_foreign_files_and_wrong_keys_are_refused(job, url, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     with pytest.raises(InputError, match="cannot write"):
         run_here(job, url)
+
+
+def test_every_command_takes_a_bucket_in_capitals_too(forseti, url, loans, tmp_path):
+    loans.assign(score=loans["age"] / 100).to_csv("loans.csv")
+    (tmp_path / "results.csv").write_text("repetition,model,accuracy\n0,a,0.5\n1,a,0.6\n")
+    before = set(tmp_path.iterdir())
+    for name, command in SAVING_COMMANDS.items():
+        place = Url(url) / name
+        shouted = place.replace("s3://", "S3://")
+        assert f"Saved in {place}" in forseti(*command, "--out", shouted).stdout
+        assert forseti("report", shouted).exit_code == 0
+        assert "report.html" in locate(place).names()
+    assert set(tmp_path.iterdir()) == before
+
+
+@pytest.mark.parametrize("place", ["S4://studies/a", "my-store://studies/a", "mock://a"])
+def test_no_command_takes_an_unknown_scheme_for_a_folder(forseti, loans, tmp_path, place):
+    loans.assign(score=loans["age"] / 100).to_csv("loans.csv")
+    (tmp_path / "results.csv").write_text("repetition,model,accuracy\n0,a,0.5\n1,a,0.6\n")
+    before = set(tmp_path.iterdir())
+    for command in [
+        *([*command, "--out"] for command in SAVING_COMMANDS.values()),
+        ["run", "small.yaml", "--dry-run", "--out"],
+        ["init", "loans.csv", "--out"],
+        ["submit", "small.yaml", "--address", "127.0.0.1:9", "--wait", "--out"],
+        ["report"],
+    ]:
+        result = forseti(*command, place)
+        assert result.exit_code == 2
+        assert f"cannot open a folder at {place.partition(':')[0]}://" in result.stderr
+    with pytest.raises(InputError, match="cannot open a folder"):
+        studies._checked_store(place)
+    assert "no URL" in forseti("init", "loans.csv", "--out", "S3://studies/a.yaml").stderr
+    assert set(tmp_path.iterdir()) == before
+
+
+class EmptiedOnOpening(fs.LocalFileSystem):
+    """As on Azure. From the `doomed` upload on, nothing more reaches it, as if the run had been killed."""
+
+    doomed = math.inf
+
+    def open_output_stream(self, path, **options):
+        self._require_alive()
+        self.create_dir(str(Path(path).parent))
+        stream = super().open_output_stream(path, **options)
+        self.doomed -= 1
+        self._require_alive()
+        return stream
+
+    def copy_file(self, source, target):
+        self._require_alive()
+        self.create_dir(str(Path(target).parent))
+        super().copy_file(source, target)
+
+    def _require_alive(self):
+        if self.doomed <= 0:
+            raise SystemExit
+
+
+@pytest.mark.parametrize("upload", [2, 3, 4, 5, 6])  # the first is the lease
+def test_a_kill_during_an_upload_loses_nothing(job, tmp_path, monkeypatch, upload):
+    def killed(**changes):
+        files.doomed = upload
+        with pytest.raises(SystemExit):
+            run_here(job, "abfs://study", **changes)
+        files.doomed = math.inf
+
+    files, job = EmptiedOnOpening(), job | {"models": {"nb": {"kind": "naive_bayes"}}, "hypotheses": []}
+    opened = SimpleNamespace(from_uri=lambda _: (files, tmp_path.as_posix()))
+    monkeypatch.setattr(bucket, "fs", SimpleNamespace(FileSystem=opened, FileSelector=fs.FileSelector))
+    killed()
+    first = run_here(job, "abfs://study").results
+    killed(repetitions=7)
+    assert all((tmp_path / name).stat().st_size for name in locate("abfs://study").names())
+    reopened = forseti_dist.open_study("abfs://study", report=False).results
+    pd.testing.assert_frame_equal(reopened[: len(first)], first)
 
 
 def test_an_address_with_a_secret_or_an_unknown_scheme_is_refused(job, tmp_path):

@@ -47,7 +47,7 @@ def run(
 def compare(
     table: Annotated[Path, typer.Argument(help="A table with the columns repetition, model and metrics.")],
     job: Annotated[str | None, typer.Option(help="The job whose hypotheses to test.")] = None,
-    out: Annotated[Path | None, typer.Option(help="A folder to save the summary and tests to.")] = None,
+    out: Annotated[str | None, typer.Option(metavar="DIR", help="A folder to save the summary and tests to.")] = None,
     settings: Settings = None,
 ) -> None:
     """Summarise and test a table of results that was made anywhere."""

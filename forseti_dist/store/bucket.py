@@ -1,10 +1,11 @@
-"""A study's files in object storage, where an upload appears only once it is complete."""
+"""A study's files in object storage, where each is sent under another name and then copied by the server."""
 
 import shutil
 import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO, TYPE_CHECKING
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from forseti_dist.errors import InputError
+from forseti_dist.store.folder import UNFINISHED
 
 if TYPE_CHECKING:
     from forseti_dist.store.places import Url
@@ -20,6 +22,7 @@ LEASE_SECONDS = 60
 _SECONDS_BETWEEN_RENEWALS = 20
 _LEASES = ".leases"
 _MOST_BYTES_IN_MEMORY = 32 * 2**20
+_MOST_BYTES_COPIED = 5 * 10**9  # S3's limit. Only results.parquet can pass it, which is made again from the parts.
 
 
 class Bucket:
@@ -29,10 +32,10 @@ class Bucket:
             self._files, root = fs.FileSystem.from_uri(str(location))
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"cannot open {location}: {error}") from None
-        self._root = root.rstrip("/")
+        self._root, self._unfinished = root.rstrip("/"), f"{UNFINISHED}/{uuid.uuid4().hex}"
 
     def is_empty(self) -> bool:
-        return all(self._name(file).startswith(f"{_LEASES}/") for file in self._listed(""))
+        return all(self._name(file).partition("/")[0] in (_LEASES, UNFINISHED) for file in self._listed(""))
 
     def names(self, prefix: str = "") -> list[str]:
         return sorted(name for name in map(self._name, self._listed(prefix)) if not name.startswith("."))
@@ -45,12 +48,14 @@ class Bucket:
             return None
 
     def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
-        # Made first and sent then, since closing a stream completes its upload even after an error.
+        # Never in place: opening a file empties it on Azure, and anywhere an interrupt completes half an upload.
+        # Not by `move`, which Azure's plain accounts lack.
         with SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY) as made:
             write(made)
-            made.seek(0)
-            with self._files.open_output_stream(f"{self._root}/{name}", compression=None) as upload:
-                shutil.copyfileobj(made, upload, _MOST_BYTES_IN_MEMORY)
+            if made.tell() > _MOST_BYTES_COPIED:
+                return self._upload(made, name)
+            self._upload(made, self._unfinished)
+        self._files.copy_file(f"{self._root}/{self._unfinished}", f"{self._root}/{name}")
 
     def remove(self, prefix: str) -> None:
         for file in self._listed(prefix):
@@ -69,6 +74,8 @@ class Bucket:
         try:
             self._require_alone(lease)
             yield
+            with suppress(OSError):
+                self.remove(UNFINISHED)
         finally:
             released.set()
             renewing.join()
@@ -92,7 +99,12 @@ class Bucket:
                 self._touch(lease)
 
     def _touch(self, name: str) -> None:
-        self.write(name, lambda file: file.write(uuid.uuid4().bytes))
+        self._upload(BytesIO(uuid.uuid4().bytes), name)
+
+    def _upload(self, content: IO[bytes], name: str) -> None:
+        content.seek(0)
+        with self._files.open_output_stream(f"{self._root}/{name}", compression=None) as upload:
+            shutil.copyfileobj(content, upload, _MOST_BYTES_IN_MEMORY)
 
     def _listed(self, prefix: str) -> list[fs.FileInfo]:
         below = fs.FileSelector(f"{self._root}/{prefix}".rstrip("/"), allow_not_found=True, recursive=True)

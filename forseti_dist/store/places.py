@@ -11,7 +11,8 @@ from forseti_dist.errors import InputError
 from forseti_dist.store.folder import Folder
 
 # With one slash too, which is what `Path` leaves of two. A single letter is a Windows drive.
-_SCHEME = re.compile(r"([a-z][a-z0-9]+):/+")
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/+", re.IGNORECASE)
+_SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "hf", "file")  # PyArrow's
 
 
 class Url(str):
@@ -46,7 +47,9 @@ def as_url(location: str | Path) -> Url | None:
     # They would show in messages and in a cluster's list of jobs.
     if re.match(r"[^/]*:[^?]*@", rest) or re.search(r"[?&](sig|secret\w*|\w*token)=", rest, re.IGNORECASE):
         raise InputError("give the storage's credentials in its environment variables, not in the address")
-    return Url(f"{scheme[1]}://{'/' * (scheme[1] == 'file')}{rest}")
+    if (name := scheme[1].lower()) not in _SCHEMES:
+        raise InputError(f"cannot open a folder at {scheme[1]}://. Give a path, or a URL of {', '.join(_SCHEMES)}.")
+    return Url(f"{name}://{'/' * (name == 'file')}{rest}")
 
 
 def locate(location: str | Path) -> Place:
