@@ -14,6 +14,7 @@ from importlib.util import find_spec
 import pandas as pd
 import pytest
 from helpers import run_here, untimed
+from test_outside_threads import GREEDY
 
 from forseti_dist import datasets
 
@@ -197,6 +198,12 @@ with open_pool(None, {cluster.address!r}) as pool:
     list(stream(pool, Schedule([Lane(iter(range(100)), 100)]), float))
 """
     assert "ClusterError: a node of the cluster cannot import absent_library" in errors_of(script, cluster)
+
+
+def test_a_clusters_workers_keep_to_one_core(cluster, command, tmp_path):
+    (tmp_path / "greedy.py").write_text(GREEDY)
+    (tmp_path / "job.yaml").write_text("{data: {synthetic: {}}, repetitions: 1, models: {m: {kind: greedy.Greedy}}}")
+    assert "2 trials in" in ended(command("run", "job.yaml", "--address", cluster.address, "--workers", "1"))
 
 
 def test_a_server_that_stays_silent_is_given_up(cluster):
