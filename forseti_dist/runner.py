@@ -44,7 +44,6 @@ class _Options(TypedDict, total=False):
 def run(job: JobSource = ..., out: _Out = ..., *, dry_run: Literal[False] = ..., **_: Unpack[_Options]) -> "Study": ...
 @overload
 def run(job: JobSource = ..., out: _Out = ..., *, dry_run: Literal[True], **_: Unpack[_Options]) -> Estimate: ...
-@outlasting_readers()
 def run(
     job: JobSource = "synthetic",
     out: _Out = None,
@@ -78,10 +77,11 @@ def run(
     checked, blueprint, planned, pieces = prepare(document)
     folder = Path("runs", document.name) if out is None else out
     if dry_run:
-        announce(blueprint.datasets, progress)
-        return estimate(checked, planned, look_into(folder, "study").expect(blueprint), workers, address)
+        with outlasting_readers():
+            announce(blueprint.datasets, progress)
+            return estimate(checked, planned, look_into(folder, "study").expect(blueprint), workers, address)
 
-    with open_store(folder, "study") as store, ExitStack() as running:
+    with outlasting_readers(), open_store(folder, "study") as store, ExitStack() as running:
         announce(blueprint.datasets, progress)
         stored = store.expect(blueprint).stored_repetitions(details_needed(planned))
         pending, unexplained = Pending(planned, checked.repetitions, stored), PendingPieces(pieces, stored)

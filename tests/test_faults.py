@@ -181,5 +181,6 @@ def test_what_lacked_memory_is_last_tried_with_nothing_beside_it():
 
 def test_run_warns_of_failed_trials(job, tmp_path):
     job["models"]["bad"] = {"kind": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 10_000}
-    with pytest.warns(UserWarning, match="Trials of 'bad' failed, first with ValueError"):
-        run_here(job, tmp_path)
+    with pytest.warns(UserWarning, match="Trials of 'bad' failed, first with ValueError") as warned:
+        forseti_dist.run(job, tmp_path, workers=0, progress=False, report=False)
+    assert warned[-1].filename == __file__
