@@ -23,7 +23,6 @@ from forseti_dist.plan import PlannedData, details_needed, plan
 from forseti_dist.provenance import record_job
 from forseti_dist.report.pipes import outlasting_readers
 from forseti_dist.report.progress import announce, progress_bar
-from forseti_dist.software import versions
 from forseti_dist.store import look_into, open_store
 
 if TYPE_CHECKING:
@@ -121,7 +120,6 @@ def prepare(document: JobDocument) -> tuple[Job, Blueprint, list[PlannedData], l
         pieces = plan_pieces(checked, blueprint, planned)
     except Unsettled as error:
         raise document.error([(error.place, str(error))]) from None
-    blueprint.versions = versions()
     return checked, blueprint, planned, pieces
 
 

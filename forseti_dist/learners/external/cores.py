@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forseti_dist.learners.external.building import parameters_of
+from forseti_dist.asking.parts import parameters_of
 from forseti_dist.one_core import hold_catboost
 
 _THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count")
