@@ -73,8 +73,8 @@ def test_each_fault_on_ray_is_recorded_with_its_cause_and_spares_the_rest(tmp_pa
     job = unruly_job(tmp_path, "raises", "hoards", "crashes", "dawdles", "hangs", "is_killed_once")
     study = forseti_dist.run(job, tmp_path / "study", workers=2, progress=False)
     assert dict(zip(study.failures["model"], study.failures["error"], strict=True)) == {
-        "raises": "ValueError: on purpose",
-        "hoards": "MemoryError: ",
+        "raises": "ValueError: on purpose (unruly.py, line 19)",
+        "hoards": "MemoryError:  (unruly.py, line 22)",
         "crashes": "Crash: its process ended with Segmentation fault",
         "dawdles": "TimeoutError: passed its time limit of 1 s",
         "hangs": "TimeoutError: passed its time limit of 1 s",
