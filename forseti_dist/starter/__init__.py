@@ -29,6 +29,7 @@ from forseti_dist.starter.profile import column_lines
 from forseti_dist.starter.roles import GUESSED, Ask, favourable_value, sensitive_columns
 from forseti_dist.starter.schema_file import place_schema
 from forseti_dist.starter.template import job_text
+from forseti_dist.store.places import as_url
 
 _MOST_WORDS_AS_MISSING = 5
 _NO_ANSWER = re.compile(r"none|tbd|tba|pending|error|blank|empty|invalid|withheld|confidential|x+")
@@ -49,6 +50,8 @@ def init(table: str | Path, out: str | Path | None = None, ask: Ask | None = Non
     What they leave open is guessed where there is evidence, and otherwise asked or left for the user to fill in.
     """
     path = Path(Path(table).name.partition(".")[0] + ".yaml" if out is None else out).expanduser()
+    if as_url(path):
+        raise InputError("a job is written beside its data, so --out takes a path and no URL")
     if path.exists():
         raise InputError(f"{path} exists already. Name another file with --out.")
     recipe = validated(Recipe, data, "init")
