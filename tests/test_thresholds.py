@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.optimize import linprog
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from tables import as_table, fitted, parsed
@@ -135,3 +135,9 @@ def test_probabilities_and_explanations_agree_with_predict_whichever_class_is_fa
     assert ((model.predict_proba(X)[:, model.classes_.tolist().index(labels[0])] >= 0.5) == accepted).all()
     found = explain.permutation_importance(model, X, y, metric="sp_gender", repeats=1)
     assert found["baseline"][0] == pytest.approx(np.ptp(pd.Series(accepted).groupby(X["gender"]).mean()))
+
+
+def test_outside_a_study_the_base_keeps_its_threads(people):
+    X, y, S = people
+    model = GroupThresholdClassifier(RandomForestClassifier(4, n_jobs=2), folds=1).fit(X, y, sensitive_features=S)
+    assert model.model_.base.estimator.n_jobs == 2

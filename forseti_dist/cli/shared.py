@@ -25,6 +25,8 @@ def overrides(settings: list[str] | None) -> dict[str, Any]:
         key, equals, value = setting.partition("=")
         if not (equals and key.strip()):
             raise InputError(f"--set takes KEY=VALUE, not {setting!r}")
+        if key.strip() in overrides:
+            raise InputError(f"--set gives {key.strip()} more than once")
         overrides[key.strip()] = parse_yaml(value, f"--set {key}")
     return overrides
 

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -11,8 +11,11 @@ from pydantic_core import PydanticCustomError
 
 from forseti_dist import learners
 from forseti_dist.data.table import Floats, Table
+from forseti_dist.data.frames import label_name
+from forseti_dist.data.vocabulary import suggests_harm
 from forseti_dist.errors import InputError
 from forseti_dist.learners.base import Fitted
+from forseti_dist.learners.external.learner import External
 from forseti_dist.models.base import Classifier, Names
 from forseti_dist.spec import validated
 
@@ -77,12 +80,20 @@ class GroupThresholdClassifier(Classifier):
         self.sensitive = sensitive
         self.random_state = random_state
 
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+        """Fit to two classes. Sensitive attributes come here, or are columns of X named by `sensitive`."""
+        if self.criterion == "equal_opportunity" and self.positive is None and suggests_harm(name := label_name(y)):
+            raise InputError(f"{name!r} may name a harm, so say which label is the favourable one, with `positive`")
+        return super().fit(X, y, sensitive_features=sensitive_features)
+
     @property
     def thresholds_(self) -> dict[tuple[str, ...], float]:
         """The threshold on the classifier's score, for the favourable label, by a group's value of each attribute."""
         return {group: cut.threshold for group, cut in self.model_.cuts.items()}
 
     def _fitted(self, learner: learners.Learner, table: Table, classes: np.ndarray, seed: int) -> Fitted:
+        if isinstance(base := getattr(learner, "base", None), External):
+            learner = learner.model_copy(update={"base": base.model_copy(update={"keeps_its_threads": True})})
         if self._favourable(classes.tolist()) == 1:
             return super()._fitted(learner, table, classes, seed)
         return _Reversed(super()._fitted(learner, replace(table, label=1 - table.label), classes, seed))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from forseti_dist.asking.parts import parameters_of
+from forseti_dist.asking.parts import is_estimator, parameters_of, parts_of
 from forseti_dist.one_core import hold_catboost
 
 _THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count")
@@ -11,11 +11,8 @@ _THREAD_COUNTS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", 
 def keep_to_one_core(estimator: Any) -> Any:
     """The unfitted estimator without the threads that it asks for. Its defaults are held by `one_core`."""
     hold_catboost()
-    greedy = [
-        name
-        for name, value in parameters_of(estimator, deep=True).items()
-        if name.rpartition("__")[2] in _THREAD_COUNTS and value not in (None, 1)
-    ]
-    if greedy and hasattr(estimator, "set_params"):
-        estimator.set_params(**dict.fromkeys(greedy, 1))
+    for part in filter(is_estimator, parts_of(estimator).values()):
+        asked = parameters_of(part)
+        if greedy := [name for name in _THREAD_COUNTS if asked.get(name) not in (None, 1)]:
+            part.set_params(**dict.fromkeys(greedy, 1))
     return estimator

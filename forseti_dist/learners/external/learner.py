@@ -34,6 +34,7 @@ class External(Learner):
     fits_with_groups: bool
     predicts_with_groups: bool
     is_plain: bool
+    keeps_its_threads: bool = False  # outside a study
 
     @property
     def trains_on_sensitive(self) -> bool:
@@ -81,4 +82,5 @@ class External(Learner):
         from forseti_dist.learners.external.calls import FittedExternal
         from forseti_dist.learners.external.cores import keep_to_one_core
 
-        return FittedExternal.of(keep_to_one_core(self.prototype.fresh()), train.table, seed, **dict(self.options))
+        estimator = self.prototype.fresh() if self.keeps_its_threads else keep_to_one_core(self.prototype.fresh())
+        return FittedExternal.of(estimator, train.table, seed, **dict(self.options))
