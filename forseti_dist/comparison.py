@@ -10,6 +10,7 @@ import pandas as pd
 from forseti_dist.analysis import analyse
 from forseti_dist.analysis.results import KEYS
 from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
+from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.results_table import read_results
 from forseti_dist.errors import InputError, unknown_name
@@ -38,7 +39,7 @@ _UNNAMED_DATASET = "table"
 
 
 def compare(
-    table: str | Path | pd.DataFrame,
+    table: TableSource,
     job: JobSource | None = None,
     out: str | Path | None = None,
     *,
@@ -48,7 +49,7 @@ def compare(
     """Summarise a table with the columns `repetition`, `model` and metrics, and test a job's hypotheses on it.
 
     Args:
-        table: A file or a DataFrame. It may have the columns `dataset` and `setting`.
+        table: A file, or a pandas, polars or Arrow table. It may have the columns `dataset` and `setting`.
         job: A study's job, or one with only `design`, any `hypotheses` and, for resplits, `split`.
             Without one the design is unknown, so there is a summary and no test.
         out: A folder to save to. Without one nothing is written.

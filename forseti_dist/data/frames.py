@@ -9,6 +9,7 @@ from pandas.api import types
 
 from forseti_dist.data import labels
 from forseti_dist.data.conditions import Condition
+from forseti_dist.data.foreign import has_own_index, to_pandas
 from forseti_dist.data.spelling import level_name, merge_spellings
 from forseti_dist.data.table import Bytes, Column
 from forseti_dist.errors import InputError
@@ -29,8 +30,9 @@ def holds_numbers(values: pd.Series) -> bool:
 def number_column(name: str, values: pd.Series) -> Column:
     try:
         return Column(name, values.to_numpy(np.float64, na_value=np.nan))
-    except (TypeError, ValueError) as error:
-        raise InputError(f"column {name!r} should hold numbers: {error}") from None
+    except (TypeError, ValueError):
+        row = (pd.to_numeric(values.astype(str), errors="coerce").isna() & values.notna()).argmax()
+        raise InputError(f"column {name!r} should hold numbers, and its row {row + 1:,} holds none") from None
 
 
 def factorize(values: pd.Series) -> tuple[np.ndarray, list]:
@@ -71,8 +73,10 @@ def group_columns(frame: pd.DataFrame) -> tuple[Column, ...]:
 
 def sensitive_frame(given: Any) -> tuple[pd.DataFrame, bool]:
     """`sensitive_features` as a frame with text headers, and whether the user chose those headers."""
-    if isinstance(given, Mapping):
+    if isinstance(given := to_pandas(given), Mapping):
+        given = {name: to_pandas(values) for name, values in given.items()}
         require_same_rows(**{f"sensitive_features[{name!r}]": values for name, values in given.items()})
+        given = {name: each if has_own_index(each) else getattr(each, "array", each) for name, each in given.items()}
     frame = given if isinstance(given, pd.DataFrame) else pd.DataFrame(given)
     if frame.shape[1] == 0:
         raise InputError("sensitive_features has no column")
@@ -92,7 +96,7 @@ def require_distinct_headers(frame: pd.DataFrame, what: str) -> None:
 
 def require_same_rows(**inputs: Any) -> None:
     """Inputs pair up by position, so pandas indexes that say otherwise are refused, not guessed at."""
-    given = {name: value for name, value in inputs.items() if value is not None}
+    given = {name: to_pandas(value) for name, value in inputs.items() if value is not None}
     if isinstance(columns := given.get("sensitive_features"), Mapping):
         given["sensitive_features"] = next(iter(columns.values()), ())
     for name, value in given.items():
@@ -102,7 +106,7 @@ def require_same_rows(**inputs: Any) -> None:
     if len(set(lengths.values())) > 1:
         found = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise InputError(f"the inputs have inconsistent numbers of samples: {found}")
-    indexed = [(name, value.index) for name, value in given.items() if isinstance(value, pd.Series | pd.DataFrame)]
+    indexed = [(name, value.index) for name, value in given.items() if has_own_index(value)]
     for name, index in indexed[1:]:
         if not index.equals(indexed[0][1]):
             raise InputError(
@@ -112,7 +116,7 @@ def require_same_rows(**inputs: Any) -> None:
 
 
 def one_column(values: Any, what: str) -> pd.Series:
-    if np.ndim(values) == 1:
+    if np.ndim(values := to_pandas(values)) == 1:
         return pd.Series(values)
     if np.ndim(values) == 2 and np.shape(values)[1] == 1:
         return pd.DataFrame(values).iloc[:, 0]

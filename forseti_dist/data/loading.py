@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from warnings import warn
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from forseti_dist.data.copies import copy_units
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.sheet import Sheet
+from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
@@ -33,7 +32,7 @@ class Loaded:
 
 
 def load(
-    sources: Sequence[str | Path | pd.DataFrame],
+    sources: Sequence[TableSource],
     recipe: Recipe,
     split: Split,
     sample: int | None = None,
@@ -97,7 +96,7 @@ def _linked(unit: Integers, other: Integers) -> Integers:
     return csgraph.connected_components(links, directed=False)[1].astype(np.int64)[unit]
 
 
-def _joined(sources: Sequence[str | Path | pd.DataFrame], recipe: Recipe) -> Sheet:
+def _joined(sources: Sequence[TableSource], recipe: Recipe) -> Sheet:
     first, *others = (read_sheet(source, recipe, [recipe.label or "", *(recipe.sensitive or ())]) for source in sources)
     for other in others:
         first.append(other)

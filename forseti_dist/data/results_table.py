@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from forseti_dist.data.cells import Cells
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.sheet import Sheet
+from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.frames import as_series
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import spelled_as
@@ -18,7 +18,7 @@ from forseti_dist.errors import InputError
 _NEEDED = ("repetition", "model")
 
 
-def read_results(source: str | Path | pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def read_results(source: TableSource, reading: Reading) -> pd.DataFrame:
     """The key columns, and every column of numbers as floats with NaN for undefined values."""
     sheet = read_sheet(source, reading, _NEEDED)
     for key in _NEEDED:

@@ -27,7 +27,7 @@ class Source(Recipe):
 
     name: Name | None = Field(None, min_length=1, description="the `dataset` of its results")
     path: JobPath | None = Field(None, description="a CSV, TSV, Parquet, Excel or ARFF file")
-    frame: Any = Field(None, description="from Python, a DataFrame", exclude=True)
+    frame: Any = Field(None, description="from Python, a pandas, polars or Arrow table", exclude=True)
     dataset: str | None = Field(None, description="a public dataset")
     synthetic: Synthetic | None = Field(None, description="fresh data for each repetition")
     rows: Whole | None = Field(None, ge=10, description="use a random sample of this many rows")
@@ -36,10 +36,10 @@ class Source(Recipe):
     @field_validator("frame")
     @classmethod
     def _is_a_frame(cls, given: Any) -> Any:
-        import pandas as pd
+        from forseti_dist.data.foreign import is_table
 
-        if not isinstance(given, pd.DataFrame):
-            raise mistake("takes a pandas DataFrame, from Python. For a file, use `path`.")
+        if not is_table(given):
+            raise mistake("takes a pandas, polars or Arrow table, from Python. For a file, use `path`.")
         return given
 
     @model_validator(mode="after")

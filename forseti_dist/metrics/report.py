@@ -10,6 +10,7 @@ import pandas as pd
 
 from forseti_dist.data import frames, labels
 from forseti_dist.data.conditions import Condition
+from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.groups import reference_groups
 from forseti_dist.data.table import Column
 from forseti_dist.errors import InputError
@@ -91,6 +92,7 @@ def _predictions(
 ) -> Predictions:
     if sensitive is None:
         raise InputError("sensitive_features is None: fairness is measured between groups")
+    y, score, sensitive, features = map(to_pandas, (y, score, sensitive, features))
     truth, scores = frames.one_column(y, "y"), frames.one_column(score, "score")
     frames.require_same_rows(y=y, score=score, sensitive_features=sensitive, features=features)
     written = frames.category_column("y", truth)

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from forseti_dist.data import frames
+from forseti_dist.data.foreign import to_pandas
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names
 from forseti_dist.metrics.measure import SMALLEST_SHARE, Audience
@@ -66,6 +67,7 @@ class Scorer:
 
     def _groups(self, X: Any, sensitive_features: Any) -> pd.DataFrame:
         if self.sensitive:
+            X = to_pandas(X)
             for name in self.sensitive:
                 if name not in (headers := list(getattr(X, "columns", ()))):
                     raise InputError(f"sensitive: {unknown_name('column', name, map(str, headers))}")

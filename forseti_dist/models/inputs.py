@@ -10,12 +10,13 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 from forseti_dist.data import frames
+from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.table import Bytes, Column
 from forseti_dist.errors import InputError, unknown_name
 
 
 def as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame) and X.size:
+    if isinstance(X := to_pandas(X), pd.DataFrame) and X.size:
         frames.require_distinct_headers(X, "X")
         return X
     # NumPy would turn the numbers in a list of mixed rows into text.
@@ -26,13 +27,13 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 def binary_target(y: Any) -> tuple[np.ndarray, Bytes]:
     """The two classes in sorted order, and each row's position in them."""
-    if not isinstance(y, pd.Series):
+    if not isinstance(y := to_pandas(y), pd.Series):
         y = pd.Series(column_or_1d(y, warn=True), copy=False)
     codes, distinct = frames.labels_of(y)
     classes = np.asarray(distinct)
     if classes.dtype == object:
         if len({isinstance(label, str) for label in classes}) > 1:
-            raise InputError(f"y mixes text with other labels: {classes[:5].tolist()}")
+            raise InputError("y mixes text with other labels")
         classes = classes if isinstance(classes[0], str) else np.array(classes.tolist())
     is_plain = classes.dtype.kind in "biu" or isinstance(classes[0], str)
     if not is_plain and type_of_target(classes, input_name="y", raise_unknown=True) == "continuous":

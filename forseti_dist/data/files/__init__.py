@@ -7,6 +7,7 @@ import pandas as pd
 
 from forseti_dist.data.files import delimited, typed
 from forseti_dist.data.files.sheet import MOST_BYTES, Sheet
+from forseti_dist.data.foreign import TableSource, to_pandas
 from forseti_dist.data.recipe import Reading
 from forseti_dist.errors import InputError, unknown_name
 
@@ -17,9 +18,9 @@ _READERS = {
 }
 
 
-def read_sheet(source: str | Path | pd.DataFrame, reading: Reading, wanted: Sequence[str] = ()) -> Sheet:
+def read_sheet(source: TableSource, reading: Reading, wanted: Sequence[str] = ()) -> Sheet:
     """`wanted` are columns known to be there, which helps to find the header and the workbook's sheet."""
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source := to_pandas(source), pd.DataFrame):
         return typed.from_frame(source, "the DataFrame", reading, wanted)
     path = Path(source).expanduser()
     if not path.is_file():
