@@ -13,6 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from forseti_dist.data import frames
+from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.table import Column, Table
 from forseti_dist.learners import Learner
 from forseti_dist.learners.base import Fitted, Rows
@@ -43,6 +44,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         A column of X that has a sensitive attribute's name is never used as an ordinary feature.
         """
         learner = self.as_learner()
+        X, y, sensitive_features = map(to_pandas, (X, y, sensitive_features))
         frame = as_frame(X)
         validate_data(self, X if isinstance(X, pd.DataFrame) else frame, y, skip_check_array=True)
         classes, label = binary_target(y)
@@ -99,6 +101,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         """Accuracy."""
+        X, y = to_pandas(X), to_pandas(y)
         if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series):
             frames.require_same_rows(X=X, y=y)
         predicted = self.predict(X, sensitive_features=sensitive_features)
