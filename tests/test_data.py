@@ -132,7 +132,7 @@ def edited_compas(needs, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("content", [b"<html>Not found</html>", b"", b"age,two_year_recid\n1,0\n"])
 def test_another_file_under_the_name_is_refused(edited_compas, content):
-    with pytest.raises(InputError, match=r"no rows|unknown column"):
+    with pytest.raises(InputError, match=r"no rows|unknown column|is HTML"):
         edited_compas(lambda _: content)
 
 

@@ -35,6 +35,8 @@ def to_pandas(given: Any) -> Any:
 
 def is_table(given: Any) -> bool:
     """Without computing or using up its rows."""
+    if isinstance(given, _NEVER_FOREIGN):
+        return isinstance(given, pd.DataFrame)
     import narwhals as nw
 
     found = nw.from_native(given, pass_through=True, allow_series=True)

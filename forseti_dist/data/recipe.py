@@ -38,6 +38,7 @@ class Reading(Spec):
     dates: Literal["day_first", "month_first"] | None = Field(None, description="how to read 01/02/2024")
     missing: dict[str, Texts] = Field({}, description="more values that mean missing: a list, or lists by column")
     keep_case: Names = Field((), description="columns in which `a` and `A` are different categories")
+    keep_codes: Names = Field((), description="columns of a Stata, SPSS or SAS file to read without value labels")
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -64,7 +65,10 @@ def _groups(given: Any) -> Any:
     cuts = list(given) if isinstance(given, list | tuple) else [given]
     are_numbers = all(isinstance(cut, int | float) and not isinstance(cut, bool) for cut in cuts)
     if not (cuts and are_numbers and all(low < high for low, high in pairwise(cuts))):
-        raise ValueError("should be rising cut points, such as [25, 60], or groups by name, such as {other: [b, c]}")
+        raise ValueError(
+            "should be rising cut points, such as [25, 60], or groups by name, such as {other: [b, c]} "
+            "or {middle: {at_least: 25, at_most: 60}, rest: [{below: 25}, {above: 60}]}"
+        )
     names = [level_name(cut) for cut in cuts]
     between = zip(pairwise(names), pairwise(cuts), strict=True)
     return {

@@ -8,8 +8,10 @@ from typing import IO
 
 from charset_normalizer import from_bytes
 
+from forseti_dist.data.formats import is_compressed
 from forseti_dist.errors import InputError
 
+MOST_BYTES = 5_000_000_000
 _BLOCK = 1_000_000
 
 
@@ -29,6 +31,18 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
 
     with get_handle(path, "rb", compression="infer", is_text=False) as opened:
         yield io.BufferedReader(opened.handle)
+
+
+def seekable(path: Path) -> Path | IO[bytes]:
+    """For a library that jumps about in a file."""
+    if not is_compressed(path):
+        return path
+    with open_bytes(path) as file:
+        content = io.BytesIO()
+        while block := file.read(_BLOCK):
+            _require_at_most(content.tell() + content.write(block), MOST_BYTES, path)
+    content.seek(0)
+    return content
 
 
 @contextmanager

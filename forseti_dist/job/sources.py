@@ -26,7 +26,7 @@ class Source(Recipe):
     """Where a dataset's rows come from, and what is done with them."""
 
     name: Name | None = Field(None, min_length=1, description="the `dataset` of its results")
-    path: JobPath | None = Field(None, description="a CSV, TSV, Parquet, Excel or ARFF file")
+    path: JobPath | None = Field(None, description="a table's file, or a folder of Parquet files")
     frame: Any = Field(None, description="from Python, a pandas, polars or Arrow table", exclude=True)
     dataset: str | None = Field(None, description="a public dataset")
     synthetic: Synthetic | None = Field(None, description="fresh data for each repetition")

@@ -9,6 +9,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from forseti_dist.data.download import fetch
+from forseti_dist.data.formats import files_of
 from forseti_dist.data.public import DATASETS
 from forseti_dist.errors import InputError
 from forseti_dist.job.document import JobDocument
@@ -30,7 +31,10 @@ def job_files(document: JobDocument, job: Job, with_data: bool) -> Files:
         if with_data:
             # Under its own name, which is its dataset's and tells its format.
             holder[key] = carried.setdefault(path, f"data-{len(carried)}/{Path(path).name}")
-            files[f"{JOB_FOLDER}/{holder[key]}"] = Path(path)
+            folder = f"{JOB_FOLDER}/{holder[key].partition('/')[0]}"
+            files |= {
+                f"{folder}/{each.relative_to(Path(path).parent).as_posix()}": each for each in files_of(Path(path))
+            }
     for dataset in {variant.source.dataset for _, variant in job.variants} if with_data else ():
         files |= {f"{PUBLIC_FOLDER}/{path.name}": path for path in (fetch(DATASETS[dataset].files) if dataset else ())}
     files |= {f"{JOB_FOLDER}/{name}": text for name, text in _model_files(job)}

@@ -1,20 +1,30 @@
-"""Users' files and DataFrames as a `Sheet` of named columns, whose cells are not yet interpreted."""
+"""Users' files and tables as a `Sheet` of named columns, whose cells are not yet interpreted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from forseti_dist.data.files import delimited, typed
-from forseti_dist.data.files.sheet import MOST_BYTES, Sheet
+from forseti_dist.data.files import columnar, delimited, labelled, records, typed
+from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource, to_pandas
+from forseti_dist.data.formats import files_of, format_of
 from forseti_dist.data.recipe import Reading
+from forseti_dist.data.text import MOST_BYTES
 from forseti_dist.errors import InputError, unknown_name
 
-_READERS = {
-    **dict.fromkeys((".parquet", ".pq"), typed.read_parquet),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), typed.read_workbook),
-    ".arff": typed.read_arff,
+_READERS: dict[str, Callable[[Path, Reading, Sequence[str]], Sheet]] = {
+    "text": delimited.read_delimited,
+    "Parquet": columnar.read_parquet,
+    "Parquet folder": columnar.read_parquet_folder,
+    "Arrow": columnar.read_arrow,
+    "Arrow stream": columnar.read_arrow_stream,
+    "JSON": records.read_json,
+    "workbook": typed.read_workbook,
+    "ARFF": typed.read_arff,
+    **{name: partial(labelled.read_labelled, call) for name, call in labelled.CALLS.items()},
 }
 
 
@@ -22,17 +32,19 @@ def read_sheet(source: TableSource, reading: Reading, wanted: Sequence[str] = ()
     """`wanted` are columns known to be there, which helps to find the header and the workbook's sheet."""
     if isinstance(source := to_pandas(source), pd.DataFrame):
         return typed.from_frame(source, "the DataFrame", reading, wanted)
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"a table is a file's path, or a pandas, polars or Arrow table, not a {type(source).__name__}")
     path = Path(source).expanduser()
-    if not path.is_file():
-        nearby = sorted(other.name for other in path.parent.glob("*.*")) if path.parent.is_dir() else []
+    if not (path.is_file() or path.is_dir()):
+        nearby = sorted(other.name for other in path.parent.glob("[!.]*")) if path.parent.is_dir() else []
         raise InputError(f"cannot read {path}: {unknown_name('file', path.name, nearby, listed=False)}")
-    if path.stat().st_size > MOST_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
-    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
-    read = next((_READERS[suffix] for suffix in suffixes[::-1] if suffix in _READERS), delimited.read_delimited)
+    name = None
     try:
-        return read(path, reading, wanted)
+        if sum(file.stat().st_size for file in files_of(path)) > MOST_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
+        return _READERS[name := format_of(path)](path, reading, wanted)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each format's and each compression's library has errors of its own
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {path}{f' as {name}' * bool(name)}: {cause}") from error

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from forseti_dist.data.numerals import NO_NUMBER
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import folded, level_name, tidied
+from forseti_dist.errors import Unsettled
 
 ROWS_SEARCHED = 200
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
+_NUMBER_OR_DATE = re.compile(r"[-+$€£.]*\d[-+\d.,:/ eETZ]*%?")
 
 Rows = Sequence[Sequence[str]]
 
@@ -36,7 +38,9 @@ def find_header(rows: Rows, reading: Reading, wanted: Sequence[str]) -> int | No
     return next(
         index
         for index, row in enumerate(rows)
-        if filled(row) >= usual or (filled(row) == usual - 1 > 1 and not row[0].strip())
+        if filled(row) >= usual
+        or (filled(row) == usual - 1 > 1 and not row[0].strip())
+        or (len(row) == len(reading.columns or ()) and 2 * filled(row) > usual)  # a first row of data, with gaps
     )
 
 
@@ -45,7 +49,36 @@ def has_all(row: Sequence[str], names: Sequence[str]) -> bool:
 
 
 def looks_like_data(names: Sequence[str]) -> bool:
-    return any(_NUMBER.fullmatch(name) for name in names)
+    return any(_NUMBER_OR_DATE.fullmatch(name) or "@" in name[1:] for name in names)
+
+
+def require_header(rows: Rows, header: int, place: str, reading: Reading, wanted: Sequence[str]) -> None:
+    """A row of data would be lost as the header, and its cells shown as names."""
+    if not (reading.columns or reading.header) and _is_like_those_below(rows[header], rows[header + 1 :], wanted):
+        raise Unsettled(
+            f"{place} {header + 1} looks like data, so the table seems to have no header. Name its {len(rows[header])} columns "
+            f"with `columns`, as in --set 'columns=[a, b, …]'. "
+            f"If that row does hold the names, set `header` to {header + 1}."
+        )
+
+
+def _is_like_those_below(row: Sequence[str], below: Rows, wanted: Sequence[str]) -> bool:
+    """No word stands above numbers; and numbers do, or values that their column has again."""
+    others = [other for other in below if len(other) >= len(row) and other != row]
+    has_numbers, recurs = False, []
+    for position, name in enumerate(map(folded, row)):
+        cells = [cell for other in others if (cell := other[position].strip().casefold()) not in NO_NUMBER]
+        if name in NO_NUMBER or not cells:
+            continue
+        if 2 * sum(looks_like_data([cell]) for cell in cells) > len(cells):
+            if not looks_like_data([name]):
+                return False
+            has_numbers = True
+        elif 2 * len(distinct := set(cells)) <= len(cells):
+            recurs.append(name in map(folded, distinct))
+    if wanted and has_all(row, wanted):  # columns may be called 0, 1, 2
+        return len(recurs) > 1 and all(recurs)
+    return has_numbers or 2 * sum(recurs) > len(recurs)
 
 
 def named_columns(names: Sequence[object], columns: Sequence[pd.Series], notes: list[str]) -> dict[str, pd.Series]:

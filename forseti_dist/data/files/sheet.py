@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.table import Integers
 from forseti_dist.errors import InputError, Unsettled, counted, unknown_name
 
-MOST_BYTES = 5_000_000_000
 MOST_COLUMNS = 10_000
 MOST_CELLS = 500_000_000
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
@@ -36,7 +36,7 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     usual_decimal: str | None = None  # where the format implies one
     is_trimmed: bool = False  # all cells are text, without spaces around it
-    absent: dict[str, str] = field(default_factory=dict)  # columns that a later file lacks, with that file
+    unsettled: dict[str, str] = field(default_factory=dict)  # columns that cannot be used as they are, and why
 
     @classmethod
     def of(cls, names: Sequence[object], columns: Sequence[pd.Series], part: Part, reading: Reading) -> "Sheet":
@@ -62,15 +62,16 @@ class Sheet:
     def find(self, name: str, *place: str | int) -> str:
         """The sheet's spelling of a column that a job names at `place`."""
         if (found := spelled_as(name, self.columns)) is None:
-            message = unknown_name("column", name, self.columns)
-            if looks_like_data(list(self.columns)):
-                message += " If the file has no header, name its columns with `columns`."
-            raise Unsettled(message, *place)
+            if not looks_like_data(list(self.columns)):
+                raise Unsettled(unknown_name("column", name, self.columns), *place)
+            # The names may be someone's row, so only a slip of the pen is corrected.
+            message = unknown_name("column", name, get_close_matches(name, self.columns, cutoff=0.75), listed=False)
+            raise Unsettled(f"{message} If the table has no header, name its columns with `columns`.", *place)
         return found
 
     def values(self, name: str) -> pd.Series:
-        if name in self.absent:
-            raise Unsettled(f"{self.absent[name]} has no column {name!r}. Add it there, or list it under `drop`.")
+        if name in self.unsettled:
+            raise Unsettled(self.unsettled[name])
         values = self.columns[name]
         return values if len(self.rows) == len(values) else values.iloc[self.rows]
 
@@ -91,8 +92,9 @@ class Sheet:
         self.rows = np.concatenate([self.rows, other.rows + sum(len(part.numbers) for part in self.parts)])
         for name, values in self.columns.items():
             if (theirs := spelled_as(name, other.columns)) is None:
-                self.absent[name] = other.origin
+                self.unsettled[name] = f"{other.origin} has no column {name!r}. Add it there, or list it under `drop`."
             else:
+                self.unsettled |= {name: other.unsettled[theirs]} if theirs in other.unsettled else {}
                 self.columns[name] = pd.concat([values, other.columns.pop(theirs)], ignore_index=True)
         self.parts += other.parts
         self.is_trimmed &= other.is_trimmed
