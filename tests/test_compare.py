@@ -49,7 +49,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("0.82", "O.82"), "line 6: 'accuracy' should hold numbers, but has 'O.82'"),
+        (CLEAN.replace("0.82", "O.82"), "line 6: 'accuracy' should hold numbers, but has other text"),
         (CLEAN.replace("0.82", "82%"), "line 6: 'accuracy' should hold numbers"),
         (CLEAN.replace("0.82", "inf"), "line 6: accuracy is infinite"),
         (CLEAN.replace("0.82", "0,82"), "line 6: the row has 5 cells"),

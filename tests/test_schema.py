@@ -29,7 +29,8 @@ VALUES = parse_yaml(
     """[null, true, No, 0, 1, 12, 12.0, 0.5, -1, " 1_2 ", "12.0", ".5e-1", "", a, sex, sqrt, accuracy, adult, lower,
     2024-01-31T10:00:00, [], {}, [a], [2, 12], ["0.1", 0.5], [true, no], [null, 2], [[accuracy, sp]], [tan, logistic],
     {uniform: [0.1, 0.5]}, {integers: [0, 3]}, {above: 1}, {x: [a, 1]}, {x: 2}, {x: [1, null]}, {x: up},
-    {x: {other: [a]}}, {sp: {at_most: 2024-01-31}}, {kind: tan, bins: [2, 3]}, [{kind: tan}, {kind: logistic}],
+    {x: {other: [a]}}, [{below: 1}, 2], {x: {y: [{below: 1}, {above: 2}]}}, {x: [{above: 1}]},
+    {sp: {at_most: 2024-01-31}}, {kind: tan, bins: [2, 3]}, [{kind: tan}, {kind: logistic}],
     {rows: [20, 30]}, [{rows: 20}, {rows: 30}]]""",
     "values",
 )

@@ -13,6 +13,7 @@ from pandas.api import types
 
 from forseti_dist.data import dates, frames, numerals
 from forseti_dist.data.files.sheet import Sheet
+from forseti_dist.data.privacy import FEWEST_SHARING, common_levels
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import level_name, merge_spellings, spelled_as
 from forseti_dist.data.table import Column, Floats
@@ -62,11 +63,12 @@ class Cells:
         keep_case = spelled_as(name, self._reading.keep_case) is not None
         codes, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
         column, merged = merge_spellings(name, codes, texts, missing | {"?"}, keep_case)
-        note = (
-            f"In {name!r}, read {some_of(merged)} as {some_of(merged.values())}. To keep them apart, use `keep_case`."
-        )
-        if merged and note not in self._sheet.notes:
-            self._sheet.notes.append(note)
+        if merged:
+            common = set(common_levels(column))
+            shown = {text: level for text, level in merged.items() if level in common}
+            done = f"read {some_of(shown)} as {some_of(shown.values())}" if shown else "merged spellings of rare values"
+            note = f"In {name!r}, {done}. To keep them apart, use `keep_case`."
+            self._sheet.notes += [note] * (note not in self._sheet.notes)
         return column
 
     def _numbers(self, name: str, text: pa.Array, missing: set[str], want: Want) -> Floats | None:
@@ -97,8 +99,10 @@ class Cells:
             return None
         words = encoded.dictionary.filter(is_word).to_pylist()
         place, kind = self._sheet.locate(is_word.take(codes).argmax()), "dates" if cells.dates else "numbers"
+        common = [word for word, times in zip(words, rows[is_word], strict=True) if times >= FEWEST_SHARING]
+        found = " and ".join(filter(None, [some_of(common), "other text" * (len(common) < len(words))]))
         error = NotNumbers(
-            f"{place}: {name!r} should hold {kind}, but has {some_of(words)} in {counted(rows[is_word].sum(), 'row')}. "
+            f"{place}: {name!r} should hold {kind}, but has {found} in {counted(rows[is_word].sum(), 'row')}. "
             "Mend the cells, list what means no value under `missing`, or list the column under `categories` or `drop`."
         )
         error.words = words
@@ -152,9 +156,9 @@ class Cells:
     def _ambiguous(
         self, name: str, cells: "_Distinct", differs: np.ndarray, choice: str, kind: type[Unsettled] = Unsettled
     ) -> Unsettled:
-        first = int(differs.argmax())
-        place, cell = self._sheet.locate(cells.first_row(first)), cells.written[first].as_py()
-        return kind(f"{place}: {cell!r} in {name!r} could have {choice}.")
+        rows = cells.rows_with(first := int(differs.argmax()))
+        cell = repr(cells.written[first].as_py()) if len(rows) >= FEWEST_SHARING else "the cell"
+        return kind(f"{self._sheet.locate(rows[0])}: {cell} in {name!r} could have {choice}.")
 
     @cached_property
     def _decimal(self) -> str | None:
@@ -180,8 +184,8 @@ class _Distinct:
         self.written, self.texts, self._codes, self._is_filled = written, texts, codes, is_filled
         self.dates = dates.written_dates(texts)
 
-    def first_row(self, index: int) -> int:
-        return int((self._codes == np.flatnonzero(self._is_filled)[index]).argmax())
+    def rows_with(self, index: int) -> np.ndarray:
+        return np.flatnonzero(self._codes == np.flatnonzero(self._is_filled)[index])
 
 
 def _as_text(values: pd.Series, is_trimmed: bool = False) -> pa.Array:

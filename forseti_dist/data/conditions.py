@@ -10,11 +10,12 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, PlainSerializer, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
+from forseti_dist.data.privacy import common_levels, listed
 from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.table import Column, Floats
-from forseti_dist.errors import InputError, some_of, unknown_name
+from forseti_dist.errors import InputError, counted, some_of, unknown_name
 from forseti_dist.spec import Spec, mistake
 
 DAY_ZERO = datetime(1899, 12, 30)  # a spreadsheet's, so that dates saved as serial numbers read the same
@@ -93,10 +94,12 @@ class Bounds(Spec):
     def __str__(self) -> str:
         given = {key: value for key, value in self if value is not None}
         missing = given.pop("missing", None)
-        parts = (
+        either = " or ".join(map(str, given.pop("any_of", ())))
+        parts = [
             f"{key.replace('_', ' ')} {some_of(v) if isinstance(v, tuple) else level_name(v)}"
             for key, v in given.items()
-        )
+        ]
+        parts += [f"({either})" if parts else either] * bool(either)
         text = " and ".join(parts).replace("equals ", "", 1)
         return f"{text} or missing".removeprefix(" or ") if missing else text or "not missing"
 
@@ -107,26 +110,37 @@ class Condition(Bounds):
     equals: Annotated[str, BeforeValidator(lambda given: _texts([given])[0])] | None = None
     one_of: Texts | None = None
     other_than: Texts | None = None
+    any_of: "tuple[Condition, ...] | None" = Field(None, min_length=1)
     missing: bool | None = None  # true lets missing values through, and false says only that one is there
 
     @model_validator(mode="wrap")
     @classmethod
     def _short_forms(cls, given: Any, validate: Any) -> Self:
         if isinstance(given, list | tuple | set):
-            given = {"one_of": list(given)}
+            if any(isinstance(each, list | tuple) for each in given):
+                raise ValueError("should list values, or ranges such as [{below: 25}, {at_least: 60, at_most: 70}]")
+            has_ranges = any(isinstance(each, Mapping | Condition) for each in given)
+            given = {"any_of" if has_ranges else "one_of": list(given)}
         elif not isinstance(given, Mapping | Condition):
             given = {"equals": given}
         return validate(given)
 
+    @property
+    def needs_numbers(self) -> bool:
+        return bool(self.bounds) or any(each.needs_numbers for each in self.any_of or ())
+
     def holds(self, column: Column) -> NDArray[np.bool_]:
         values = column.values
         is_missing = np.isnan(values) if column.levels is None else values < 0
-        if self.missing and sum(value is not None for _, value in self) == 1:
+        keys = [key for key, value in self if value is not None]
+        if self.missing and len(keys) == 1:
             return is_missing
         found = self.within(_as_numbers(column)) if self.bounds else ~is_missing
         for texts, wanted in ((self.equals and (self.equals,), True), (self.one_of, True), (self.other_than, False)):
             if texts:
                 found &= np.isin(values, [_value_of(text, column) for text in texts]) == wanted
+        if self.any_of:
+            found = np.any([each.holds(column) for each in self.any_of], axis=0) & (found if len(keys) > 1 else True)
         return found | is_missing if self.missing else found
 
 
@@ -136,6 +150,13 @@ def level_of(value: object, levels: tuple[str, ...]) -> str | None:
         if (found := spelled_as(spelling, levels)) is not None:
             return found
     return None
+
+
+def unknown_value(what: str, text: str, column: Column) -> str:
+    """Offers only the values that may be written out."""
+    common = sorted(common_levels(column), key=str.casefold)
+    rare = len(column.levels or ()) - len(common)
+    return unknown_name(what, text, common) + f" Not shown: {counted(rare, 'rare value')}." * bool(rare)
 
 
 def _value_of(text: str, column: Column) -> float:
@@ -148,7 +169,7 @@ def _value_of(text: str, column: Column) -> float:
     if level is None and _ISO_DATE.fullmatch(text):
         level = level_of(_day_number(date.fromisoformat(text)), column.levels)
     if level is None:
-        raise InputError(f"{text!r} matches no row of {column.name!r}: {unknown_name('value', text, column.levels)}")
+        raise InputError(f"{text!r} matches no row of {column.name!r}: {unknown_value('value', text, column)}")
     return column.levels.index(level)
 
 
@@ -158,4 +179,4 @@ def _as_numbers(column: Column) -> Floats:
     try:
         return np.array([*map(float, column.levels), np.nan]).take(column.values)
     except ValueError:
-        raise InputError(f"{column.name!r} holds categories ({some_of(column.levels)}), so list values") from None
+        raise InputError(f"{column.name!r} holds categories ({listed(column)}), so list values") from None

@@ -13,11 +13,12 @@ from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
 from forseti_dist.data.prepare import Preparation
+from forseti_dist.data.privacy import listed
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.suspects import suspects
 from forseti_dist.data.table import Column, Integers, Table
-from forseti_dist.errors import Unsettled, counted, some_of
+from forseti_dist.errors import Unsettled, counted
 from forseti_dist.seeds import random_stream
 
 
@@ -47,6 +48,8 @@ def load(
         sheet.append(_joined([split.test_file], recipe))
     sheet.notes.insert(0, sheet.description())
     preparation = Preparation(sheet, recipe)
+    if split.test_file:
+        _require_rows_in_both(sheet, first_test_row, "where" if recipe.where else "label")
     if sample is not None:
         _keep_sample(sheet, sheet.rows < first_test_row, sample)
 
@@ -103,6 +106,13 @@ def _joined(sources: Sequence[TableSource], recipe: Recipe) -> Sheet:
     return first
 
 
+def _require_rows_in_both(sheet: Sheet, first_test_row: int, key: str) -> None:
+    in_test = sheet.rows >= first_test_row
+    if in_test.all() or not in_test.any():
+        side, part = ("training", sheet.parts[0]) if in_test.any() else ("test", sheet.parts[-1])
+        raise Unsettled(f"no row of the {side} file {part.origin} is left. {' '.join(sheet.notes)}", key)
+
+
 def _require_alike(table: Table, in_test: np.ndarray) -> None:
     """A test file in other codes, or the training file again, would give numbers that mean nothing."""
     train, test = (table.take(np.flatnonzero(side)) for side in (~in_test, in_test))
@@ -112,9 +122,7 @@ def _require_alike(table: Table, in_test: np.ndarray) -> None:
         known, met = (_values_met(column) for column in (ours, theirs))
         # A column of names or dates may well be all new.
         if known and known.isdisjoint(met) and (not met or len(known) <= SMALL_GROUP):
-            found = (
-                f"only {some_of(sorted(met))}, where training rows have {some_of(sorted(known))}" if met else "no value"
-            )
+            found = f"only {listed(theirs)}, where training rows have {listed(ours)}" if met else "no value"
             raise Unsettled(f"{ours.name!r} has {found}. Mend that, or use `groups` or `drop`.", "split", "test_file")
 
 

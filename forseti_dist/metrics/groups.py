@@ -47,7 +47,8 @@ class GroupList:
 
     @staticmethod
     def title(parts: Iterable[str]) -> str:
-        return " & ".join(parts)
+        """A part with an ampersand of its own is quoted, so that no two intersections share a title."""
+        return " & ".join(f'"{part}"' if " & " in f" {part} " else part for part in parts)
 
     def __len__(self) -> int:
         return len(self.groups)

@@ -21,7 +21,7 @@ _KIND = {"description": "A built-in kind of model, or a classifier's import path
 def definitions() -> dict[str, Schema]:
     return {
         "data": section(Source, budget=BUDGET),
-        "condition": either(NAMES, section(Condition)),
+        "condition": either(NAMES, section(Condition), list_of(defined("condition"))),
         "range": RANGE,
         "model": _model(),
         "selection": section(Selection),
