@@ -56,7 +56,7 @@ class Preparation:
         if name not in self._groups:
             return self.cells.column(name, want or ("categories" if name in self._categories else None))
         groups = self._recipe.groups[self._groups[name]]
-        has_bounds = any(condition.bounds for condition in groups.values())
+        has_bounds = any(condition.needs_numbers for condition in groups.values())
         with about("groups", self._groups[name]):
             column = _regrouped(self.cells.column(name, "numbers" if has_bounds else "categories"), groups)
         note = f"Grouped {name!r}: {'; '.join(f'{new} is {condition}' for new, condition in groups.items())}."
@@ -64,7 +64,7 @@ class Preparation:
         return column
 
     def label(self) -> Column:
-        has_bounds = self._recipe.positive is not None and self._recipe.positive.bounds
+        has_bounds = self._recipe.positive is not None and self._recipe.positive.needs_numbers
         if self._last_label is None or self._last_label.rows != len(self.sheet.rows):  # rows only ever go
             self._last_label = self.column(self._label, "numbers" if has_bounds else "categories")
         return self._last_label
@@ -125,7 +125,7 @@ class Preparation:
         for written, condition in self._recipe.where.items():
             name = self.sheet.find(written, "where", written)
             with about("where", written):
-                column = self.cells.column(name, "numbers" if condition.bounds else "categories")
+                column = self.cells.column(name, "numbers" if condition.needs_numbers else "categories")
                 kept[f"to keep those where {name!r} is {condition}"] = condition.holds(column)
         left = np.ones(len(self.sheet.rows), bool)
         for why_not, wanted in kept.items():
