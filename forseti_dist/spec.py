@@ -81,6 +81,8 @@ def problems(error: ValidationError) -> Iterator[tuple[Place, str]]:
             message = "is required"
         elif found["type"] in ("mistake", "value_error"):
             message = found["msg"].removeprefix("Value error, ")
+        elif found["input"] is None:
+            message = "has no value. Give it one, or leave it out."
         else:
             wanted = _PLAIN_WORDING.get(found["type"], found["msg"].removeprefix("Input "))
             message = f"{wanted}, not {reprlib.repr(found['input'])}"
