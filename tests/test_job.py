@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from forseti_dist import InputError
@@ -127,3 +129,22 @@ def test_a_job_is_found_by_name():
 def test_a_resolved_job_resolves_to_itself(name):
     resolved = JobDocument.read(name).validate(Job).resolved()
     assert JobDocument.read(resolved).validate(Job).resolved() == resolved
+
+
+def test_a_job_may_have_no_break_spaces_and_an_empty_description(forseti):
+    text = "description:\ndata:\n  name: my~data\n  synthetic: {rows: 50}\nrepetitions: 2 # few\n"
+    text += "models: {a: {kind: coin}}\n"
+    Path("job.yaml").write_text(text.replace(" ", "\xa0").replace("~", "\xa0"), "utf-8")
+    job = JobDocument.read("job.yaml").validate(Job)
+    assert (job.description, job.repetitions, job.variants[0][1].title) == ("", 2, "my\xa0data")
+    assert forseti("run", "job.yaml", "--workers", "0").exit_code == 0
+    assert "seed: has no value" in forseti("run", "job.yaml", "--set", "seed=null").output
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("data:\n\tdataset: adult", ":2: .*not a tab"), ("```yaml\n", "backticks"), ("", "is empty")]
+)
+def test_what_an_editor_left_in_a_job_is_named(tmp_path, text, cause):
+    (tmp_path / "job.yaml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        JobDocument.read(tmp_path / "job.yaml")

@@ -1,5 +1,6 @@
 """A job as written, with its overrides: it knows the line behind each value."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,13 +11,16 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
+from forseti_dist.data.formats import is_named_as_table
 from forseti_dist.data.text import read_text
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.spec import Place, SomeSpec, dotted, problems
 
 JobSource = str | Path | Mapping[str, Any]
 
-_TABLES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods", ".arff", ".gz", ".zip")
+# Pasted from a web page. Between letters or digits they may be part of a file's name.
+_ODD_SPACES = re.compile(r"(?<!\w)[\xa0\u2002-\u200a\u202f\u3000]|[\xa0\u2002-\u200a\u202f\u3000](?!\w)")
+_STRAY = {"\t": "use spaces, not a tab", "`": "remove the backticks, or quote the text"}
 _MOST_BYTES = 250_000
 _MOST_VALUES = 100_000
 _MOST_DEPTH = 20
@@ -35,11 +39,12 @@ def parse_yaml(text: str, origin: str) -> Any:
     parser = YAML()
     parser.max_depth = _MOST_DEPTH
     try:
-        return parser.load(text)
+        return parser.load(_ODD_SPACES.sub(" ", text))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{origin}:{mark.line + 1}" if mark else origin
         problem = str(getattr(error, "problem", None) or error).partition(" with value")[0]
+        problem = next((plain for found, plain in _STRAY.items() if f"character {found!r}" in problem), problem)
         raise InputError(f"{place}: not valid YAML: {problem}") from None
     except ValueError as error:
         raise InputError(f"{origin}: not valid YAML: {error}") from None
@@ -60,12 +65,13 @@ class JobDocument:
             name, origin, written, folder = "study", "job", source, Path()
         else:
             path = _find(source)
-            if path.suffix.lower() in _TABLES:
+            if is_named_as_table(path):
                 raise InputError(f"{source} is a table, not a job. `forseti init {source}` writes a job for it.")
             name, origin, folder = path.stem, str(source), path.parent
             written = parse_yaml(read_text(path, _MOST_BYTES), origin)
         if not isinstance(written, Mapping):
-            raise InputError(f"{origin}: a job is a mapping with the keys `data` and `models`")
+            found = ", and this file is empty" * (written is None)
+            raise InputError(f"{origin}: a job is a mapping with the keys `data` and `models`{found}")
         content = _plain(written, origin)
         places = [_override(content, key, _plain(value, key)) for key, value in (overrides or {}).items()]
         return cls(name, origin, written, content, tuple(places), folder)
@@ -102,6 +108,8 @@ def _find(source: str | Path) -> Path:
         return Path(source)
     if str(source) in shipped:
         return shipped[str(source)]
+    if Path(source).is_dir():
+        raise InputError(f"{source} is a folder, not a job. For a folder of Parquet files, `forseti init` writes one.")
     nearby = [str(path) for path in sorted(Path(source).parent.glob("*.y*ml"))]
     raise InputError(unknown_name("job or file", str(source), [*shipped, *nearby]))
 

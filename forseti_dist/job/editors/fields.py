@@ -34,6 +34,7 @@ _CONDITIONS = {
     "equals": "this value",
     "one_of": "any of these values",
     "other_than": "none of these values",
+    "any_of": "any of these conditions",
     "missing": "true lets missing values through, and false asks only for a value",
 }
 _REFUSES_FLAGS = get_args(Number)[1].func
@@ -53,6 +54,7 @@ _OF_TYPES = {
 _OF_KEYS: dict[tuple[type[Spec], str], Callable[[Schema], Schema]] = {
     (Job, "data"): lambda _: either(defined("data"), list_of(defined("data"), minItems=1)),
     (Job, "models"): lambda _: mapping_of(defined("model")) | {"minProperties": 1},
+    (Questions, "description"): lambda form: either(form, NULL),
     (Questions, "hypotheses"): lambda form: either(form, NULL),
     (Questions, "fronts"): lambda form: either(form, NULL),
     (Source, "dataset"): lambda _: {"enum": [*DATASETS, None]},
