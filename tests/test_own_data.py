@@ -150,8 +150,8 @@ def test_every_model_runs_on_a_table_with_every_kind_of_trouble(loans, tmp_path)
     messages = " ".join(str(warning.message) for warning in told)
     for part in (
         "'text' looks like an identifier",
-        "'Other': fewer than 30",
-        "'Never approved', 'Other': no favourable",
+        "1 rare value: fewer than 30",
+        "'Never approved' and 1 rare value: no favourable",
     ):
         assert part in messages
 
@@ -335,7 +335,7 @@ def test_few_and_uneven_groups_always_split(loans, seed):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda t: t[160:].replace({"Male": "m", "Female": "f"}), "'sex' has only 'f', 'm'"),
+        (lambda t: t[160:].replace({"Male": "m", "Female": "f"}), "'sex' has only 'm', 'f'"),
         (lambda t: t[160:].assign(age=None), "'age' has no value"),
         (lambda t: t[160:].assign(income="5.123"), "thousands or decimals"),
         (lambda t: t[:160], "the training rows again"),
