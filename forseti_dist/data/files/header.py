@@ -56,8 +56,8 @@ def require_header(rows: Rows, header: int, place: str, reading: Reading, wanted
     """A row of data would be lost as the header, and its cells shown as names."""
     if not (reading.columns or reading.header) and _is_like_those_below(rows[header], rows[header + 1 :], wanted):
         raise Unsettled(
-            f"{place} {header + 1} looks like data, so the table seems to have no header. Name its {len(rows[header])} columns "
-            f"with `columns`, as in --set 'columns=[a, b, …]'. "
+            f"{place} {header + 1} looks like data, so the table seems to have no header. "
+            f"Name its {len(rows[header])} columns with `columns`, as in --set 'columns=[a, b, …]'. "
             f"If that row does hold the names, set `header` to {header + 1}."
         )
 
