@@ -21,6 +21,7 @@ from forseti_dist.job.schema import Job
 from forseti_dist.pending import Pending
 from forseti_dist.plan import PlannedData, details_needed, plan
 from forseti_dist.provenance import record_job
+from forseti_dist.report.pipes import outlasting_readers
 from forseti_dist.report.progress import announce, progress_bar
 from forseti_dist.store import look_into, open_store
 
@@ -75,12 +76,13 @@ def run(
     checked, blueprint, planned, pieces = prepare(document)
     folder = Path("runs", document.name) if out is None else out
     if dry_run:
-        announce(blueprint.datasets, progress)
-        return estimate(checked, planned, look_into(folder, "study"), workers, address)
+        with outlasting_readers():
+            announce(blueprint.datasets, progress)
+            return estimate(checked, planned, look_into(folder, "study").expect(blueprint), workers, address)
 
-    with open_store(folder, "study") as store, ExitStack() as running:
+    with outlasting_readers(), open_store(folder, "study") as store, ExitStack() as running:
         announce(blueprint.datasets, progress)
-        stored = store.stored_repetitions(details_needed(planned))
+        stored = store.expect(blueprint).stored_repetitions(details_needed(planned))
         pending, unexplained = Pending(planned, checked.repetitions, stored), PendingPieces(pieces, stored)
         owns_cores = not address and not caller_has_ray()
 

@@ -9,6 +9,7 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist.cluster.batching import stream
+from forseti_dist.cluster.lanes import Lane, Schedule
 from forseti_dist.cluster.pools import Lost
 from forseti_dist.execution.trials import FAILURES_TO_GIVE_UP
 from forseti_dist.kinds import evaluate
@@ -67,13 +68,13 @@ def unruly_job(folder, *deeds):
     return folder / "job.yaml"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="tells causes apart by forking")
+@pytest.mark.skipif(sys.platform != "linux", reason="names signals as Linux does")
 def test_each_fault_on_ray_is_recorded_with_its_cause_and_spares_the_rest(tmp_path):
     job = unruly_job(tmp_path, "raises", "hoards", "crashes", "dawdles", "hangs", "is_killed_once")
     study = forseti_dist.run(job, tmp_path / "study", workers=2, progress=False)
     assert dict(zip(study.failures["model"], study.failures["error"], strict=True)) == {
-        "raises": "ValueError: on purpose",
-        "hoards": "MemoryError: ",
+        "raises": "ValueError: on purpose (unruly.py, line 19)",
+        "hoards": "MemoryError:  (unruly.py, line 22)",
         "crashes": "Crash: its process ended with Segmentation fault",
         "dawdles": "TimeoutError: passed its time limit of 1 s",
         "hangs": "TimeoutError: passed its time limit of 1 s",
@@ -152,7 +153,7 @@ class ScriptedPool:
 
 
 def streamed(pool, total):
-    return list(stream(pool, iter(range(total)), total, lambda seconds: seconds))
+    return list(stream(pool, Schedule([Lane(iter(range(total)), total)]), lambda seconds: seconds))
 
 
 def test_batches_grow_with_the_run_and_shrink_at_its_end():
@@ -180,5 +181,6 @@ def test_what_lacked_memory_is_last_tried_with_nothing_beside_it():
 
 def test_run_warns_of_failed_trials(job, tmp_path):
     job["models"]["bad"] = {"kind": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 10_000}
-    with pytest.warns(UserWarning, match="Trials of 'bad' failed, first with ValueError"):
-        run_here(job, tmp_path)
+    with pytest.warns(UserWarning, match="Trials of 'bad' failed, first with ValueError") as warned:
+        forseti_dist.run(job, tmp_path, workers=0, progress=False, report=False)
+    assert warned[-1].filename == __file__
