@@ -41,7 +41,9 @@ class Scorer:
     sensitive: tuple[str, ...]
 
     def __call__(self, estimator: Any, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
-        labels = frames.one_column(y, "y")
+        # An outside model gets the kind of table that it was fitted to, unless that has no rows yet.
+        X, sensitive_features = X if hasattr(X, "shape") else to_pandas(X), to_pandas(sensitive_features)
+        labels = frames.one_column(y := to_pandas(y), "y")
         frames.require_same_rows(y=y, sensitive_features=sensitive_features)
         label, positive = frames.favourable(labels, self.positive)
         groups = self._groups(X, sensitive_features)
