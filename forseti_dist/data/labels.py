@@ -131,4 +131,4 @@ def labels_listed(label: Column) -> str:
 
 def _occurring(column: Column) -> tuple[str, ...]:
     levels = column.levels or ()
-    return tuple(levels[code] for code in np.flatnonzero(np.bincount(column.values, minlength=len(levels))))
+    return tuple(levels[code] for code in np.flatnonzero(np.bincount(column.values + 1)[1:]))
