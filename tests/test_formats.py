@@ -396,3 +396,9 @@ def test_an_extra_cell_in_every_row_is_not_taken_for_a_row_name(loans, tmp_path)
     (tmp_path / "t.csv").write_text(table.to_csv().replace(".", ","), "utf-8")
     with pytest.raises(InputError, match="line 2: the row has 8 cells, and the header 7"):
         planned(tmp_path / "t.csv")
+
+
+def test_init_offers_no_bare_na_as_a_label(from_r, forseti):
+    as_r_saves(",", '"",')(from_r.replace({"approved": {"yes": "gold", "no": "silver"}}), Path("tiers.csv"))
+    started = forseti("init", "tiers.csv", "--label", "approved")
+    assert "of 'gold', 'silver'" in " ".join(started.output.split())

@@ -39,7 +39,7 @@ ARFF = "@relation r\n@attribute a numeric\n@attribute b {x,y}\n@data\n1,x\n"
         ("t.csv", lambda t: csv(with_cell(t, "sex")), {"where": {"sex": "Zelda"}}, "Valid: Female, Male. Not shown"),
         (
             "t.csv",
-            lambda t: csv(t.assign(born=[f"{1 + n % 12}/2/{1700 + n}" for n in t.index])),
+            lambda t: csv(t.assign(moved=[f"{1 + n % 12}/2/{1700 + n}" for n in t.index])),
             {},
             "line 2: the cell",
         ),
