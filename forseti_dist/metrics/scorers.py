@@ -10,6 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from forseti_dist.asking.answers import Asked, classes_of, gives_scores
 from forseti_dist.asking.parts import DECIDING, needs_groups
 from forseti_dist.data import frames
+from forseti_dist.data.foreign import to_pandas
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names, metrics_of_scores
 from forseti_dist.metrics.measure import SMALLEST_SHARE, Audience
@@ -40,7 +41,9 @@ class Scorer:
     sensitive: tuple[str, ...]
 
     def __call__(self, estimator: Any, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
-        labels = frames.one_column(y, "y")
+        # An outside model gets the kind of table that it was fitted to, unless that has no rows yet.
+        X, sensitive_features = X if hasattr(X, "shape") else to_pandas(X), to_pandas(sensitive_features)
+        labels = frames.one_column(y := to_pandas(y), "y")
         frames.require_same_rows(y=y, sensitive_features=sensitive_features)
         label, positive = frames.favourable(labels, self.positive)
         groups = self._groups(X, sensitive_features)
@@ -71,6 +74,7 @@ class Scorer:
 
     def _groups(self, X: Any, sensitive_features: Any) -> pd.DataFrame:
         if self.sensitive:
+            X = to_pandas(X)
             for name in self.sensitive:
                 if name not in (headers := list(getattr(X, "columns", ()))):
                     raise InputError(f"sensitive: {unknown_name('column', name, map(str, headers))}")
