@@ -206,7 +206,7 @@ def test_a_float32_score_meets_its_threshold():
 
 def test_a_gap_that_three_agreeing_rows_decide_is_in_doubt(scored):
     scored.loc[:2, ["sex", "p"]] = ["Other", 0.9]
-    with pytest.warns(UserWarning, match="1 rare value"):
+    with pytest.warns(UserWarning, match="'Other'"):
         gap = audit(scored, all_groups=True).metrics.set_index("metric").loc["sp_sex"]
     assert gap["value"] - gap["low"] > 0.15
 

@@ -9,7 +9,7 @@ from helpers import run_here, untimed
 from own_data import job_for
 
 import forseti_dist
-from forseti_dist import InputError, models
+from forseti_dist import InputError, explain, models
 from forseti_dist.metrics import fairness_report, group_rates, make_scorer
 
 
@@ -104,3 +104,18 @@ def test_what_is_no_table_is_refused(scored, tmp_path):
     job["data"]["frame"] = pl.from_pandas(scored["p"])
     with pytest.raises(InputError, match="takes a pandas, polars or Arrow table"):
         run_here(job, tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:the outcome is already")
+def test_explanations_take_polars_tables(people):
+    X, y, S = people
+    model = models.NaiveBayes().fit(X, y)
+
+    def explained(X, y, S):
+        yield explain.permutation_importance(model, X, y, metric="sp_gender", sensitive_features=S, repeats=2)
+        yield explain.counterfactuals(model, X[:4], X, generations=2, workers=0)
+        yield explain.ice(model, X, "x1").individual
+        yield explain.correlations(X, y, sensitive_features=S)
+
+    for ours, theirs in zip(explained(X, y, S), explained(*map(pl.from_pandas, people)), strict=True):
+        pd.testing.assert_frame_equal(ours, theirs)

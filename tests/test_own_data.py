@@ -150,8 +150,8 @@ def test_every_model_runs_on_a_table_with_every_kind_of_trouble(loans, tmp_path)
     messages = " ".join(str(warning.message) for warning in told)
     for part in (
         "'text' looks like an identifier",
-        "1 rare value: fewer than 30",
-        "'Never approved' and 1 rare value: no favourable",
+        "'Other': fewer than 30",
+        "'Never approved', 'Other': no favourable",
     ):
         assert part in messages
 

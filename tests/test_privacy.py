@@ -149,3 +149,11 @@ def test_columns_that_only_sound_personal_stay(loans):
     }
     record = planned(loans.assign(**honest))[0]
     assert set(honest) <= {*record.numbers, *record.categories}
+
+
+def test_groups_that_init_chose_show_no_rare_value(loans, forseti):
+    loans.loc[:1, "sex"] = ["Qzann's own word", "qz@example.org"]
+    loans.to_csv("t.csv", index=False)
+    results = forseti("init", "t.csv"), forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=3")
+    assert set(forseti_dist.open_study("runs/t").groups["group"]) == {"Male", "Female", "(rare)"}
+    assert leaked(*(result.output for result in results)) == []

@@ -16,7 +16,7 @@ DataSettings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A key of a job's data, as in --set 'groups.age=[25]'."),
 ]
 Positive = Annotated[list[str] | None, typer.Option(help="The favourable label; repeat for more.")]
-_FORMATS = "A CSV, TSV, Parquet, Excel or ARFF file."
+_FORMATS = "A table: CSV, Excel, Parquet, JSON, Stata, SPSS, SAS and others."
 
 
 def init(

@@ -133,9 +133,15 @@ def labels_of(y: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return codes, distinct
 
 
+def label_name(y: Any) -> str:
+    """It may tell that a 1 is a harm."""
+    names = y.columns if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
+    return next((name for name in names if isinstance(name, str) and name), "y")
+
+
 def label_column(y: pd.Series) -> Column:
     labels_of(y)
-    column = category_column("y", y)
+    column = category_column(label_name(y), y)
     if blank := np.count_nonzero(column.values < 0):
         raise InputError(f"y is blank in {blank:,} of its rows. Drop those rows first.")
     return column

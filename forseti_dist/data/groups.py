@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.conditions import unknown_value
-from forseti_dist.data.privacy import listed
 from forseti_dist.data.spelling import folded, spelled_as
 from forseti_dist.data.table import MISSING, Bytes, Column
 from forseti_dist.errors import InputError, some_of, unknown_name
@@ -45,8 +44,8 @@ def reference_groups(sensitive: Sequence[Column], named: object = None) -> dict[
     for attribute, group in (named or {}).items():
         if (name := spelled_as(attribute, columns)) is None:
             raise InputError(f"reference: {unknown_name('sensitive attribute', attribute, columns)}")
-        if (level := spelled_as(group, columns[name].levels or ())) is None:
-            raise InputError(f"reference: {unknown_value(f'group of {name}', str(group), columns[name])}")
+        if (level := spelled_as(group, groups := columns[name].levels or ())) is None:
+            raise InputError(f"reference: {unknown_name(f'group of {name}', str(group), groups)}")
         found[name] = level
     return found
 
@@ -81,5 +80,5 @@ def undefined_rates(sensitive: Sequence[Column], label: Bytes) -> Iterator[str]:
 
 def _named(column: Column, found: np.ndarray, problem: str) -> Iterator[str]:
     if found.any():
-        members = Column(column.name, column.values[found.take(column.values)], column.levels)
-        yield f"{column.name} {listed(members, MOST_NAMED)}: {problem}."
+        groups = compress(column.levels or (), found)
+        yield f"{column.name} {some_of(groups, MOST_NAMED)}: {problem}."

@@ -95,10 +95,10 @@ def _predictions(
     y, score, sensitive, features = map(to_pandas, (y, score, sensitive, features))
     truth, scores = frames.one_column(y, "y"), frames.one_column(score, "score")
     frames.require_same_rows(y=y, score=score, sensitive_features=sensitive, features=features)
-    written = frames.category_column("y", truth)
+    written = frames.category_column(frames.label_name(truth), truth)
     if not (is_labelled := written.values >= 0).any():
         raise InputError("y has no label" if len(truth) else "y has no rows")
-    label_column = written if is_labelled.all() else Column("y", written.values[is_labelled], written.levels)
+    label_column = written if is_labelled.all() else replace(written, values=written.values[is_labelled])
     wanted = None if positive is None else validated(Condition, positive, "positive")
     label = np.zeros(len(truth), np.uint8)
     label[is_labelled], wanted = labels.favourable(label_column, wanted)

@@ -14,7 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
+from forseti_dist.data.privacy import listed
 from forseti_dist.data.table import Column, Table
+from forseti_dist.errors import some_of
 from forseti_dist.learners import Learner
 from forseti_dist.learners.base import Fitted, Rows
 from forseti_dist.metrics.measure import THRESHOLD
@@ -22,6 +24,7 @@ from forseti_dist.models.inputs import Layout, as_frame, binary_target
 from forseti_dist.models.reading import Reader
 from forseti_dist.spec import validated
 
+_MOST_NAMED = 10  # more categories may be people
 Names = str | int | Sequence[str | int] | None
 
 
@@ -124,7 +127,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             if column.levels and column.levels[0] not in seen and set(column.levels).isdisjoint(seen):
                 warnings.warn(
                     f"no value of {column.name!r} was seen in training, so it is treated as unknown: "
-                    f"got {list(column.levels[:3])}, but trained on {list(seen[:3])}",
+                    f"got {listed(column, 3)}" + f", but trained on {some_of(seen, 3)}" * (len(seen) <= _MOST_NAMED),
                     stacklevel=4,
                 )
 

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from pydantic_core import PydanticCustomError
 
 from forseti_dist import learners
-from forseti_dist.data.table import Floats, Table
 from forseti_dist.data.frames import label_name
+from forseti_dist.data.table import Floats, Table
 from forseti_dist.data.vocabulary import suggests_harm
 from forseti_dist.errors import InputError
 from forseti_dist.learners.base import Fitted

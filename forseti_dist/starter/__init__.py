@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +10,6 @@ import numpy as np
 
 from forseti_dist.data.cells import Cells, NotNumbers
 from forseti_dist.data.files import read_sheet
-from forseti_dist.data.files.header import looks_like_data
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.groups import is_unknown
 from forseti_dist.data.labels import UNCHOSEN
@@ -32,6 +31,7 @@ from forseti_dist.starter.template import job_text
 from forseti_dist.store.places import as_url
 
 _MOST_WORDS_AS_MISSING = 5
+_RARE = "(rare)"
 _NO_ANSWER = re.compile(r"none|tbd|tba|pending|error|blank|empty|invalid|withheld|confidential|x+")
 
 
@@ -58,7 +58,6 @@ def init(table: str | Path, out: str | Path | None = None, ask: Ask | None = Non
     sheet = read_sheet(table, recipe, [name for name in (recipe.label, *(recipe.sensitive or ())) if name])
     remarks: dict[str, str] = {}
     columns, personal = _columns(sheet, cells := Cells(sheet, recipe), recipe, data, remarks)
-    _require_header(sheet, columns, recipe)
     outcome, protected = _fill_roles(sheet, columns, data, remarks, ask)
     shown = {name: columns.get(name) for name in sheet.columns if name in columns or name in personal}
     profile = [sheet.description(), *column_lines(shown, cells.dates)]
@@ -137,15 +136,6 @@ def _add_missing(data: dict[str, Any], remarks: dict[str, str], column: str, wor
     remarks["missing"] = "check that these mean no value"
 
 
-def _require_header(sheet: Sheet, columns: Mapping[str, Column], recipe: Recipe) -> None:
-    numbers = [name for name, column in columns.items() if column.levels is None]
-    if not (recipe.columns or recipe.header) and numbers and all(looks_like_data([name]) for name in numbers):
-        raise InputError(
-            f"{sheet.origin} seems to have no header: it starts with numbers. Name its columns with "
-            "--set 'columns=[a, b, …]', or if those are names, say so with --set header=1."
-        )
-
-
 def _fill_roles(
     sheet: Sheet, columns: dict[str, Column], data: dict[str, Any], remarks: dict[str, str], ask: Ask | None
 ) -> tuple[Column, dict[str, str]]:
@@ -174,10 +164,21 @@ def _fill_roles(
     cuts = {name: found for name in ungrouped if (found := guess_cuts(columns[name]))}
     if cuts:
         data["groups"], remarks["groups"] = data.get("groups", {}) | cuts, "cut at the median: choose your own"
+    if "sensitive" in remarks:
+        # Nobody has asked for these groups, so a report may not name one of a few people.
+        rare = [name for name in ungrouped if name not in cuts and _has_rare_values(columns[name])]
+        merged = {name: {_RARE: {"other_than": common_levels(columns[name])}} for name in rare}
+        if merged:
+            data["groups"] = data.get("groups", {}) | merged
+            remarks["groups"] = "; ".join(filter(None, [remarks.get("groups"), "rare values are one group"]))
     if "positive" not in data:
         data["positive"], remarks["positive"] = favourable_value(outcome, ask)
     why = "seems to hold {}. Move it to `sensitive` to measure it"
     return outcome, {name: why.format(kind) for name, kind in protected.items() if name not in sensitive}
+
+
+def _has_rare_values(column: Column) -> bool:
+    return 0 < len(common_levels(column)) < len(column.levels or ())
 
 
 def _relative(table: str | Path, job: Path) -> str:

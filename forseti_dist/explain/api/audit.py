@@ -20,6 +20,7 @@ class RecourseAudit(NamedTuple):
     rows: pd.DataFrame  # a line per row, with its index
 
 
+@inputs.taking_any_table
 def recourse_audit(
     model: Any,
     rows: Any,

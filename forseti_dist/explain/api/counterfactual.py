@@ -18,6 +18,7 @@ from forseti_dist.explain.core.settings import FAVOURABLE
 _MOST_ROWS_NAMED = 5
 
 
+@inputs.taking_any_table
 def counterfactuals(
     model: Any,
     rows: Any,
@@ -95,7 +96,7 @@ def counterfactuals(
 
 def _labels(index: pd.Index) -> pd.Index:
     if index.has_duplicates:
-        warnings.warn("the rows' index repeats labels, so rows are named by their positions", stacklevel=3)
+        warnings.warn("the rows' index repeats labels, so rows are named by their positions", stacklevel=4)
         return pd.RangeIndex(len(index))
     return index.to_flat_index()
 
@@ -122,4 +123,4 @@ def _frame(
 def _warn_of(labels: list, what: str, key: str) -> None:
     if labels:
         named = ", ".join(map(repr, labels[:_MOST_ROWS_NAMED])) + ", ..." * (len(labels) > _MOST_ROWS_NAMED)
-        warnings.warn(f"{what} {len(labels):,} of the rows: {named}. See attrs[{key!r}].", stacklevel=3)
+        warnings.warn(f"{what} {len(labels):,} of the rows: {named}. See attrs[{key!r}].", stacklevel=4)

@@ -1,17 +1,36 @@
 """The arguments that the explainers share, checked."""
 
+import inspect
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import wraps
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 
 from forseti_dist.data import frames
+from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.table import Bytes, Column
 from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.models.base import draw_seed
+
+_Explainer = TypeVar("_Explainer", bound=Callable[..., Any])
+_TABLES = ("X", "y", "rows", "reference", "sensitive_features")
+
+
+def taking_any_table(explainer: _Explainer) -> _Explainer:
+    """Tables and columns of other libraries, such as polars, come in as those of pandas."""
+    signature = inspect.signature(explainer)
+
+    @wraps(explainer)
+    def converting(*arguments: Any, **named: Any) -> Any:
+        call = signature.bind(*arguments, **named)
+        call.arguments.update({name: to_pandas(call.arguments[name]) for name in _TABLES if name in call.arguments})
+        return explainer(*call.args, **call.kwargs)
+
+    return cast(_Explainer, converting)
 
 
 def as_frame(given: Any, what: str) -> pd.DataFrame:

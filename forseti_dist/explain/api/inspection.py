@@ -14,6 +14,7 @@ from forseti_dist.explain.core import curves, importance
 from forseti_dist.explain.tabulation import importance_frame
 
 
+@inputs.taking_any_table
 def permutation_importance(
     model: Any,
     X: Any,
@@ -77,6 +78,7 @@ class Curves(NamedTuple):
     partial_dependence: pd.Series  # their mean, by value
 
 
+@inputs.taking_any_table
 def ice(
     model: Any,
     X: Any,

@@ -42,6 +42,7 @@ class TreeExplanation(NamedTuple):
     rules: pd.DataFrame  # a line per leaf: `rule`, `rows` and `positive_rate`
 
 
+@inputs.taking_any_table
 def decision_tree(
     X: Any,
     y: Any,
@@ -65,6 +66,7 @@ def decision_tree(
     return TreeExplanation(tree_importance_frame(importances.items()), rule_frame(rules))
 
 
+@inputs.taking_any_table
 def correlations(X: Any, y: Any, *, positive: Any = None, sensitive_features: Any = None) -> pd.DataFrame:
     """Pearson's correlation of each number column, and of each category's dummy, with the favourable label.
 
