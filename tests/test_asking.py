@@ -333,7 +333,7 @@ class Quota(Draws):
         return (self.predict_proba(X)[:, 1] > np.median(self.predict_proba(X)[:, 1])).astype(int)
 
 
-@pytest.mark.parametrize("model", [ExponentiatedGradient(LOGISTIC, DemographicParity(), max_iter=9), Draws()], ids=str)
+@pytest.mark.parametrize("model", [ExponentiatedGradient(LOGISTIC, DemographicParity(), max_iter=9), Draws()])
 def test_a_model_that_draws_its_decisions_is_explained_by_their_chances(model, rows, tmp_path):
     (X, y, S), (new, *_) = rows
     ours = clone(model).fit(X, y, **({} if isinstance(model, Draws) else {GROUPS: S}))
