@@ -148,7 +148,7 @@ def test_labels_that_are_missing_at_random_leave_the_error_rates():
     known = table.sample(frac=0.6, random_state=0)
     found, among_known = report(table.assign(y=known["y"]), noise_floors=True), report(known, noise_floors=True)
     assert found["sp_sex"] == pytest.approx(0.44)
-    for name in ("accuracy", "auc", "eo_sex", "floor_eodd"):
+    for name in ("accuracy", "mcc", "eo_sex", "floor_eodd"):
         assert found[name] == among_known[name]
 
 

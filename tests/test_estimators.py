@@ -152,7 +152,7 @@ def by_hand(model, people, metric, positive):
     found = []
     for train, test in KFold(3).split(X):
         fitted = clone(model).fit(X.iloc[train], y.iloc[train], sensitive_features=S.iloc[train])
-        score = fitted.predict_proba(X.iloc[test], sensitive_features=S.iloc[test])[:, positive]
+        score = fitted.predict(X.iloc[test], sensitive_features=S.iloc[test]) == positive
         found.append(fairness_report(y.iloc[test] == positive, score, sensitive_features=S.iloc[test])[metric])
     return np.mean(found)
 

@@ -87,8 +87,9 @@ def test_any_spelling_of_labels_and_decisions_gives_the_same_report():
     ]:
         labels = np.array(spelling)
         assert fairness_report(labels[y], labels[decision], sensitive_features=groups, positive=positive) == expected
-    for score in (decision == 1, 0.2 + 0.6 * decision):
-        assert fairness_report(1 - y, score, sensitive_features=groups, positive=0) == expected
+    assert fairness_report(1 - y, decision == 1, sensitive_features=groups, positive=0) == expected
+    scored = fairness_report(1 - y, 0.2 + 0.6 * decision, sensitive_features=groups, positive=0)
+    assert {name for name in scored if scored[name] != expected[name]} == {"auc", "auc_sensitive"}
 
 
 def test_what_has_no_denominator_is_undefined():

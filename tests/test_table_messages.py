@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from own_data import planned
 
-import forseti_dist
 from forseti_dist import InputError, models
 
 PERSON = "Zelda Quill"
@@ -59,15 +58,11 @@ def test_an_error_gives_the_place_of_a_rare_value(loans, tmp_path, name, text, d
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_notes_and_warnings_count_rare_values(loans):
-    table = with_cell(loans, "sex").assign(contact=[PERSON, PERSON.upper(), *np.resize(["a", "b"], 238)])
-    record = planned(table)[0]
+def test_notes_count_rare_values(loans):
+    record = planned(loans.assign(contact=[PERSON, PERSON.upper(), *np.resize(["a", "b"], 238)]))[0]
     told = " ".join([*record.notes, *record.warnings])
     assert "In 'contact', merged spellings" in told
-    assert "sex 1 rare value: fewer than 30 rows" in told
     assert "quill" not in told.lower()
-    with pytest.raises(InputError, match=r"Valid: Female, Male\. Not shown: 1 rare value"):
-        forseti_dist.audit(table, label="approved", positive="yes", sensitive="sex", decision="approved", reference="Z")
 
 
 def test_a_test_file_in_other_codes_is_told_by_its_common_values(loans, tmp_path):

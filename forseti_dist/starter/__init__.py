@@ -178,7 +178,7 @@ def _fill_roles(
 
 
 def _has_rare_values(column: Column) -> bool:
-    return 0 < len(common_levels(column)) < len(column.levels or ())
+    return column.levels is not None and 0 < len(common_levels(column)) < len(column.levels)
 
 
 def _relative(table: str | Path, job: Path) -> str:
