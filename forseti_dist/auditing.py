@@ -11,12 +11,12 @@ import pandas as pd
 
 from forseti_dist.audit_result import Audit, read_settings, save
 from forseti_dist.data.conditions import Condition
-from forseti_dist.data.files import read_sheet
+from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.groups import reference_groups, references_note, small_groups
 from forseti_dist.data.labels import THRESHOLD, as_scores, favourable_decisions, threshold_for
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
-from forseti_dist.data.spelling import folded
+from forseti_dist.data.spelling import folded, spelled_as
 from forseti_dist.data.table import Column, Floats
 from forseti_dist.data.vocabulary import suggests_harm
 from forseti_dist.errors import InputError, Unsettled
@@ -116,6 +116,10 @@ def _read(
     all_groups: bool,
 ) -> tuple[Predictions, list[str]]:
     sheet = read_sheet(table, recipe, [recipe.label or "", column, *(recipe.sensitive or ())])
+    require_keys_used(sheet, recipe)
+    used = [recipe.label or "", column, *(recipe.sensitive or ()), *(recipe.features or ())]
+    for unused in (each for each in recipe.groups if spelled_as(each, used) is None):
+        raise Unsettled(f"has no effect: {unused!r} is not among the sensitive columns", "groups", unused)
     sheet.notes.insert(0, sheet.description())
     name = sheet.find(column, "decision" if is_decision else "score")
     preparation = Preparation(sheet, recipe, keeps_unlabelled=True)

@@ -1,10 +1,12 @@
 """A stored study, analysed again from its folder alone."""
 
+import warnings
 from pathlib import Path
 
 from forseti_dist.aggregator import Aggregator
 from forseti_dist.errors import InputError
 from forseti_dist.provenance import BLUEPRINT, read_blueprint
+from forseti_dist.report.cautions import has_outdated_models, rerun_needed
 from forseti_dist.report.writing import write_report
 from forseti_dist.store import open_store
 from forseti_dist.store.places import locate
@@ -20,4 +22,6 @@ def open_study(folder: str | Path, *, report: bool = True) -> Study:
         study = Aggregator(blueprint, store.expect(blueprint)).finish()
         if report:
             write_report(study, store)
-        return study
+    if has_outdated_models(study.blueprint):
+        warnings.warn(rerun_needed(study), stacklevel=2)
+    return study

@@ -34,6 +34,7 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.model_selection import (
@@ -56,6 +57,7 @@ from xgboost import XGBClassifier
 import forseti_dist
 from forseti_dist import InputError, datasets, explain, metrics, models
 from forseti_dist.asking.delivery import small_seed
+from forseti_dist.learners.external.learner import External
 
 pytestmark = pytest.mark.filterwarnings("ignore:::fairlearn", "ignore:no counterfactual|the outcome is already")
 
@@ -537,3 +539,30 @@ def test_a_library_that_was_installed_into_a_folder_runs_on_workers(job, tmp_pat
     assert study.failures.empty
     assert study.blueprint.versions["theirs"] == "1.5"
     assert "code:" not in (tmp_path / "runs/job/resolved-job.yaml").read_text()
+
+
+def test_catboost_takes_its_categories_and_weights(people):
+    X, y, S = people
+    model = catboost(cat_features=["grade"], class_weights=[1, 2], **QUIET)
+    score = fitted({"kind": model, "encode": False}, table := as_table(X, y, S)).score(table)
+    assert ((score >= 0.5) == model.fit(X, y).predict(X)).all()
+    assert model.predict(explain.counterfactuals(model, X[score < 0.5][:2], X, **QUICKLY)[list(X)]).all()
+
+
+def test_a_frozen_classifier_is_refused(rows):
+    frozen = FrozenEstimator(LogisticRegression().fit(*rows[0][:2]))
+    for model in (frozen, FixedThresholdClassifier(frozen)):
+        with pytest.raises(InputError, match="is frozen"):
+            parsed(model)
+
+
+def test_trials_of_0_2_0_with_an_outside_model_run_again_and_the_others_stay(job, tmp_path, monkeypatch):
+    job["models"]["moved"] = MODELS["high threshold"]
+    with monkeypatch.context() as then:
+        then.setattr(External, "version", 1)
+        before = run_here(job, tmp_path).blueprint
+    (tmp_path / "blueprint.json").write_text(before.model_dump_json(exclude={"detail"}))
+    with pytest.warns(UserWarning, match="Run its job again to take outside models' decisions"):
+        forseti_dist.open_study(tmp_path, report=False)
+    left = forseti_dist.run(job, tmp_path, dry_run=True, progress=False)
+    assert left.trials - left.stored == job["repetitions"]

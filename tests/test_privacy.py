@@ -100,6 +100,7 @@ def test_a_counterfactual_shows_its_own_row_and_nobody_elses_value(export, tmp_p
         "audit t.csv --label employer --positive Mill --positive Port --score age --threshold 30 --sensitive sex",
         "audit t.csv --label employer --positive Qfirm --positive Port --score age --threshold 30 --sensitive sex",
         "audit t.csv --label approved --positive yes --decision ref --sensitive sex",
+        "audit t.csv --label approved --positive yes --decision Surname --sensitive sex",
         "audit t.csv --label approved --positive yes --score ref --sensitive sex",
         "audit t.csv --label approved --positive yes --score age --threshold 30 --sensitive ref",
         "audit t.csv --label approved --positive yes --score age --threshold 30 --sensitive sex --set where.ref=Z-1",
@@ -145,6 +146,12 @@ def test_columns_that_only_sound_personal_stay(loans):
         "product_name": random.choice(list("abcdefghij"), 240),
         "branch_id": random.integers(0, 9, 240),
         "birth_weight": random.integers(2000, 5000, 240),
+        "addr_state": random.choice(["CA", "NY", "TX", "FL", "WA", "OH", "PA"], 240),
+        "time_at_address": random.choice([f"{years} years" for years in range(7)], 240),
+        "email_domain": random.choice([f"{letter}.org" for letter in "abcdefgh"], 240),
+        "phone_bill": random.uniform(1000, 9000, 240).round(2),
+        "DAYS_ID_PUBLISH": -random.integers(0, 6000, 240),
+        "employer": random.choice([f"Firm {number}" for number in range(30)], 240),
         "first_payment": random.integers(0, 900, 240),
     }
     record = planned(loans.assign(**honest))[0]
@@ -157,3 +164,22 @@ def test_groups_that_init_chose_show_no_rare_value(loans, forseti):
     results = forseti("init", "t.csv"), forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=3")
     assert set(forseti_dist.open_study("runs/t").groups["group"]) == {"Male", "Female", "(rare)"}
     assert leaked(*(result.output for result in results)) == []
+
+
+@pytest.mark.parametrize("rows_each", [1, 8])
+def test_personal_columns_are_known_in_any_spelling_and_if_people_have_many_rows(loans, forseti, rows_each):
+    person = np.arange(240) // rows_each
+    born = (pd.Timestamp("1950-01-13") + pd.to_timedelta(person * 61, "D")).strftime("%Y-%m-%d")
+    numbers = ("customerid", "CUSTID", "EmployeeNumber", "patient_nbr", "phonenumber", "id_student", "ssn")
+    planted = {
+        **dict.fromkeys(("dateofbirth", "D.O.B.", "birth", "bdate", "BRTHDTC"), born),
+        **{name: 770_000_000 + person * 3001 + index for index, name in enumerate(numbers)},
+        **{name: [f"Qz{name[:3]}{each % 25}" for each in person] for name in ("EmpName", "Applicant", "lastnm")},
+        "field 7": [f"999-{each % 90 + 10}-{each:04}" for each in person],
+    }
+    loans.assign(**planted).to_csv("t.csv", index=False)
+    printed = forseti("init", "t.csv").output
+    assert set(YAML().load(Path("t.yaml"))["data"]["drop"]) == {*planted, "age"}
+    assert leaked(printed) == []
+    record = planned("t.csv")[0]
+    assert set(planted).isdisjoint([*record.numbers, *record.categories])

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import forseti_dist
 from forseti_dist import InputError, explain, metrics, starter
-from forseti_dist.models import GroupThresholdClassifier
+from forseti_dist.models import GroupThresholdClassifier, NaiveBayes
 
 
 def started(forseti, table, *options):
@@ -35,7 +35,22 @@ def defaults():
     return pd.DataFrame({"sex": sex, "pd": risk, "default": (random.random(2000) < risk).astype(int)})
 
 
-@pytest.mark.parametrize("name", ["default", "two_year_recid", "isFraud", "charged_off", "HeartDisease", "credit risk"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "default",
+        "two_year_recid",
+        "isFraud",
+        "charged_off",
+        "HeartDisease",
+        "credit risk",
+        "isdefault",
+        "unpaid",
+        "past_due",
+        "low_income",
+        "admitted_icu",
+    ],
+)
 @pytest.mark.parametrize("kind", [int, bool])
 def test_a_name_that_suggests_harm_needs_positive_everywhere(defaults, forseti, name, kind):
     table = defaults.astype({"default": kind}).rename(columns={"default": name})
@@ -56,6 +71,7 @@ def test_a_name_that_suggests_harm_needs_positive_everywhere(defaults, forseti, 
         lambda: metrics.group_rates(y, table["pd"], sensitive_features=sex),
         lambda: metrics.make_scorer("accuracy")(model, X, y),
         lambda: explain.permutation_importance(model, X, y),
+        lambda: explain.counterfactuals(NaiveBayes().fit(X, y), X[:1], X),
         lambda: explain.correlations(X, y),
         lambda: GroupThresholdClassifier(criterion="equal_opportunity").fit(X, y, sensitive_features=sex),
     ):
@@ -92,6 +108,7 @@ def test_a_risk_is_not_taken_for_the_score_of_the_favourable_outcome(defaults, f
         ("lymphoma", "no", "yes"),
         ("event", 0, 1),
         ("status", "A", "B"),
+        ("hospital_admission", 0, 1),
     ],
 )
 def test_without_evidence_init_leaves_a_gap_that_run_refuses(loans, forseti, name, good, bad):
@@ -113,6 +130,7 @@ def test_without_evidence_init_leaves_a_gap_that_run_refuses(loans, forseti, nam
         ("Attrition", "No", "Yes"),
         ("recidivism", "low", "high"),
         ("target", 1, 0),
+        ("low_income", 0, 1),
     ],
 )
 def test_init_goes_by_what_the_names_say(loans, forseti, name, good, bad):
@@ -159,6 +177,7 @@ RACES = ["White", "Black", "Asian", "Other"]
 def test_every_protected_column_is_sensitive_or_dropped(loans, forseti, columns, sensitive):
     random = np.random.default_rng(0)
     honest = {"account_age": range(40), "grade": "ABCDFM", "colour": ["Black", "White", "Red"], "tracer": [0, 1]}
+    honest |= {"skin_thickness": range(40), "foreign_transactions": range(9)}
     added = {name: random.choice(list(values), 240) for name, values in (columns | honest).items()}
     data = started(forseti, loans[["income", "approved"]].assign(**added))
     assert data["sensitive"] == sensitive
@@ -222,3 +241,32 @@ def test_nothing_that_is_said_twice_wins_in_silence(forseti, arguments, message)
     result = forseti(*arguments.split())
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_a_felony_is_not_taken_for_a_woman(loans, forseti):
+    table = loans.assign(sex=(loans["sex"] == "Male").astype(int), degree=np.resize(["F", "M", "M"], 240))
+    data = started(forseti, table)
+    assert (data["sensitive"], data["drop"]) == (["sex"], ["age"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"posterior_draws": 50, "models": {"plain": {"kind": "logistic"}}, "reference": "plain"},
+        {"split.validation_size": 0.2},
+        {"data.sheet": "Sheet1"},
+        {"data.delimiter": ";"},
+        {"data.encoding": "latin-1"},
+        {"data.keep_codes": ["region"]},
+    ],
+)
+def test_a_key_without_effect_is_refused(loans, tmp_path, change):
+    with pytest.raises(InputError, match=f"{next(iter(change))}: has no effect"):
+        run_here(job_for(loans), tmp_path, **change)
+
+
+def test_an_audit_refuses_groups_that_it_would_not_measure(defaults):
+    with pytest.raises(InputError, match="'age' is not among the sensitive columns"):
+        forseti_dist.audit(
+            defaults.assign(age=30), label="default", positive=1, score="pd", sensitive="sex", groups={"age": [25]}
+        )

@@ -1,5 +1,6 @@
 """Which rows have the favourable outcome, and which get it from someone's predictions."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -36,11 +37,18 @@ def favourable(label: Column, positive: Condition | None) -> tuple[Bytes, Condit
             if not any(pair.issuperset(map(folded, levels)) for pair in _IMPLYING):
                 raise InputError(question)
             if suggests_harm(label.name):
-                raise InputError(f"{label.name!r} may name a harm, so {question}. It is the one that people want.")
+                raise unsaid_harm(label.name, levels)
             positive = Condition(equals="true" if folded(levels[0]) in _IMPLYING[2] else "1")
             if level_of(positive.equals, levels) is None:
                 return np.zeros(len(label.values), np.uint8), positive
     return positive.holds(label).astype(np.uint8), positive
+
+
+def unsaid_harm(name: str, labels: Iterable[object]) -> InputError:
+    return InputError(
+        f"{name!r} may name a harm, so say which of the labels {some_of(labels)} is the favourable one, with "
+        "`positive`. It is the one that people want."
+    )
 
 
 def favourable_decisions(predicted: Column, label: Column, positive: Condition) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from forseti_dist.data.copies import copy_units
-from forseti_dist.data.files import read_sheet
+from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
@@ -46,6 +46,7 @@ def load(
     first_test_row = sum(len(part.numbers) for part in sheet.parts)
     if split.test_file:
         sheet.append(_joined([split.test_file], recipe))
+    require_keys_used(sheet, recipe)
     sheet.notes.insert(0, sheet.description())
     preparation = Preparation(sheet, recipe)
     if split.test_file:

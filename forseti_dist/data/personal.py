@@ -1,60 +1,84 @@
 """Columns that tell who someone is. A model could only remember them, and its explanations would show them."""
 
 import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from forseti_dist.data.spelling import folded
 from forseti_dist.data.table import Column
-from forseti_dist.data.vocabulary import has_word
+from forseti_dist.data.vocabulary import is_about
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PERSON = (
-    r"first|last|middle|given|family|full|sur|fore|maiden|nick|user|legal|f|l|customer|client|applicant|borrower|member"
-    r"|patient|employee|student|candidate|defendant|person|contact|holder|owner|manager|spouse|father|mother"
+    r"(user|cust|customer|client|applicant|borrower|member|patient|pat|emp|employee|staff|student|candidate|defendant"
+    r"|person|subject|respondent|participant|contact|holder|owner|manager|spouse|father|mother)"
 )
-_IN_WORDS = {
-    "names": rf"({_PERSON})(_s)?_?names?|name_({_PERSON})|(vor|nach)name|pr[eé]nom|apellidos?",
-    "addresses": r"address|addr|street|stra(ss|ß)e|adresse|anschrift|e_?mail",
+_NUMBER = r"_?(id|no|nr|nbr|num|number)"
+_OF_NAME = r"(first|last|middle|given|family|full|sur|fore|maiden|nick|legal|f|l)"
+# What a column's name ends in, the values that it needs to be no set of answers, and what those look like.
+_KINDS = {
+    "names": (
+        rf"({_OF_NAME}|{_PERSON})(_s)?_?(names?|nm)|name_({_OF_NAME}|{_PERSON})|(vor|nach)name|pr[eé]nom|apellidos?"
+        r"|^(names?|first|last|nom|nombre)",
+        6,
+        r"[^\W\d]{2}",
+    ),
+    "people": (f"^{_PERSON}", 20, r"[^\W\d]{2}"),
+    "addresses": (r"(address|addr|street|stra(ss|ß)e|adresse|anschrift|e_?mail)(_?line)?", 20, r"[^\W\d]{2}"),
+    "dates of birth": (
+        r"d_?o_?b|b(i?rth)?_?(date|day|dtc?)|date_?(of)?_?birth|^birth|^born|geburts(datum|tag)",
+        6,
+        r"\d[./-]\d+[./-]\d|\d{5}|\d{4}\D|\D\d{4}",
+    ),
+    "people's numbers": (
+        rf"{_PERSON}{_NUMBER}|id_{_PERSON}|^id(_no|_number)?|[ug]uid|(account|card|licen[cs]e){_NUMBER}",
+        20,
+        r".",
+    ),
+    "official or phone numbers": (
+        rf"(ssn|social_security|national_id|tax_id|passport|iban|mrn|ip|(tele|cell)?phone|mobile)({_NUMBER})?",
+        6,
+        r"(\d\D*){6}",
+    ),
 }
-_BARE_NAMES = ("name", "names", "first", "last", "nom", "nombre")
-_BIRTH_DATES = r"dob|birth_?(date|day|dt)|date_(of_)?birth|born|geburts(datum|tag)"
-_NUMBERED = (
-    r"id|[ug]uid|ssn|social_security|passport|iban|mrn|ip|(tele)?phone|mobile|(account|card|licen[cs]e)_(no|nr|number)"
-)
-_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+_EMAIL_OR_NUMBER = re.compile(r"[^@\s]+@[^@\s]+\.\w+|\d{3}-\d\d-\d{4}|\+\d[\d ()-]{7,}|\(\d{3}\) ?\d{3}-\d{4}")
 _IDENTIFIER = "looks like an identifier"
 _FEWEST_VALUES, _FEWEST_ROWS, _ROWS_SAMPLED, _LEVELS_SAMPLED = 6, 20, 50_000, 100
 
 
-def personal_by_name(name: str, cells: pd.Series) -> str | None:
-    """Why, if it is. Few values are an answer to a question, as when `telephone` is yes or no."""
-    in_words = [why for why, words in _IN_WORDS.items() if has_word(name, words)]
-    in_words += ["names"] * (folded(name) in _BARE_NAMES)
-    is_birth, is_numbered = has_word(name, _BIRTH_DATES), has_word(name, _NUMBERED)
-    if not (in_words or is_birth or is_numbered):
+def personal_by_name(name: str, cells: "pd.Series") -> str | None:
+    """Why, if it is."""
+    if not (is_about(name, "id") or any(is_about(name, words) for words, _, _ in _KINDS.values())):
         return None
-    texts = cells.iloc[:: -(-len(cells) // _ROWS_SAMPLED)].dropna().astype(str)
-    distinct = pd.Series((texts := texts[texts != ""]).unique())
-    if len(distinct) < _FEWEST_VALUES:
-        return None
-    if in_words and distinct.str.contains(r"[^\d\s.,+-]").mean() > 0.5:  # not the years at an address
-        return f"{_IDENTIFIER} ({in_words[0]})"
-    if is_birth and distinct.str.contains(r"\d{4}|\d[./-]\d+[./-]\d").mean() > 0.5:
-        return f"{_IDENTIFIER} (dates of birth)"
-    is_whole = not distinct.str.fullmatch(r"-?\d{1,3}[.,]\d*[1-9]").any()  # not the minutes on the phone
-    return _IDENTIFIER if is_numbered and is_whole and _are_many(name, distinct, len(texts)) else None
+    texts = cells.iloc[:: -(-len(cells) // _ROWS_SAMPLED) or 1].dropna().astype(str)
+    distinct = (texts := texts[texts != ""]).unique().tolist()
+    if kind := _kind(name, distinct):
+        return f"{_IDENTIFIER} ({kind})"
+    # The ID of a branch is a category, and that of an order is not.
+    return _IDENTIFIER if is_about(name, "id") and len(distinct) >= max(_FEWEST_ROWS, len(texts) / 5) else None
 
 
-def _are_many(name: str, distinct: pd.Series, rows: int) -> bool:
-    """A person may have several rows. Anything but an ID is long, unlike a count of calls."""
-    is_long = has_word(name, "id") or distinct.str.len().median() >= _FEWEST_VALUES
-    return is_long and len(distinct) >= max(_FEWEST_ROWS, rows / 5)
+def _kind(name: str, distinct: Sequence[str]) -> str | None:
+    """Few values are answers to a question, as when `telephone` is yes or no."""
+    for kind, (words, fewest, pattern) in _KINDS.items():
+        if len(distinct) >= fewest and is_about(name, words) and _are_mostly(distinct, re.compile(pattern).search):
+            return kind
+    return None
 
 
 def personal_by_values(column: Column) -> str | None:
     if len(levels := column.levels or ()) < _FEWEST_VALUES:
         return None
-    some = levels[:: -(-len(levels) // _LEVELS_SAMPLED)]
-    if sum(bool(_EMAIL.fullmatch(level)) for level in some) > len(some) / 2:
-        return f"{_IDENTIFIER} (addresses)"
-    return _IDENTIFIER if len(levels) >= max(_FEWEST_ROWS, 0.8 * (column.values >= 0).sum()) else None
+    is_distinct = len(levels) >= max(_FEWEST_ROWS, 0.8 * (column.values >= 0).sum())
+    return _IDENTIFIER if is_distinct or _are_mostly(levels, _EMAIL_OR_NUMBER.fullmatch) else None
+
+
+def is_personal(column: Column) -> bool:
+    """Of categories."""
+    return bool(_kind(column.name, column.levels or ()) or personal_by_values(column))
+
+
+def _are_mostly(texts: Sequence[str], fits: Callable[[str], object]) -> bool:
+    some = texts[:: -(-len(texts) // _LEVELS_SAMPLED)]
+    return sum(bool(fits(text)) for text in some) > len(some) / 2

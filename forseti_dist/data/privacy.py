@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.data.personal import is_personal
 from forseti_dist.data.table import Column
 from forseti_dist.errors import counted, some_of
 
@@ -10,14 +11,14 @@ FEWEST_SHARING = 5
 
 
 def is_common(column: Column) -> NDArray[np.bool_]:
-    """For each of its levels."""
-    return _rows_by_level(column) >= FEWEST_SHARING
+    """For each of its levels. A name is private also if its bearer has many rows."""
+    return (_rows_by_level(column) >= FEWEST_SHARING) & (not is_personal(column))
 
 
 def common_levels(column: Column) -> list[str]:
     """The commonest first."""
     rows, levels = _rows_by_level(column), column.levels or ()
-    return [levels[code] for code in np.argsort(-rows, kind="stable")[: np.count_nonzero(rows >= FEWEST_SHARING)]]
+    return [levels[code] for code in np.argsort(-rows, kind="stable")[: np.count_nonzero(is_common(column))]]
 
 
 def listed(column: Column, most: int = 5) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from forseti_dist.data.table import Bytes, Column, Table
-from forseti_dist.data.vocabulary import FIRST_PROTECTED, protected_kind
+from forseti_dist.data.vocabulary import FIRST_PROTECTED, protected_columns
 from forseti_dist.seeds import random_stream
 
 _ROWS_SAMPLED = 50_000
@@ -32,12 +32,12 @@ def suspects(table: Table, dates: Collection[str] = ()) -> dict[str, str]:
 
 
 def protected_features(table: Table) -> Iterator[str]:
-    for column in table.features:
-        if (kind := protected_kind(column)) in FIRST_PROTECTED:
-            yield (
-                f"{column.name!r} seems to hold {kind}, and every model reads it when it decides. If that is not "
-                "meant, list it under `sensitive` or `drop`."
-            )
+    protected = protected_columns((*table.features, *table.sensitive))
+    for name in (column.name for column in table.features if protected.get(column.name) in FIRST_PROTECTED):
+        yield (
+            f"{name!r} seems to hold {protected[name]}, and every model reads it when it decides. If that is not "
+            "meant, list it under `sensitive` or `drop`."
+        )
 
 
 def _names_rows(column: Column, sampled: float) -> bool:

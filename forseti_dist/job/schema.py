@@ -82,7 +82,11 @@ class Job(Questions):
         if (trials := len(self.variants) * self.repetitions * len(self.arms)) > MOST_TRIALS:
             raise mistake(f"makes {trials:,} trials, and the limit is {MOST_TRIALS:,}", "repetitions")
         metrics = dict.fromkeys(name for _, variant in self.variants for name in trial_metrics(variant.source))
-        for place, message in (*self._data_problems(), *self.problems(self.labels, [*metrics, *TIMINGS])):
+        for place, message in (
+            *self._data_problems(),
+            *self._idle_keys(),
+            *self.problems(self.labels, [*metrics, *TIMINGS]),
+        ):
             raise mistake(message, *place)
         sensitive = [variant.source.sensitive_columns for _, variant in self.variants]
         fitted = [arm.label for arm in self.fitted_arms]
@@ -160,6 +164,16 @@ class Job(Questions):
             **questions,
             **({"explain": explain} if (explain := self.explain.resolved()) else {}),
         }
+
+    def _idle_keys(self) -> Problems:
+        if self.posterior_draws and not any(arm.learner.has_posterior for arm in self.arms):
+            yield ("posterior_draws",), "has no effect: no model is a network with a posterior"
+        if self.code and not Path(self.code).is_dir():
+            yield ("code",), f"{self.code} is no folder"
+        splits = {("split",): self.split} | {("data", i, "split"): each.source.split for i, each in self.variants}
+        for place, split in splits.items():
+            if split and split.validation_size != Split().validation_size and not self.selections:
+                yield (*place, "validation_size"), "has no effect: no model is a selection"
 
     def _data_problems(self) -> Problems:
         titles = set()

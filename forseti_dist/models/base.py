@@ -67,6 +67,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         seed = draw_seed(self.random_state) if hasattr(self, "random_state") else 0
         self.model_: Any = self._fitted(learner, table, classes, seed)
         self.classes_, self.layout_, self.settings_ = classes, layout, learner
+        self.label_name_ = frames.label_name(y)
         self.levels_ = [column.levels or () for column in (*table.features, *table.sensitive)]
         self._readers = Reader(table.features), Reader(table.sensitive, are_groups=True)
         return self

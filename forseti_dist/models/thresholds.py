@@ -11,6 +11,7 @@ from pydantic_core import PydanticCustomError
 
 from forseti_dist import learners
 from forseti_dist.data.frames import label_name
+from forseti_dist.data.labels import unsaid_harm
 from forseti_dist.data.table import Floats, Table
 from forseti_dist.data.vocabulary import suggests_harm
 from forseti_dist.errors import InputError
@@ -83,7 +84,7 @@ class GroupThresholdClassifier(Classifier):
     def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
         """Fit to two classes. Sensitive attributes come here, or are columns of X named by `sensitive`."""
         if self.criterion == "equal_opportunity" and self.positive is None and suggests_harm(name := label_name(y)):
-            raise InputError(f"{name!r} may name a harm, so say which label is the favourable one, with `positive`")
+            raise unsaid_harm(name, np.unique(y).tolist())
         return super().fit(X, y, sensitive_features=sensitive_features)
 
     @property

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from forseti_dist.analysis.across import FEWEST_TABLES
+from forseti_dist.blueprint import Blueprint
 from forseti_dist.errors import counted
 from forseti_dist.job.sweeps import label_of
+from forseti_dist.learners import KINDS
 from forseti_dist.metrics.definitions import metrics_between
 from forseti_dist.report.wording import is_run_here, labels_of, listed
 from forseti_dist.study import Study
@@ -61,6 +63,11 @@ def later_looks(tests: pd.DataFrame) -> str:
     )
 
 
+def has_outdated_models(blueprint: Blueprint) -> bool:
+    """Version 0.2.0 could measure an outside model by other decisions than its own."""
+    return not blueprint.detail and any(arm.kind and arm.kind not in KINDS for arm in blueprint.arms)
+
+
 def rerun_needed(study: Study) -> str:
     """A sentence, if trials of 0.2.0 lack something that a conclusion takes."""
     blueprint = study.blueprint
@@ -72,7 +79,7 @@ def rerun_needed(study: Study) -> str:
         for name in blueprint.questions.metrics_asked()
     )
     reasons = {
-        "take outside models' decisions from their own `predict`": any("." in arm.kind for arm in blueprint.arms),
+        "take outside models' decisions from their own `predict`": has_outdated_models(blueprint),
         "compare with the reference at other thresholds": study.verdicts["diluted_gap"].notna().any(),
         "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
         "allow for rows that belong together": any(each.has_units for each in blueprint.datasets),

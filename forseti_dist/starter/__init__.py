@@ -16,14 +16,15 @@ from forseti_dist.data.labels import UNCHOSEN
 from forseti_dist.data.loading import load
 from forseti_dist.data.numerals import NO_NUMBER
 from forseti_dist.data.personal import personal_by_name, personal_by_values
-from forseti_dist.data.privacy import common_levels
+from forseti_dist.data.privacy import FEWEST_SHARING, common_levels
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import folded
 from forseti_dist.data.splits import Split
 from forseti_dist.data.table import Column
+from forseti_dist.data.vocabulary import protected_columns
 from forseti_dist.errors import InputError
 from forseti_dist.spec import validated
-from forseti_dist.starter.guesses import guess_cuts, guess_label, protected_columns
+from forseti_dist.starter.guesses import guess_cuts, guess_label
 from forseti_dist.starter.profile import column_lines
 from forseti_dist.starter.roles import GUESSED, Ask, favourable_value, sensitive_columns
 from forseti_dist.starter.schema_file import place_schema
@@ -110,12 +111,12 @@ def _with_words(
     sheet: Sheet, name: str, error: NotNumbers, recipe: Recipe, data: dict[str, Any], remarks: dict[str, str]
 ) -> Column:
     """A column in which words stand among numbers. The job says what is done about them."""
-    as_text = Cells(sheet, recipe).column(name, "categories")
     if not 0 < len(error.words) <= _MOST_WORDS_AS_MISSING:
         data["categories"] = [*Recipe(categories=data.get("categories", ())).categories, name]
         remarks["categories"] = "some hold words or unclear dates among numbers"
-        return as_text
-    common = set(map(folded, common_levels(as_text)))
+        return Cells(sheet, recipe).column(name, "categories")
+    rows = sheet.values(name).astype(str).str.strip().value_counts()
+    common = {folded(word) for word in error.words if rows.get(word, 0) >= FEWEST_SHARING}
     if not all(word in common or is_unknown(word) or _NO_ANSWER.fullmatch(word) for word in map(folded, error.words)):
         raise error  # it may be a name that has slipped into this column, which is not for the job to hold
     _add_missing(data, remarks, name, error.words)
@@ -143,7 +144,7 @@ def _fill_roles(
     given = Recipe.model_validate(data)
     sensitive = [sheet.find(name) for name in given.sensitive or ()]
     label = sheet.find(given.label) if given.label else guess_label(columns, sensitive)
-    protected = protected_columns(columns, label)
+    protected = protected_columns(column for name, column in columns.items() if name != label)
     if not given.label:
         data["label"], remarks["label"] = label, GUESSED
     if not sensitive:

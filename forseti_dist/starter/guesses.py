@@ -14,7 +14,7 @@ from forseti_dist.data.vocabulary import (
     goodness,
     has_word,
     protected_by_values,
-    protected_kind,
+    protected_columns,
     suggests_harm,
 )
 
@@ -36,7 +36,8 @@ def guess_label(columns: Mapping[str, Column], taken: Iterable[str]) -> str:
         is_named = is_outcome or suggests_harm(name)
         return is_usable, values == 2 and (is_named or name == names[-1]), is_outcome, values == 2
 
-    names = [name for name in columns if name not in taken and not protected_kind(columns[name])] or list(columns)
+    taken = {*taken, *protected_columns(columns.values())}
+    names = [name for name in columns if name not in taken] or list(columns)
     return max(reversed(names), key=likelihood)
 
 
@@ -61,11 +62,6 @@ def guess_positive(label: Column) -> Any:
     if is_coded or len(best) == len(found) or (len(found) > 2 and found[best[0]] <= 0):
         return None
     return best[0] if len(found) == 2 else best
-
-
-def protected_columns(columns: Mapping[str, Column], label: str) -> dict[str, str]:
-    """The attribute that each seems to hold."""
-    return {name: kind for name, column in columns.items() if name != label and (kind := protected_kind(column))}
 
 
 def guess_sensitive(columns: Mapping[str, Column], protected: Mapping[str, str]) -> list[str]:

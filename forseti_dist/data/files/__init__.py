@@ -1,6 +1,7 @@
 """Users' files and tables as a `Sheet` of named columns, whose cells are not yet interpreted."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ from forseti_dist.data.foreign import TableSource, to_pandas
 from forseti_dist.data.formats import files_of, format_of
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.text import MOST_BYTES
-from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.errors import InputError, Unsettled, unknown_name
 
 _READERS: dict[str, Callable[[Path, Reading, Sequence[str]], Sheet]] = {
     "text": delimited.read_delimited,
@@ -26,12 +27,25 @@ _READERS: dict[str, Callable[[Path, Reading, Sequence[str]], Sheet]] = {
     "ARFF": typed.read_arff,
     **{name: partial(labelled.read_labelled, call) for name, call in labelled.CALLS.items()},
 }
+_FORMATS_BY_KEY = {
+    "sheet": {"workbook"},
+    "delimiter": {"text"},
+    "encoding": {"text", "JSON", "ARFF", *labelled.CALLS},
+    "keep_codes": set(labelled.CALLS),
+}
+
+
+def require_keys_used(sheet: Sheet, reading: Reading) -> None:
+    """Once all of a table's files are read, since each key need suit only one of them."""
+    for key, formats in _FORMATS_BY_KEY.items():
+        if getattr(reading, key) and formats.isdisjoint(sheet.formats):
+            raise Unsettled(f"has no effect on {sheet.origin}, which is read as {' and '.join(sheet.formats)}", key)
 
 
 def read_sheet(source: TableSource, reading: Reading, wanted: Sequence[str] = ()) -> Sheet:
     """`wanted` are columns known to be there, which helps to find the header and the workbook's sheet."""
     if isinstance(source := to_pandas(source), pd.DataFrame):
-        return typed.from_frame(source, "the DataFrame", reading, wanted)
+        return replace(typed.from_frame(source, "the DataFrame", reading, wanted), formats={"a DataFrame"})
     if not isinstance(source, str | PathLike):
         raise InputError(f"a table is a file's path, or a pandas, polars or Arrow table, not a {type(source).__name__}")
     path = Path(source).expanduser()
@@ -42,7 +56,7 @@ def read_sheet(source: TableSource, reading: Reading, wanted: Sequence[str] = ()
     try:
         if sum(file.stat().st_size for file in files_of(path)) > MOST_BYTES:
             raise InputError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
-        return _READERS[name := format_of(path)](path, reading, wanted)
+        return replace(_READERS[name := format_of(path)](path, reading, wanted), formats={name})
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each format's and each compression's library has errors of its own

@@ -34,6 +34,7 @@ class Sheet:
     parts: list[Part]
     rows: Integers  # the positions that are still in use
     notes: list[str] = field(default_factory=list)
+    formats: set[str] = field(default_factory=set)
     usual_decimal: str | None = None  # where the format implies one
     is_trimmed: bool = False  # all cells are text, without spaces around it
     unsettled: dict[str, str] = field(default_factory=dict)  # columns that cannot be used as they are, and why
@@ -97,6 +98,7 @@ class Sheet:
                 self.unsettled |= {name: other.unsettled[theirs]} if theirs in other.unsettled else {}
                 self.columns[name] = pd.concat([values, other.columns.pop(theirs)], ignore_index=True)
         self.parts += other.parts
+        self.formats |= other.formats
         self.is_trimmed &= other.is_trimmed
         self.usual_decimal = self.usual_decimal and other.usual_decimal
         self.notes += [note for note in other.notes if note not in self.notes]

@@ -13,8 +13,9 @@ from forseti_dist.asking.answers import classes_of
 from forseti_dist.asking.delivery import answering_part
 from forseti_dist.asking.parts import library_of
 from forseti_dist.data import frames
-from forseti_dist.data.labels import THRESHOLD
+from forseti_dist.data.labels import THRESHOLD, unsaid_harm
 from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.data.vocabulary import suggests_harm
 from forseti_dist.errors import InputError
 from forseti_dist.explain.api.codecs import Codec, frame_of
 from forseti_dist.explain.core.tables import NO_LABEL, columns_of
@@ -51,6 +52,8 @@ def is_classifier(model: Any) -> bool:
 def favourable_class(model: Any, positive: Any) -> int:
     """Its position in `classes_`."""
     classes = classes_of(model)
+    if positive is None and suggests_harm(name := getattr(answering_part(model), "label_name_", "")):
+        raise unsaid_harm(name, classes)
     if positive is None and len(classes) == 2:
         positive = 1 if classes == [0, 1] else frames.favourable(pd.Series(classes), None)[1]
     if positive not in classes:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ class Builder:
             made = _construct(origin, direct, place)
         else:
             with _located(*place):
-                made = clone(origin, safe=False)
+                made = _unfitted(origin)
         for name, value in values.items():
             owner, _, own_name = name.rpartition("__")
             known = {"": made, **parameters_of(made, deep=True)}
@@ -79,7 +80,7 @@ class Builder:
             return items if isinstance(given, list) else tuple(items)
         if isinstance(given, str) and _PLACEHOLDER.fullmatch(given):
             raise mistake("stands for a Python object that cannot be written down: give the object", *place)
-        return clone(given) if hasattr(given, "get_params") and not isinstance(given, type) else _built_in(given)
+        return _unfitted(given) if hasattr(given, "get_params") and not isinstance(given, type) else _built_in(given)
 
 
 def describe(value: Any) -> Any:
@@ -127,6 +128,13 @@ def _construct(cls: type, arguments: dict[str, Any], place: Place) -> Any:
             arguments[name] = tuple(value)
     with _located(*place):
         return cls(**arguments)
+
+
+def _unfitted(estimator: Any) -> Any:
+    try:
+        return clone(estimator, safe=False)
+    except RuntimeError:  # it copies its parameters, as CatBoost does, which `clone` takes for a fault
+        return deepcopy(estimator)
 
 
 def _takes(cls: type, name: str) -> bool:

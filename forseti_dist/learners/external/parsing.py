@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -31,11 +32,13 @@ def parse_external(given: Mapping[str, Any], folder: Path) -> Learner:
     builder = Builder(folder)
     origin = builder.find(given["kind"])
     cls = origin if isinstance(origin, type) else type(origin)
+    _require_unfitted(origin)
     _require_methods(cls, getattr(origin, "__name__", cls.__name__))
     option_names = Options.model_fields.keys() - inspect.signature(cls).parameters.keys()
     chosen = {name: value for name, value in given.items() if name in option_names}
     parameters = {name: value for name, value in given.items() if name != "kind" and name not in chosen}
     estimator = builder.make(origin, parameters)
+    _require_unfitted(estimator)
     _require_classifier(estimator)
     if is_ours(estimator):
         try:
@@ -98,6 +101,15 @@ def _is_just_its_learner(estimator: Any) -> bool:
     """One of our estimators, with nothing that a study would otherwise decide."""
     is_subclass = not type(estimator).__module__.startswith(f"{OURS}.")
     return not is_subclass and estimator.sensitive is None and getattr(estimator, "random_state", None) is None
+
+
+def _require_unfitted(estimator: Any) -> None:
+    """It would have seen the test rows, and answer for other columns and labels than those that it is given."""
+    parts = () if isinstance(estimator, type) else parts_of(estimator).values()
+    if any(isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in parts):
+        raise mistake(
+            "is frozen, and a study fits each model anew. Audit its predictions, or give it unfitted.", "kind"
+        )
 
 
 def _require_methods(classifier: Any, name: str) -> None:
