@@ -17,7 +17,7 @@ import pandas as pd
 
 import forseti_dist
 from forseti_dist.analysis.paired import Design
-from forseti_dist.holm import holm
+from forseti_dist.base.holm import holm
 from forseti_dist.metrics.definitions import direction_of
 
 OUTCOMES = HOLDS, CONTRADICTED, NOT_SHOWN = "holds", "contradicted", "not shown"
@@ -223,13 +223,13 @@ def findings() -> Iterator[list[Claim]]:
 
 
 def second_paper() -> Iterator[list[Claim]]:
-    blueprint = study("3dbn").blueprint
-    hypotheses, rivals = blueprint.questions.hypotheses, [arm.model for arm in blueprint.arms if arm.model != "3dbn"]
-    for rival in ("complement_nb", "tan", "two_nb"):
-        said = [(each.metric, each.better, each.than) for each in hypotheses if rival in (each.better, each.than)]
+    manifest = study("3dbn").blueprint
+    hypotheses, baselines = manifest.questions.hypotheses, [arm.model for arm in manifest.arms if arm.model != "3dbn"]
+    for baseline in ("complement_nb", "tan", "two_nb"):
+        said = [(each.metric, each.better, each.than) for each in hypotheses if baseline in (each.better, each.than)]
         yield [Claim("`{1}` beats `{2}` on `{0}`".format(*each), beats("3dbn", *each)) for each in said]
     for metric in dict.fromkeys(each.metric for each in hypotheses):
-        yield [Claim(f"`3dbn` is among the best two on `{metric}`", beats("3dbn", metric, "3dbn", *rivals), spare=1)]
+        yield [Claim(f"`3dbn` is among the best two on `{metric}`", beats("3dbn", metric, "3dbn", *baselines), spare=1)]
 
 
 def section(families: Iterable[list[Claim]]) -> str:
@@ -267,7 +267,7 @@ section 4.2 rests on one split of each table, and ours on {study("adult").bluepr
 {section([*experiment_1(), *experiment_2(), *findings()])}
 
 Guessing has two tests. For it: a balanced accuracy under {GUESSING}, a bound of our choosing, to which the effect is
-the distance. Against it: the verdict [*informed*](metrics-and-tests.md#fair-or-only-blind), and no weaker one.
+the distance. Against it: the verdict [*informed*](metrics-and-tests.md#fair-or-only-trivial), and no weaker one.
 
 Not judged: that inference is very slow (5.3.3). It describes the thesis's own code, which ours cannot contradict.
 
@@ -279,15 +279,15 @@ The job is `3dbn`. Three things limit every row:
   positive rate and `sp`. The paper leaves steps of its algorithm open, so a row may judge only our reading of it.
 - **The tasks are not the paper's.** A contradiction says that a claim fails on ours, not that its figures are wrong.
 - **The {tasks} tasks come from {tables} tables**, which count once each, so no p-value can be below 1/{2**tables}
-  before adjustment. What the paper says of one rival is one family; the job's own report makes one of all three.
+  before adjustment. What the paper says of one baseline is one family; the job's own report makes one of all three.
 
 {section(second_paper())}
 
-Being among the best two takes beating five of the six rivals, and is contradicted if two beat `3dbn`. The paper says it
-of all six metrics at once. Here each is a family of its own, since over 36 comparisons so few tables could show nothing
+Being among the best two takes beating five of the six baselines, and is contradicted if two beat `3dbn`. The paper
+says it of all six metrics at once. Here each is a family of its own, since over 36 comparisons so few tables could show nothing
 either way; a p-value near α in these rows is therefore weak evidence.
 
-Not judged: that three rivals give one answer to all on two very uneven tables, which we lack.
+Not judged: that three baselines give one answer to all on two very uneven tables, which we lack.
 Constant on our tasks: {constants}.
 """
 

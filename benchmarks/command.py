@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from forseti_dist.threads import cores
+from forseti_dist.base.threads import cores
 
 ROUNDS = 5
 BARE_RAY = f"""
@@ -23,7 +23,7 @@ ray.init(address="local", num_cpus={cores()}, include_dashboard=False, _temp_dir
 ray.shutdown()
 """
 OUR_RAY = """
-from forseti_dist.cluster.pools import open_pool
+from forseti_dist.scheduler.pools import open_pool
 with open_pool(None) as pool:
     pool.collect()
 """

@@ -28,8 +28,8 @@ def compare_with_pymoo(count: int = 20) -> None:
         rows, coded, volumes = case.rejected(count), peers.Coded(case.train, "our index"), []
         found, score = case.counterfactuals(rows), coded.scorer(case.model)
         for label, row in zip(rows.index, coded.encode(rows), strict=True):
-            rivals = [peers.pymoo_front(coded, score, row, case.sensitive, form) for form in (False, True)]
-            fronts = [coded.encode(found[found["row"] == label]), *rivals]
+            baselines = [peers.pymoo_front(coded, score, row, case.sensitive, form) for form in (False, True)]
+            fronts = [coded.encode(found[found["row"] == label]), *baselines]
             volumes.append([hypervolume(coded.objectives(front, row), len(row)) for front in fronts])
         means = " | ".join(f"{mean:.4f}" for mean in np.mean(volumes, axis=0))
         as_good = sum(ours >= max(others) - 1e-9 for ours, *others in volumes)

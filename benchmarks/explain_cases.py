@@ -1,4 +1,4 @@
-"""Fitted models with rows to explain, for the explainers' races and for the checks of their quality."""
+"""Fitted models with rows to explain, for the explainers' benchmarks and for the checks of their quality."""
 
 from functools import cache, lru_cache
 from typing import Any, NamedTuple

@@ -19,8 +19,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from forseti_dist.data.table import Column, Table
-from forseti_dist.explain.core.neighbours import Neighbours
-from forseti_dist.models.base import Classifier
+from forseti_dist.explain.search.neighbours import Neighbours
+from forseti_dist.models.estimator.base import Classifier
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
+from baselines.networks import integer_codes
 from fair_trees import FairRandomForestClassifier
-from rivals.networks import integer_codes
 from shapes import adult
 
 from forseti_dist.metrics import fairness_report

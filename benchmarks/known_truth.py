@@ -7,12 +7,12 @@ import numpy as np
 
 from forseti_dist.analysis.gap_test import GapTest
 from forseti_dist.analysis.paired import Design
+from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import PER_ATTRIBUTE, metrics_between
 from forseti_dist.metrics.gap_intervals import gap_interval
 from forseti_dist.metrics.gaps import Gap, counted_gaps, root, squared_gap
 from forseti_dist.metrics.measure import SMALLEST_SHARE, Grouping, metrics_of
 from forseti_dist.metrics.proportions import TAIL
-from forseti_dist.metrics.tally import Tally
 
 ALPHA, REPETITIONS, TEST_SHARE, BASE_RATE, RESAMPLES = 0.05, 30, 0.3, 0.4, 200
 STUDIES_PER_BOOTSTRAP = 5  # Fairlearn's figures are of every fifth study, or they would take most of the time
@@ -48,15 +48,15 @@ class Population(NamedTuple):
     def grouping(self) -> Grouping:
         return Grouping(("a",), np.arange(self.groups)[:, None], {"a": 0})
 
-    def tally(self, cells: np.ndarray) -> Tally:
+    def group_counts(self, cells: np.ndarray) -> GroupCounts:
         """From flat cells, to [..., rule, group]."""
         cells = cells.reshape(*cells.shape[:-1], 2, self.groups, 2, 2)
         by_rule = np.stack([cells.sum(axis=-1), cells.sum(axis=-2)], axis=-4).swapaxes(-2, -3)
-        return Tally.of_counts(by_rule.reshape(*by_rule.shape[:-2], 4))
+        return GroupCounts.of_counts(by_rule.reshape(*by_rule.shape[:-2], 4))
 
     def true_gaps(self, rates: tuple[str, ...]) -> np.ndarray:
         """Each rule's, under the weights that groups of the expected sizes get in a test set."""
-        expected, squares = self.tally(self.cells.ravel() * TEST_SHARE * self.rows), []
+        expected, squares = self.group_counts(self.cells.ravel() * TEST_SHARE * self.rows), []
         for part, whole in map(expected.terms, rates):
             squares.append(squared_gap(part, whole, part**2 / whole)[0])  # as if no row differed from its group's mean
         return root(np.mean(squares, axis=0))
@@ -74,7 +74,7 @@ class Population(NamedTuple):
 
     def bootstrap(self, cells: np.ndarray, families: list[str], random: np.random.Generator) -> dict[str, np.ndarray]:
         """[end, rule]: percentiles over resampled rows, as Fairlearn's `difference_ci` gives them."""
-        resampled = self.tally(random.multinomial(cells.sum(), cells / cells.sum(), RESAMPLES))
+        resampled = self.group_counts(random.multinomial(cells.sum(), cells / cells.sum(), RESAMPLES))
         drawn = metrics_of(resampled, self.grouping, [f"{family}_a" for family in families])
         ordered = {family: np.sort(np.nan_to_num(drawn[f"{family}_a"]), axis=0) for family in families}
         return {
@@ -88,8 +88,11 @@ def studies(population: Population, kind: str, count: int, random: np.random.Gen
     gaps = [Gap.of(metrics_between(("a",))[f"{family}_a"]) for family in COMPARED]
     truths = [-np.diff(population.true_gaps(PER_ATTRIBUTE[family].rates))[0] for family in COMPARED]
     for study in range(count):
-        tally = population.tally(cells := population.test_sets(kind, random))
-        squares, measured = counted_gaps(tally, population.grouping), metrics_of(tally, population.grouping, COMPARED)
+        group_counts = population.group_counts(cells := population.test_sets(kind, random))
+        squares, measured = (
+            counted_gaps(group_counts, population.grouping),
+            metrics_of(group_counts, population.grouping, COMPARED),
+        )
         for figures, family, gap, truth in zip(found[study], COMPARED, gaps, truths, strict=True):
             first, second = gap.terms(squares)[0].T
             shape = np.fmax(np.nanmean(squares[gap.freedoms[0]]), 1), np.nanmean([squares[name] for name in gap.grains])
@@ -109,10 +112,10 @@ def audits(population: Population, count: int, random: np.random.Generator) -> n
         np.full((count, len(AUDITED), 2), np.nan),
         replace(population.grouping, smallest_share=SMALLEST_SHARE, heeds_evidence=True),
     )
-    truth = Tally(population.tally(population.cells.ravel() * 1e12).sums[:, 0], 0)
+    truth = GroupCounts(population.group_counts(population.cells.ravel() * 1e12).sums[:, 0], 0)
     for study in range(count):
         cells = random.multinomial(population.rows, population.cells.ravel())
-        sample = Tally(population.tally(cells).sums[:, 0], 0)
+        sample = GroupCounts(population.group_counts(cells).sums[:, 0], 0)
         resampled = population.bootstrap(cells, FAIRLEARNS, random) if study % STUDIES_PER_BOOTSTRAP == 0 else {}
         for figures, family in zip(found[study], AUDITED, strict=True):
             metric = PER_ATTRIBUTE[family]

@@ -37,25 +37,25 @@ def usage() -> dict[str, float]:
 
 def observe(folder: str, workers: str, repetitions: str) -> None:
     """The command, in this process, with readings once every worker has delivered and after the last trial."""
-    from forseti_dist import runner
+    from forseti_dist.api import running
     from forseti_dist.cli import app
 
-    run_trials, readings = runner.run_trials, {}
+    run_trials, readings = running.run_trials, {}
 
     def observed(*arguments: Any) -> Iterator[Any]:
         trials = 0
-        for count, delivery in enumerate(run_trials(*arguments)):
-            trials += delivery.trials
+        for count, result in enumerate(run_trials(*arguments)):
+            trials += result.trials
             if count == 2 * int(workers):
                 readings["first"] = usage() | {"trials": trials}
-            yield delivery
+            yield result
         readings["last"] = usage() | {"trials": trials}
 
-    runner.run_trials = observed
+    running.run_trials = observed
     options = ["--out", folder, "--workers", workers, "--set", f"repetitions={repetitions}"]
     assert not app(["run", JOB, *options], standalone_mode=False)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    started_ray = any(name in sys.modules for name in ("ray", "forseti_dist.cluster.hosted"))
+    started_ray = any(name in sys.modules for name in ("ray", "forseti_dist.scheduler.cluster.hosted"))
     print(json.dumps(readings | {"peak": peak, "started_ray": started_ray, "cpu": time.process_time()}))
 
 

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from forseti_dist.cluster.cleanup import clean_up
+from forseti_dist.scheduler.cluster.cleanup import clean_up
 
 SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only

@@ -5,10 +5,10 @@ import statistics
 from shapes import SHAPES, sample
 from timing import duration
 
+from forseti_dist.api.running import prepare
+from forseti_dist.base.threads import cores
+from forseti_dist.execution.trials.evaluate import evaluate
 from forseti_dist.job.document import JobDocument
-from forseti_dist.kinds.evaluate import evaluate
-from forseti_dist.runner import prepare
-from forseti_dist.threads import cores
 
 ROUNDS = 3
 
@@ -16,9 +16,9 @@ if __name__ == "__main__":
     X, y, S = sample(SHAPES["tall"], 0)
     data = {"frame": X.join(S).assign(y=y), "label": "y", "sensitive": "group"}
     models = {kind: {"kind": kind} for kind in ("fair_forest", "3dbn", "logistic")}
-    _, blueprint, planned, _ = prepare(JobDocument.read({"data": data, "repetitions": 1, "models": models}))
+    _, manifest, planned, _ = prepare(JobDocument.read({"data": data, "repetitions": 1, "models": models}))
     print(f"| model | fit, one thread | on {cores()} | whole trial, one thread | on {cores()} |\n" + "|---" * 5 + "|")
-    for kind, key in blueprint.datasets[0].keys.items():
+    for kind, key in manifest.datasets[0].keys.items():
         turns = [evaluate(planned, [(0, 0, (key,))], threads=threads).rows[0] for threads in (1, cores()) * ROUNDS]
         medians = (
             statistics.median(row[column] for row in turns[side::2])

@@ -9,7 +9,7 @@ from unittest.mock import patch
 from timing import duration
 
 import forseti_dist
-from forseti_dist.threads import cores
+from forseti_dist.base.threads import cores
 
 ROUNDS, TARGET = 3, 1.1
 JOB = {"data": {"synthetic": {"rows": 20_000}}, "repetitions": 60}

@@ -29,7 +29,7 @@ def draw(folder: Path, repetitions: int) -> tuple[float, float]:
     copies = np.arange(repetitions // stored).repeat(len(study.results))
     results = study.results.iloc[np.tile(np.arange(len(study.results)), repetitions // stored)]
     results = results.assign(repetition=results["repetition"] + stored * copies).reset_index(drop=True)
-    study = replace(study, results=results, blueprint=study.blueprint.model_copy(update={"repetitions": repetitions}))
+    study = replace(study, results=results, manifest=study.blueprint.model_copy(update={"repetitions": repetitions}))
     with open_store(folder, "study") as store:
         started = time.perf_counter()
         return cpu_seconds_once(lambda: write_report(study, store)), time.perf_counter() - started

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from race import Result
+from benchmark import Result
 from shapes import SHAPES
 from timing import duration
 
@@ -14,7 +14,7 @@ def line(result: Result) -> str:
 
 
 def table(results: Sequence[Result]) -> str:
-    """With a column for each shape where the section runs on just those, and otherwise a line for each race."""
+    """With a column for each shape where the section runs on just those, and otherwise a line for each benchmark."""
     if not all(result.shape in SHAPES and result.target == 2 for result in results):
         return _under(["work", "input", "ours", "peer", "its time", "ratio", "target"], list(map(line, results)))
     rows = []

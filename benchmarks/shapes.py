@@ -1,4 +1,4 @@
-"""Made-up tables of the shapes that the races run on. Another seed gives other tables of the same shapes."""
+"""Made-up tables of the shapes that the benchmarks run on. Another seed gives other tables of the same shapes."""
 
 from functools import lru_cache
 from typing import NamedTuple

@@ -1,6 +1,6 @@
 """Time every feature, through each interface and on each shape of table, beside its fastest peer.
 
-Each race is told on standard error as it ends, and each section's table on standard output.
+Each benchmark is told on standard error as it ends, and each section's table on standard output.
 """
 
 import argparse
@@ -14,14 +14,15 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
-import race
+import benchmark
 from results_table import line, table
 
-SECTIONS = sorted(path.stem for path in Path(__file__).with_name("races").glob("[a-z]*.py"))
-# So that no race times a first import or compilation.
+SECTIONS = sorted(path.stem for path in Path(__file__).with_name("cases").glob("[a-z]*.py"))
+# So that no benchmark times a first import or compilation.
 LOADED_FIRST = (
-    "forseti_dist.bayesnet.network", "forseti_dist.trees.forest", "forseti_dist.metrics.consistency",
-    "forseti_dist.learners.logistic_loss", "forseti_dist.trees.cart",
+    "forseti_dist.models.networks.core.network", "forseti_dist.models.forest.core.forest",
+    "forseti_dist.metrics.consistency",
+    "forseti_dist.models.linear.logistic_loss", "forseti_dist.models.baselines.cart",
     "aequitas.group", "fair_trees", "fairlearn.metrics", "fairlearn.postprocessing",
 )  # fmt: skip
 
@@ -34,7 +35,7 @@ def _cpu_seconds() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; the default is all")
-    parser.add_argument("--match", default="", help="only the races whose 'work, shape' this pattern finds")
+    parser.add_argument("--match", default="", help="only the benchmarks whose 'work, shape' this pattern finds")
     parser.add_argument("--seed", type=int, default=0, help="of the made-up tables")
     parser.add_argument("--cpu", action="store_true", help="count CPU time, for a busy machine")
     options = parser.parse_args()
@@ -45,9 +46,9 @@ def main() -> None:
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for section in options.sections or SECTIONS:
         results = []
-        for entry in import_module(f"races.{section}").races(options.seed):
+        for entry in import_module(f"cases.{section}").benchmarks(options.seed):
             if re.search(options.match, f"{entry.work}, {entry.shape}"):
-                results.append(race.run(entry, _cpu_seconds if options.cpu else time.perf_counter))
+                results.append(benchmark.run(entry, _cpu_seconds if options.cpu else time.perf_counter))
                 print(line(results[-1]), file=sys.stderr)
         print(f"\n## {section}\n\n{table(results)}", flush=True)
 

@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from forseti_dist.errors import InputError
-from forseti_dist.lazy import lazy_exports
+from forseti_dist.base.errors import InputError
+from forseti_dist.base.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from forseti_dist import datasets, explain, metrics, models
-    from forseti_dist.audit_result import Audit
-    from forseti_dist.auditing import audit
-    from forseti_dist.comparison import compare
-    from forseti_dist.reopening import open_study
-    from forseti_dist.runner import run
-    from forseti_dist.study import Study
+    from forseti_dist.analysis.audit import Audit
+    from forseti_dist.analysis.study import Study
+    from forseti_dist.api.auditing import audit
+    from forseti_dist.api.comparing import compare
+    from forseti_dist.api.reopening import open_study
+    from forseti_dist.api.running import run
 
 __all__ = [
     "Audit", "InputError", "Study", "audit", "compare", "datasets", "explain", "metrics", "models", "open_study", "run",
@@ -20,15 +20,15 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "Audit": "audit_result",
-        "Study": "study",
-        "audit": "auditing",
-        "compare": "comparison",
+        "Audit": "analysis.audit",
+        "Study": "analysis.study",
+        "audit": "api.auditing",
+        "compare": "api.comparing",
         "datasets": "datasets",
         "explain": "explain",
         "metrics": "metrics",
         "models": "models",
-        "open_study": "reopening",
-        "run": "runner",
+        "open_study": "api.reopening",
+        "run": "api.running",
     },
 )

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from forseti_dist.base.errors import InputError, unknown_name
+from forseti_dist.base.seeds import random_stream
+from forseti_dist.base.spec import validated
 from forseti_dist.data import loading
 from forseti_dist.data.download import fetch
 from forseti_dist.data.frames import as_series
@@ -13,9 +16,6 @@ from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.splits import Split
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.data.table import Table
-from forseti_dist.errors import InputError, unknown_name
-from forseti_dist.seeds import random_stream
-from forseti_dist.spec import validated
 
 
 class Dataset(NamedTuple):

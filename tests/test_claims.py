@@ -71,13 +71,13 @@ def test_resplits_show_less_than_fresh_datasets():
     assert [outcome(compared(table, job, "accuracy", "a", "b")) for job in designs] == [HOLDS, NOT_SHOWN]
 
 
-@pytest.mark.parametrize("pair", [("blind", "real"), ("real", "blind")])
+@pytest.mark.parametrize("pair", [("trivial", "real"), ("real", "trivial")])
 def test_a_constant_model_wins_for_neither_side(pair):
     gaps = np.random.default_rng(0).normal(0.2, 0.02, 30)
-    table = results(blind={"sp": 0 * gaps, "positive_rate": 0.0}, real={"sp": gaps, "positive_rate": 0.4})
+    table = results(trivial={"sp": 0 * gaps, "positive_rate": 0.0}, real={"sp": gaps, "positive_rate": 0.4})
     found = compared(table, FRESH, "sp", *pair)
     assert outcome(found) == NOT_SHOWN
-    assert "blind is constant" in found.measured
+    assert "trivial is constant" in found.measured
 
 
 def test_spreads_are_told_apart_only_if_they_differ():

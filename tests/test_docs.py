@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 import forseti_dist
 from forseti_dist.cli import app
 from forseti_dist.job.document import parse_yaml
-from forseti_dist.learners import kinds
+from forseti_dist.models import kinds
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:Setting an? (value on a Series|item of incompatible)"

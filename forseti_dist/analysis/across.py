@@ -21,12 +21,12 @@ from forseti_dist.analysis.hypotheses import (
 )
 from forseti_dist.analysis.paired import Design
 from forseti_dist.analysis.precision import differences
-from forseti_dist.blueprint import Blueprint
 from forseti_dist.data.table import Floats
+from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.questions import Hypothesis
+from forseti_dist.metrics.counts import mean_of_defined
 from forseti_dist.metrics.definitions import direction_of, is_fairness
 from forseti_dist.metrics.measure import midranks
-from forseti_dist.metrics.tally import mean_of_defined
 
 ALL_DATASETS = "(all)"
 COLUMNS = ["metric", "model", "setting", "mean", "mean_rank", "datasets", "friedman", "p_value"]
@@ -46,19 +46,19 @@ class _OnGaps(NamedTuple):
 class Datasets:
     """Mean ranks with Friedman's test, and pairwise tests. Datasets that share rows count once, by their mean."""
 
-    def __init__(self, datasets: Sequence[GapsByMetric], blueprint: Blueprint) -> None:
-        datasets = [each for each in datasets if not each.cube.dataset.parameters]
-        tables = [each.cube.dataset.table or each.cube.dataset.name for each in datasets]
+    def __init__(self, datasets: Sequence[GapsByMetric], manifest: Manifest) -> None:
+        datasets = [each for each in datasets if not each.array.dataset.parameters]
+        tables = [each.array.dataset.table or each.array.dataset.name for each in datasets]
         self._datasets = datasets if len(set(tables)) >= FEWEST_TABLES else []
         self._members = [np.flatnonzero([table == name for table in tables]) for name in dict.fromkeys(tables)]
-        self._cubes = cubes = [each.cube for each in self._datasets]
-        self._questions, self._arms = blueprint.questions, paired_arms(blueprint.arms)
-        shared = [name for first in cubes[:1] for name in first.metrics if all(name in c.metrics for c in cubes)]
-        declared = self._questions.written_out(blueprint.labels) if shared else []
+        self._arrays = arrays = [each.array for each in self._datasets]
+        self._questions, self._arms = manifest.questions, paired_arms(manifest.arms)
+        shared = [name for first in arrays[:1] for name in first.metrics if all(name in c.metrics for c in arrays)]
+        declared = self._questions.written_out(manifest.labels) if shared else []
         self._declared = [asked for asked in declared if asked.metric in shared]
         wanted = [self._questions.fairness_among(shared), "accuracy", *(asked.metric for asked in self._declared)]
-        self._is_blind = np.array([cube.blindness for cube in cubes]).T != ""
-        self._means = {name: np.array([c.means(name) for c in cubes]).T for name in wanted if name and name in shared}
+        self._is_trivial = np.array([array.triviality for array in arrays]).T != ""
+        self._means = {name: np.array([c.means(name) for c in arrays]).T for name in wanted if name and name in shared}
         self._gaps = {name: found for name in self._means if (found := self._gaps_of(name))}
         self.ranks = [self._ranks(name) for name in self._means if direction_of(name) and self._arms]
 
@@ -67,7 +67,7 @@ class Datasets:
             yield self._family(self._declared, sides=1)
         for ranked in () if self._questions.hypotheses else self.ranks:
             metric, p_value = ranked.iloc[0][["metric", "p_value"]]
-            labels = {arm: self._cubes[0].labels[arm] for arm in self._arms}
+            labels = {arm: self._arrays[0].labels[arm] for arm in self._arms}
             pairs = pairs_of(metric, labels, partial(self._lead, metric), self._questions.margin)
             yield self._family(pairs, 2, "Friedman's test shows no difference" if p_value > _ALPHA else "")
 
@@ -83,7 +83,7 @@ class Datasets:
 
     def _pair(self, metric: str, values: Floats, arms: list[int]) -> Floats:
         """[2, table], from the datasets that both have. A constant or chance model's fairness does not count."""
-        counts = ~(np.isnan(values[arms]) | (self._is_blind[arms] & is_fairness(metric))).any(axis=0)
+        counts = ~(np.isnan(values[arms]) | (self._is_trivial[arms] & is_fairness(metric))).any(axis=0)
         return self._by_table(np.where(counts, values[arms], np.nan))
 
     def _gap_pair(self, metric: str, arms: list[int]) -> Floats:
@@ -100,12 +100,12 @@ class Datasets:
     def _family(self, hypotheses: Iterable[Hypothesis], sides: int, note: str = "") -> pd.DataFrame:
         tests = []
         for asked in hypotheses:
-            arms = [self._cubes[0].labels.index(label) for label in (asked.better, asked.than)]
+            arms = [self._arrays[0].labels.index(label) for label in (asked.better, asked.than)]
             test = test_pair(asked, self._pair(asked.metric, self._means[asked.metric], arms), _DESIGN, sides)
             if asked.metric in self._gaps:
                 test = self._on_gaps(test, asked, arms)
-            blind = self._is_blind[arms[0]].all() and f"{asked.better} is constant or chance"
-            test.row.update(dataset=ALL_DATASETS, note=blind or test.row.get("note") or note)
+            trivial = self._is_trivial[arms[0]].all() and f"{asked.better} is constant or chance"
+            test.row.update(dataset=ALL_DATASETS, note=trivial or test.row.get("note") or note)
             tests.append(test)
         return decided(tests)
 
@@ -136,7 +136,7 @@ class Datasets:
 
     def _by_squares(self, asked: Hypothesis, arms: list[int], sides: int) -> _OnGaps:
         """Where most tables are too small to show a gap, the unbiased squares can still add up."""
-        squares = [each.cube.design.centre(gaps.squares) for each in self._datasets if (gaps := each[asked.metric])]
+        squares = [each.array.design.centre(gaps.squares) for each in self._datasets if (gaps := each[asked.metric])]
         first, second = self._pair(asked.metric, np.transpose(squares), arms)
         test = GapTest(first, second, _DESIGN)
         p_value, p_within = np.minimum(sides * test.p_value, 1), test.p_within(asked.margin or 0)
@@ -149,7 +149,7 @@ class Datasets:
         leads = [gaps.worst.lead(*arms) for each in self._datasets if (gaps := each[metric]) and gaps.worst]
         if not leads:
             return 0.0
-        by_table = self._pair(metric, np.tile(leads, (len(self._is_blind), 1)), arms)[0]
+        by_table = self._pair(metric, np.tile(leads, (len(self._is_trivial), 1)), arms)[0]
         return _DESIGN.p_value(by_table + margin, "greater")
 
     def _ranks(self, metric: str) -> pd.DataFrame:
@@ -159,10 +159,10 @@ class Datasets:
         if metric in self._gaps:
             sizes, is_shown = (each[arms] for each in self._gaps[metric])
             losses = sizes * is_shown.any(axis=0)
-        losses = np.where(self._is_blind[arms] & is_fairness(metric) & ~np.isnan(means), np.inf, losses)
+        losses = np.where(self._is_trivial[arms] & is_fairness(metric) & ~np.isnan(means), np.inf, losses)
         ranks = self._by_table(np.transpose([_spread_ranks(on_dataset) for on_dataset in losses.T]))
         statistic, p_value = _friedman(ranks.T)
-        found = pd.DataFrame(self._cubes[0].names(arms)).assign(
+        found = pd.DataFrame(self._arrays[0].names(arms)).assign(
             metric=metric,
             mean=mean_of_defined(self._by_table(means)),
             mean_rank=mean_of_defined(ranks),

@@ -3,25 +3,25 @@
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.cube import Cube
+from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import rate
 from forseti_dist.metrics.measure import midranks
-from forseti_dist.metrics.tally import rate
 
 COLUMNS = ["dataset", "metric", "other", "pearson", "spearman", "results"]
 _MOST_RESULTS, _FEWEST_RESULTS = 10_000, 3
 
 
-def correlate(cube: Cube) -> pd.DataFrame:
-    """References are left out: the labels' or a constant's extremes would swamp the rest."""
-    arms = [index for index, arm in enumerate(cube.arms) if not arm.is_reference]
-    rows = cube.rows[arms, : max(1, _MOST_RESULTS // max(len(arms), 1))]
-    rows, names = rows[rows >= 0], np.array(cube.dataset.metrics, object)
-    values = np.array([cube.column(name)[rows] for name in names]).reshape(len(names), len(rows))
+def correlate(array: ResultsArray) -> pd.DataFrame:
+    """Dummy models are left out: the labels' or a constant's extremes would swamp the rest."""
+    arms = [index for index, arm in enumerate(array.arms) if not arm.is_dummy]
+    rows = array.rows[arms, : max(1, _MOST_RESULTS // max(len(arms), 1))]
+    rows, names = rows[rows >= 0], np.array(array.dataset.metrics, object)
+    values = np.array([array.column(name)[rows] for name in names]).reshape(len(names), len(rows))
     pearson, spearman, results = _pair_by_pair(values) if np.isnan(values).any() else _at_once(values)
     first, second = np.nonzero(np.triu(~np.isnan(pearson + spearman) & (results >= _FEWEST_RESULTS), 1))
     figures = (each[first, second] for each in (pearson, spearman, results))
-    return pd.DataFrame(dict(zip(COLUMNS, [cube.dataset.name, names[first], names[second], *figures], strict=True)))
+    return pd.DataFrame(dict(zip(COLUMNS, [array.dataset.name, names[first], names[second], *figures], strict=True)))
 
 
 def _pair_by_pair(values: Floats) -> tuple[np.ndarray, ...]:

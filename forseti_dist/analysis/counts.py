@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.cube import Cube
-from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED
+from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.measure import Grouping
+from forseti_dist.store import MOST_REPETITIONS_COUNTED
 
 
 class Stored(NamedTuple):
@@ -19,12 +19,12 @@ class Stored(NamedTuple):
     keys: pd.Series  # of each result
     read: Callable[[list[str], Collection[str]], pd.DataFrame]  # some columns, of some keys' first repetitions
 
-    def cells(self, cube: Cube, columns: list[str], arms: list[int] | slice = slice(None)) -> list[np.ndarray]:
+    def cells(self, array: ResultsArray, columns: list[str], arms: list[int] | slice = slice(None)) -> list[np.ndarray]:
         """Each column as [arm, repetition], with None where nothing is stored."""
-        rows = cube.rows[arms, : np.searchsorted(cube.repetitions, MOST_REPETITIONS_COUNTED)]
+        rows = array.rows[arms, : np.searchsorted(array.repetitions, MOST_REPETITIONS_COUNTED)]
         keys = self.keys.iloc[rows.ravel()]
         trials = self.read(columns, set(keys[rows.ravel() >= 0])).reindex(columns=["key", "repetition", *columns])
-        wanted = pd.MultiIndex.from_arrays([keys, np.tile(cube.repetitions[: rows.shape[1]], len(rows))])
+        wanted = pd.MultiIndex.from_arrays([keys, np.tile(array.repetitions[: rows.shape[1]], len(rows))])
         found = pd.MultiIndex.from_frame(trials[["key", "repetition"]]).get_indexer(wanted).reshape(rows.shape)
         found[rows < 0] = -1
         return [np.append(trials[name].to_numpy(object, na_value=None), np.array([None]))[found] for name in columns]
@@ -43,9 +43,9 @@ def group_names(text: str) -> list[tuple[str, ...]]:
 
 
 class Counts:
-    def __init__(self, cube: Cube, stored: Stored, prefix: str = "") -> None:
-        self.attributes, self.repetitions = cube.dataset.sensitive, []
-        texts, cells = stored.cells(cube, [f"{prefix}groups", f"{prefix}counts"])
+    def __init__(self, array: ResultsArray, stored: Stored, prefix: str = "") -> None:
+        self.attributes, self.repetitions = array.dataset.sensitive, []
+        texts, cells = stored.cells(array, [f"{prefix}groups", f"{prefix}counts"])
         known: dict[tuple[str, ...], int] = {}
         layouts: dict[str, tuple[Integers, Grouping]] = {}
         for position, is_stored in enumerate(pd.notna(texts).T):
@@ -53,7 +53,7 @@ class Counts:
                 names = group_names(text)
                 layouts[text] = (
                     np.array([known.setdefault(group, len(known)) for group in names]),
-                    Grouping.of_names(self.attributes, np.array(names, object), cube.dataset.reference_groups),
+                    Grouping.of_names(self.attributes, np.array(names, object), array.dataset.reference_groups),
                 )
             counts = np.full((len(texts), 4 * len(layouts[text][0])), np.nan)
             counts[is_stored] = np.stack(cells[is_stored, position])

@@ -3,10 +3,10 @@
 import numpy as np
 
 from forseti_dist.analysis.counts import Counts
+from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import GroupCounts, mean_of_defined
 from forseti_dist.metrics.measure import metrics_of
-from forseti_dist.metrics.tally import Tally, mean_of_defined
-from forseti_dist.seeds import random_stream
 
 _DRAWS_IN_ALL = 1000
 _MOST_CELLS_AT_ONCE = 2_000_000
@@ -29,7 +29,7 @@ def diluted(
         now_accepted = random.binomial(refused, turned_yes[:, None, None, None], size)
         now_accepted += random.binomial(accepted, np.minimum(1 - share + turned_yes, 1)[:, None, None, None], size)
         mixed = np.stack([refused + accepted - now_accepted, now_accepted], axis=-1).reshape(*size[:-1], 4)
-        measured = metrics_of(Tally.of_counts(mixed), grouping, metrics)
+        measured = metrics_of(GroupCounts.of_counts(mixed), grouping, metrics)
         for metric in metrics:
             found[metric][cases, position] = mean_of_defined(measured[metric])
     return found

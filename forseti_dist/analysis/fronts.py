@@ -17,32 +17,32 @@ COLUMNS = [
 
 
 def asked_for(gaps: GapsByMetric, questions: Questions) -> Iterator[pd.DataFrame]:
-    metrics = gaps.cube.metrics
+    metrics = gaps.array.metrics
     for x, y in questions.fronts or [("accuracy", questions.fairness_among(metrics) or "")]:
         if x in metrics and y in metrics:
             yield front(gaps, x, y)
 
 
 def front(gaps: GapsByMetric, x: str, y: str) -> pd.DataFrame:
-    """A metric between groups counts by its gap. References, and constant or chance settings, are on no front."""
-    cube = gaps.cube
-    means = np.column_stack([cube.means(x), cube.means(y)])
+    """A metric between groups counts by its gap. Dummy models, and constant or chance settings, are on no front."""
+    array = gaps.array
+    means = np.column_stack([array.means(x), array.means(y)])
     sizes = np.column_stack([found.sizes if (found := gaps[name]) else means[:, 0] * np.nan for name in (x, y)])
     is_gap = np.array([gaps[name] is not None for name in (x, y)])
     signs = np.where(~is_gap & [direction_of(metric) == "higher" for metric in (x, y)], -1, 1)
     losses = np.where(is_gap, sizes, means) * signs
     competes = ~np.isnan(losses).any(axis=1) & [
-        not (arm.is_reference or blind) for arm, blind in zip(cube.arms, cube.blindness, strict=True)
+        not (arm.is_dummy or trivial) for arm, trivial in zip(array.arms, array.triviality, strict=True)
     ]
     # The worst corner is 0 where higher is better, and 1 or the highest mean where lower is.
     worst = np.where(signs < 0, 0, losses[competes].max(axis=0, initial=1))
     on_front, on_model_front = np.zeros((2, len(means)), bool)
     hypervolume = np.zeros(len(means))
     on_front[competes], _ = staircase(losses[competes], worst)
-    for settings in cube.settings_by_model:
+    for settings in array.settings_by_model:
         own = settings[competes[settings]]
         on_model_front[own], hypervolume[settings] = staircase(losses[own], worst)
-    columns = [*cube.names().values(), x, y, *means.T, on_front, on_model_front, hypervolume, *sizes.T]
+    columns = [*array.names().values(), x, y, *means.T, on_front, on_model_front, hypervolume, *sizes.T]
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
 
 

@@ -5,43 +5,43 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.gap_test import GapTest
 from forseti_dist.analysis.paired import linearised
 from forseti_dist.analysis.pooled import PooledGroups
+from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.analysis.worst import Worst, WorstAsMeasured, WorstContrasts
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import mean_of_defined
 from forseti_dist.metrics.definitions import Between, metrics_between
 from forseti_dist.metrics.gaps import Gap, root
-from forseti_dist.metrics.tally import mean_of_defined
 
 _ALPHA = 0.05
 
 
 class Gaps:
-    def __init__(self, cube: Cube, metric: str, between: Between, pooled: PooledGroups | None) -> None:
-        self.cube, self.metric, self.between, self._pooled = cube, metric, between, pooled
+    def __init__(self, array: ResultsArray, metric: str, between: Between, pooled: PooledGroups | None) -> None:
+        self.array, self.metric, self.between, self._pooled = array, metric, between, pooled
         self.definition = gap = Gap.of(between)
-        self.terms = gap.terms({name: cube.samples(name) for name in gap.squares + gap.mean_rate})
-        self.squares = linearised(gap.scaled, cube.design, *self.terms) if gap.mean_rate else self.terms[0]
-        self.sizes = root(cube.design.centre(self.squares))
-        freedoms = [mean_of_defined(cube.values(name).ravel()) for name in gap.freedoms]
+        self.terms = gap.terms({name: array.samples(name) for name in gap.squares + gap.mean_rate})
+        self.squares = linearised(gap.scaled, array.design, *self.terms) if gap.mean_rate else self.terms[0]
+        self.sizes = root(array.design.centre(self.squares))
+        freedoms = [mean_of_defined(array.values(name).ravel()) for name in gap.freedoms]
         self._freedom = float(np.fmax(np.fmin.reduce(freedoms), 1))
-        grain = mean_of_defined(np.ravel([cube.values(name) for name in gap.grains]))
-        self._grains = np.nan_to_num(gap.scaled(grain + 0 * self.sizes, cube.design.centre(self.terms[1])))
+        grain = mean_of_defined(np.ravel([array.values(name) for name in gap.grains]))
+        self._grains = np.nan_to_num(gap.scaled(grain + 0 * self.sizes, array.design.centre(self.terms[1])))
 
     def test(self, smaller: int, larger: int, repetitions: slice = slice(None)) -> GapTest:
         first, second = self.squares[[smaller, larger], repetitions]
-        return GapTest(first, second, self.cube.design, self._freedom, self._grains[[smaller, larger]])
+        return GapTest(first, second, self.array.design, self._freedom, self._grains[[smaller, larger]])
 
     def test_against(self, arm: int, squares: Floats) -> GapTest:
         """Against another's squares in the first repetitions, at about the same positive rate."""
-        return GapTest(self.squares[arm, : len(squares)], squares, self.cube.design, self._freedom, self._grains[arm])
+        return GapTest(self.squares[arm, : len(squares)], squares, self.array.design, self._freedom, self._grains[arm])
 
     @property
     def are_missing(self) -> bool:
         """Whether the trials are of 0.2.0, and their counts are not enough."""
-        needs_rows = self.cube.dataset.has_units or "rank" in self.between.metric.rates
+        needs_rows = self.array.dataset.has_units or "rank" in self.between.metric.rates
         return needs_rows and bool(np.isnan(self.squares).all())
 
     def lead(self, first: int, second: int) -> float:
@@ -49,7 +49,7 @@ class Gaps:
         ours, theirs = self.p_worst(first, second)[1], self.p_worst(second, first)[1]
         if min(ours, theirs) <= _ALPHA:
             return theirs - ours
-        return float(self.cube.design.centre(self.squares[second] - self.squares[first]))
+        return float(self.array.design.centre(self.squares[second] - self.squares[first]))
 
     @cached_property
     def by_dataset(self) -> tuple[Floats, NDArray[np.bool_]]:
@@ -63,9 +63,9 @@ class Gaps:
         """None for parity, which is a mean over the groups itself."""
         if "parity" in self.between.family:
             return None
-        if self._pooled and self.cube.dataset.design != "independent" and "rank" not in self.between.metric.rates:
+        if self._pooled and self.array.dataset.design != "independent" and "rank" not in self.between.metric.rates:
             return WorstContrasts(self._pooled, self.between)
-        return WorstAsMeasured(self.cube, self.metric, self.between)
+        return WorstAsMeasured(self.array, self.metric, self.between)
 
     def p_worst(
         self, smaller: int, larger: int, margin: float = 0, repetitions: slice = slice(None)
@@ -76,11 +76,11 @@ class Gaps:
 class GapsByMetric(dict[str, Gaps | None]):
     """None for a metric that is no gap, and for results from elsewhere that have only the metric itself."""
 
-    def __init__(self, cube: Cube, pooled: PooledGroups | None = None) -> None:
-        self.cube, self._pooled = cube, pooled
+    def __init__(self, array: ResultsArray, pooled: PooledGroups | None = None) -> None:
+        self.array, self._pooled = array, pooled
 
     def __missing__(self, metric: str) -> Gaps | None:
-        cube = self.cube
-        between = metrics_between(tuple(cube.dataset.sensitive)).get(metric)
-        is_known = between and (cube.dataset.keys or all(map(cube.has, Gap.of(between).columns)))
-        return self.setdefault(metric, Gaps(cube, metric, between, self._pooled) if between and is_known else None)
+        array = self.array
+        between = metrics_between(tuple(array.dataset.sensitive)).get(metric)
+        is_known = between and (array.dataset.keys or all(map(array.has, Gap.of(between).columns)))
+        return self.setdefault(metric, Gaps(array, metric, between, self._pooled) if between and is_known else None)

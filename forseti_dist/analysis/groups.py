@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.pooled import PooledGroups
+from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.data.groups import sizeable
+from forseti_dist.metrics.counts import rate
 from forseti_dist.metrics.gaps import COUNTED_RATES
 from forseti_dist.metrics.groups import RATES, rate_terms
 from forseti_dist.metrics.proportions import exact_interval
-from forseti_dist.metrics.tally import rate
 
 COLUMNS = [
     "dataset", "model", "setting", "attribute", "group", "rows", *RATES, "change",
@@ -21,37 +21,37 @@ _SMALLEST_CHANGE = 0.01
 
 def groups_table(pooled: PooledGroups, reference: int | None) -> pd.DataFrame:
     """`rows` is per repetition, and `arm` the position in the cube."""
-    cube, listed, arms = pooled.cube, pooled.listed, len(pooled.cube.arms)
+    array, listed, arms = pooled.array, pooled.listed, len(pooled.array.arms)
     found = {name: rate(*rate_terms(pooled.cells, name)) for name in RATES}
     for name in COUNTED_RATES:
         value, rows, _ = pooled.rate(name)
         found[f"{name}_low"], found[f"{name}_high"] = exact_interval(value * rows, rows)
     value, _, series = pooled.rate("positive_rate")
     change = value - (np.nan if reference is None else value[reference])
-    reach = cube.design.half_width(series - series[reference or 0])
+    reach = array.design.half_width(series - series[reference or 0])
     found |= {"change": change, "change_low": change - reach, "change_high": change + reach}
     arm = np.repeat(np.arange(arms), len(listed))
     table = pd.DataFrame(
-        cube.names(arm)
+        array.names(arm)
         | {"arm": arm, "attribute": listed.attributes * arms, "group": listed.groups * arms}
         | {
             name: values.ravel()
             for name, values in (found | {"rows": pooled.rows, "too_small": pooled.too_small}).items()
         }
-        | {"is_reference_group": listed.are_references(cube.dataset.reference_groups) * arms}
+        | {"is_reference_group": listed.are_references(array.dataset.reference_groups) * arms}
     )
     return table[table["rows"] > 0]
 
 
-def moves(groups: pd.DataFrame, cube: Cube) -> dict[str, list]:
+def moves(groups: pd.DataFrame, array: ResultsArray) -> dict[str, list]:
     """For each arm the groups that it is shown to lift and to lower, and whether it levels down: it only lowers."""
-    groups = groups[groups["attribute"].isin(cube.dataset.sensitive)]
+    groups = groups[groups["attribute"].isin(array.dataset.sensitive)]
     rows = groups.groupby(["attribute", "group"])["rows"].max()
     is_judged = rows.groupby("attribute").transform(lambda sizes: sizeable(sizes.to_numpy(), 1)).astype(bool)
     groups = groups[is_judged[pd.MultiIndex.from_frame(groups[["attribute", "group"]])].to_numpy()]
     could_be_none = (groups["change_low"] <= 0) & (groups["change_high"] >= 0)
     moved = groups[(groups["change"].abs() >= _SMALLEST_CHANGE) & ~could_be_none]
-    texts: dict[str, list[list[str]]] = {way: [[] for _ in cube.arms] for way in ("lifted", "lowered")}
+    texts: dict[str, list[list[str]]] = {way: [[] for _ in array.arms] for way in ("lifted", "lowered")}
     for arm, attribute, group, change in moved[["arm", "attribute", "group", "change"]].itertuples(index=False):
         texts["lifted" if change > 0 else "lowered"][arm].append(f"{attribute} {group} {change:+.2f}")
     levels_down = [bool(lowered and not lifted) for lifted, lowered in zip(*texts.values(), strict=True)]

@@ -12,9 +12,9 @@ from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.looks import FEW_REPETITIONS, Looks, share_of_alpha
 from forseti_dist.analysis.paired import Design
 from forseti_dist.analysis.precision import differences
-from forseti_dist.blueprint import ArmRecord, Blueprint
+from forseti_dist.base.holm import holm
 from forseti_dist.data.table import Floats
-from forseti_dist.holm import holm
+from forseti_dist.job.manifest import ArmRecord, Manifest
 from forseti_dist.job.questions import Hypothesis, Questions
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of
 
@@ -35,16 +35,16 @@ class Tested(NamedTuple):
     p_at_first_look: float = np.nan
 
 
-def run_tests(datasets: Sequence[GapsByMetric], blueprint: Blueprint, looks: Looks) -> list[pd.DataFrame]:
+def run_tests(datasets: Sequence[GapsByMetric], manifest: Manifest, looks: Looks) -> list[pd.DataFrame]:
     """Declared hypotheses are one family over all datasets. Without any, each dataset's pairs are one."""
-    if declared := blueprint.questions.written_out(blueprint.labels):
+    if declared := manifest.questions.written_out(manifest.labels):
         return [decided([test for gaps in datasets for test in _tests(gaps, declared, 1, looks)])]
-    return [decided(list(_tests(gaps, _all_pairs(gaps, blueprint.questions), 2, looks))) for gaps in datasets]
+    return [decided(list(_tests(gaps, _all_pairs(gaps, manifest.questions), 2, looks))) for gaps in datasets]
 
 
 def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
     """Those to compare when no hypothesis is declared. A long sweep's settings are judged by their verdicts."""
-    real = [index for index, arm in enumerate(arms) if not arm.is_reference]
+    real = [index for index, arm in enumerate(arms) if not arm.is_dummy]
     return real if len(real) <= MOST_ARMS_PAIRED else [index for index in real if not arms[index].setting]
 
 
@@ -110,28 +110,28 @@ def decided(family: list[Tested]) -> pd.DataFrame:
 
 
 def _tests(gaps: GapsByMetric, hypotheses: Sequence[Hypothesis], sides: int, looks: Looks) -> Iterator[Tested]:
-    cube = gaps.cube
-    position = {label: index for index, label in enumerate(cube.labels)}
-    values = {metric: cube.samples(metric) for metric in {asked.metric for asked in hypotheses} & set(cube.metrics)}
+    array = gaps.array
+    position = {label: index for index, label in enumerate(array.labels)}
+    values = {metric: array.samples(metric) for metric in {asked.metric for asked in hypotheses} & set(array.metrics)}
 
     def among(repetitions: slice, asked: Hypothesis, better: int, than: int) -> Tested:
-        design = cube.design_for(asked.metric, better, than)
+        design = array.design_for(asked.metric, better, than)
         test = test_pair(asked, values[asked.metric][[better, than], repetitions], design, sides)
         test = _on_gaps(test, gaps, asked, better, than, repetitions)
-        if blind := cube.blindness[better]:
-            test.row["note"] = f"{asked.better} is {blind}"
-        elif cube.lacks_refits:
+        if trivial := array.triviality[better]:
+            test.row["note"] = f"{asked.better} is {trivial}"
+        elif array.lacks_refits:
             test.row.update(note=_RUN_AGAIN, p_equivalent=np.nan)
         return test
 
     for asked in (asked for asked in hypotheses if asked.metric in values):
         better, than = position[asked.better], position[asked.than]
         test = among(slice(None), asked, better, than)
-        test.row.update(dataset=cube.dataset.name, note=test.row.get("note", ""))
-        if earlier := looks.before(cube.dataset, cube.arms[better], cube.arms[than]):
-            first = among(slice(cube.repetitions.searchsorted(earlier[0])), asked, better, than)
+        test.row.update(dataset=array.dataset.name, note=test.row.get("note", ""))
+        if earlier := looks.before(array.dataset, array.arms[better], array.arms[than]):
+            first = among(slice(array.repetitions.searchsorted(earlier[0])), asked, better, than)
             test = test._replace(row=test.row | {"look": len(earlier) + 1}, p_at_first_look=first.p_value)
-        yield _for_growing(test, len(earlier) + 2) if cube.dataset.keys else test
+        yield _for_growing(test, len(earlier) + 2) if array.dataset.keys else test
 
 
 def _for_growing(test: Tested, next_look: int) -> Tested:
@@ -170,10 +170,12 @@ def _on_gaps(
 
 
 def _all_pairs(by_metric: GapsByMetric, questions: Questions) -> list[Hypothesis]:
-    cube, pairs = by_metric.cube, list[Hypothesis]()
-    labels = {arm: cube.labels[arm] for arm in paired_arms(cube.arms)}
-    performance = next((name for name in PERFORMANCE if name in cube.metrics and direction_of(name)), None)
-    for metric in filter(None, (questions.fairness_among(cube.metrics), performance)):
-        lead = gaps.lead if (gaps := by_metric[metric]) else partial(lead_in, metric, cube.samples(metric), cube.design)
+    array, pairs = by_metric.array, list[Hypothesis]()
+    labels = {arm: array.labels[arm] for arm in paired_arms(array.arms)}
+    performance = next((name for name in PERFORMANCE if name in array.metrics and direction_of(name)), None)
+    for metric in filter(None, (questions.fairness_among(array.metrics), performance)):
+        lead = (
+            gaps.lead if (gaps := by_metric[metric]) else partial(lead_in, metric, array.samples(metric), array.design)
+        )
         pairs += pairs_of(metric, labels, lead, questions.margin)
     return pairs

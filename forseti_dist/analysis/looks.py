@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
+from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 
 # A shorter run only tries the job out. It is no look, and gets no advice to grow.
 FEW_REPETITIONS = 10
@@ -16,12 +16,12 @@ def share_of_alpha(look: int) -> float:
 
 
 class Looks:
-    def __init__(self, earlier: Iterable[Blueprint], repetitions: int) -> None:
+    def __init__(self, earlier: Iterable[Manifest], repetitions: int) -> None:
         self._sizes: dict[str, set[int]] = defaultdict(set)
-        for blueprint in (each for each in earlier if FEW_REPETITIONS <= each.repetitions < repetitions):
-            for dataset in blueprint.datasets:
+        for manifest in (each for each in earlier if FEW_REPETITIONS <= each.repetitions < repetitions):
+            for dataset in manifest.datasets:
                 for key in (*dataset.keys.values(), *dataset.validation_keys.values()):
-                    self._sizes[key].add(blueprint.repetitions)
+                    self._sizes[key].add(manifest.repetitions)
 
     def before(self, dataset: DatasetRecord, *arms: ArmRecord) -> list[int]:
         """The smaller numbers of repetitions at which these arms were run together, rising."""

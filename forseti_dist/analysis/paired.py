@@ -10,8 +10,8 @@ import numpy as np
 from forseti_dist.analysis.ranks import MOST_PAIRS_FOR_EXACT, signed_rank_test, signed_ranks, sum_distribution
 from forseti_dist.analysis.walsh import walsh_averages
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import mean_of_defined, rate, variance_of_defined
 from forseti_dist.metrics.proportions import TAIL
-from forseti_dist.metrics.tally import mean_of_defined, rate, variance_of_defined
 
 _POWER = 0.8
 _WILCOXON_EFFICIENCY = 3 / math.pi

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from forseti_dist.analysis.counts import Counts, Stored
-from forseti_dist.analysis.cube import Cube
+from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import rate, variance_of_defined
 from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
 from forseti_dist.metrics.groups import GroupList, rate_terms
-from forseti_dist.metrics.tally import rate, variance_of_defined
 
 _MOST_CELLS_KEPT, _FEWEST_KEPT = 20_000_000, 10
 
@@ -26,20 +26,20 @@ class Pooled(NamedTuple):
 
 
 class PooledGroups:
-    def __init__(self, cube: Cube, stored: Stored) -> None:
-        self.cube, self.counts = cube, Counts(cube, stored)
+    def __init__(self, array: ResultsArray, stored: Stored) -> None:
+        self.array, self.counts = array, Counts(array, stored)
         centre, spread = self.counts, self.counts
-        if cube.has_refits:
-            centre, spread = (Counts(cube, stored, prefix) for prefix in (FILE_PREFIX, REFIT_PREFIX))
+        if array.has_refits:
+            centre, spread = (Counts(array, stored, prefix) for prefix in (FILE_PREFIX, REFIT_PREFIX))
         self.listed = GroupList(centre.attributes, centre.names)
-        self.cells, results = np.zeros((len(cube.arms), len(self.listed), 4)), np.zeros((len(cube.arms), 1))
-        for cells in self._listed(centre, centre, 1 if cube.lacks_refits else None):
+        self.cells, results = np.zeros((len(array.arms), len(self.listed), 4)), np.zeros((len(array.arms), 1))
+        for cells in self._listed(centre, centre, 1 if array.lacks_refits else None):
             self.cells += np.nan_to_num(cells)
             results += ~np.isnan(cells[:, :1, 0])
         self._results = np.maximum(results, 1)
         self.rows = self.cells.sum(axis=-1) / self._results  # in one test set
         # Fresh datasets bring new rows with each repetition.
-        self.too_small = self.rows * (self._results if cube.dataset.design == "independent" else 1) < SMALL_GROUP
+        self.too_small = self.rows * (self._results if array.dataset.design == "independent" else 1) < SMALL_GROUP
         kept = max(_MOST_CELLS_KEPT // self.cells.size, _FEWEST_KEPT)
         self._by_repetition = np.stack(list(self._listed(spread, centre, kept)), axis=-2)
         self.rate = cache(self._rate)
@@ -53,7 +53,7 @@ class PooledGroups:
             yield self.listed.added_up(cells)
 
     def _rate(self, name: str) -> Pooled:
-        design, (part, whole) = self.cube.design, rate_terms(self.cells, name)
+        design, (part, whole) = self.array.design, rate_terms(self.cells, name)
         value, in_one = rate(part, whole), whole / self._results
         parts, wholes = rate_terms(self._by_repetition, name)
         # As residuals, since a small group is absent from some test sets.

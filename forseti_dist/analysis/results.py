@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
+from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.questions import Selection
 from forseti_dist.metrics.definitions import (
     FILE_PREFIX,
@@ -23,32 +23,32 @@ KEYS = ["dataset", "repetition", "model", "setting"]
 CHOICE = {"chosen": "string", "feasible": "boolean", "held_on_test": "boolean"}
 
 
-def stored_columns(blueprint: Blueprint) -> list[str]:
-    metrics = list(dict.fromkeys(name for dataset in blueprint.datasets for name in dataset.metrics))
-    gaps = list(dict.fromkeys(name for dataset in blueprint.datasets for name in gap_columns(dataset.sensitive)))
+def stored_columns(manifest: Manifest) -> list[str]:
+    metrics = list(dict.fromkeys(name for dataset in manifest.datasets for name in dataset.metrics))
+    gaps = list(dict.fromkeys(name for dataset in manifest.datasets for name in gap_columns(dataset.sensitive)))
     extras = [prefix + name for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX) for name in metrics]
-    is_fixed = any(dataset.design == "fixed" for dataset in blueprint.datasets)
+    is_fixed = any(dataset.design == "fixed" for dataset in manifest.datasets)
     refits = [prefix + name for prefix in (FILE_PREFIX, REFIT_PREFIX) for name in (*metrics, *gaps) if is_fixed]
     return [*metrics, *extras, *TIMINGS, *SIZES, *gaps, *refits]
 
 
-def assemble(blueprint: Blueprint, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+def assemble(manifest: Manifest, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     """The results in the job's order, and the key of the trial behind each."""
     rows_of = trials.groupby("key", observed=True).indices
     picks = pd.concat(
         [
             pick.assign(dataset=position, arm=index)
-            for position, dataset in enumerate(blueprint.datasets)
-            for index, pick in enumerate(_picks(dataset, blueprint.arms, trials, rows_of))
+            for position, dataset in enumerate(manifest.datasets)
+            for index, pick in enumerate(_picks(dataset, manifest.arms, trials, rows_of))
         ]
     )
     picks = picks.assign(repetition=trials["repetition"].to_numpy()[picks["row"]])
     picks = picks.sort_values(["dataset", "repetition", "arm"], ignore_index=True)
-    names = _names(blueprint, picks)
+    names = _names(manifest, picks)
     rows = picks["row"].to_numpy()
-    metrics = {name for dataset in blueprint.datasets for name in dataset.metrics}
+    metrics = {name for dataset in manifest.datasets for name in dataset.metrics}
     numbers = {}
-    for name in stored_columns(blueprint):
+    for name in stored_columns(manifest):
         # One at a time, since a long study's table is too large to hold twice.
         values = trials.pop(name).to_numpy()[rows] if name in trials else np.full(len(rows), np.nan)
         if name in (*metrics, *TIMINGS, *SIZES) or not np.isnan(values).all():
@@ -58,20 +58,20 @@ def assemble(blueprint: Blueprint, trials: pd.DataFrame) -> tuple[pd.DataFrame, 
             numbers[name] = numbers[name] + picks["search_seconds"].fillna(0).to_numpy(float)
     parameters = {
         f"parameter_{name}" if name in (*KEYS, *CHOICE, *numbers) else name: values
-        for name, values in _parameters(blueprint, picks).items()
+        for name, values in _parameters(manifest, picks).items()
     }
     choice = {name: picks[name].astype(kind) for name, kind in CHOICE.items() if name in picks}
     keys = trials["key"].iloc[rows].reset_index(drop=True)
     return pd.DataFrame(names | parameters | choice | numbers, copy=False), keys
 
 
-def named_failures(blueprint: Blueprint, failures: pd.DataFrame) -> pd.DataFrame:
+def named_failures(manifest: Manifest, failures: pd.DataFrame) -> pd.DataFrame:
     names = pd.DataFrame(
         [
             (dataset.name, arm.model, arm.setting, keys[arm.label], stage)
-            for dataset in blueprint.datasets
+            for dataset in manifest.datasets
             for keys, stage in ((dataset.keys, ""), (dataset.validation_keys, "on validation rows: "))
-            for arm in blueprint.arms
+            for arm in manifest.arms
             if arm.label in keys
         ],
         columns=["dataset", "model", "setting", "key", "stage"],
@@ -124,18 +124,18 @@ def _choose(selection: Selection, validated: pd.DataFrame) -> pd.DataFrame:
     return ranked.drop_duplicates("repetition")[["repetition", "chosen", "feasible", "search_seconds"]]
 
 
-def _names(blueprint: Blueprint, picks: pd.DataFrame) -> dict[str, pd.Series]:
+def _names(manifest: Manifest, picks: pd.DataFrame) -> dict[str, pd.Series]:
     return {
-        "dataset": _spread([dataset.name for dataset in blueprint.datasets], picks["dataset"]),
+        "dataset": _spread([dataset.name for dataset in manifest.datasets], picks["dataset"]),
         "repetition": picks["repetition"],
-        "model": _spread([arm.model for arm in blueprint.arms], picks["arm"]),
-        "setting": _spread([arm.setting for arm in blueprint.arms], picks["arm"]),
+        "model": _spread([arm.model for arm in manifest.arms], picks["arm"]),
+        "setting": _spread([arm.setting for arm in manifest.arms], picks["arm"]),
     }
 
 
-def _parameters(blueprint: Blueprint, picks: pd.DataFrame) -> dict[str, pd.Series]:
+def _parameters(manifest: Manifest, picks: pd.DataFrame) -> dict[str, pd.Series]:
     columns: dict[str, pd.Series] = {}
-    for records, position in ((blueprint.datasets, picks["dataset"]), (blueprint.arms, picks["arm"])):
+    for records, position in ((manifest.datasets, picks["dataset"]), (manifest.arms, picks["arm"])):
         for name in dict.fromkeys(name for record in records for name in record.parameters):
             values = [record.parameters.get(name) for record in records]
             kinds = {type(value) for value in values if value is not None}

@@ -13,9 +13,9 @@ from forseti_dist.analysis.gaps import Gaps
 from forseti_dist.analysis.paired import linearised
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.bands import at_positive_rates
+from forseti_dist.metrics.counts import GroupCounts, rate
 from forseti_dist.metrics.definitions import PERFORMANCE
 from forseti_dist.metrics.gaps import counted_gaps, mean_rate_column, squared_gap, squared_gap_column
-from forseti_dist.metrics.tally import Tally, rate
 
 _BISECTIONS = 20
 _OTHER_RATES = np.sin(np.linspace(0, np.pi / 2, 41)[1:-1]) ** 2
@@ -51,12 +51,12 @@ class Tricks:
     """The reference, made as like each of the `arms` as a trick can, in the repetitions whose counts are read."""
 
     def __init__(self, gaps: Gaps, counts: Counts, bands: np.ndarray, reference: int, arms: Integers) -> None:
-        cube = gaps.cube
-        self._gaps, self._design = gaps, cube.design
+        array = gaps.array
+        self._gaps, self._design = gaps, array.design
         counted = slice(len(counts.repetitions))
         everyone = [
             each[:, counted]
-            for each in (*gaps.terms, cube.samples("balanced_accuracy") - 0.5, cube.samples("positive_rate"))
+            for each in (*gaps.terms, array.samples("balanced_accuracy") - 0.5, array.samples("positive_rate"))
         ]
         self._reference, self._models = (Decisions(*(each[at] for each in everyone)) for at in (reference, arms))
         self._squares = gaps.squares[arms, counted]
@@ -120,7 +120,7 @@ class Tricks:
 
     def _at_best(self, repetition: Repetition, reference: int, positive_rates: Floats) -> list[Floats]:
         """Without the scores: as if the threshold turned just those decisions that bring the groups closest."""
-        joint, columns = Tally.of_counts(repetition.counts[reference]), {}
+        joint, columns = GroupCounts.of_counts(repetition.counts[reference]), {}
         turned = (positive_rates - positive_rates[0]) * joint.total.rows
         for attribute in self._gaps.between.attributes:
             for name in self._gaps.between.metric.rates:

@@ -1,4 +1,4 @@
-"""Fair, or only blind? Each model against the study's plain reference, and against the cheap tricks on that."""
+"""Fair, or only trivial? Each model against the study's plain reference, and against the cheap tricks on that."""
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ from forseti_dist.analysis.groups import groups_table, moves
 from forseti_dist.analysis.hypotheses import worst_group_note
 from forseti_dist.analysis.pooled import PooledGroups
 from forseti_dist.analysis.tricks import Trick, Tricks, share_kept
-from forseti_dist.blueprint import Blueprint
+from forseti_dist.base.holm import holm
 from forseti_dist.data.table import Floats, Integers
-from forseti_dist.holm import holm
+from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.questions import meant
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.metrics.gaps import root
@@ -31,31 +31,31 @@ _MEANS = ("accuracy", "balanced_accuracy", "positive_rate", SENSITIVE_SHIFT, "fi
 
 
 class Judge:
-    def __init__(self, gaps: GapsByMetric, pooled: PooledGroups, stored: Stored, blueprint: Blueprint) -> None:
-        self._cube = cube = gaps.cube
+    def __init__(self, gaps: GapsByMetric, pooled: PooledGroups, stored: Stored, manifest: Manifest) -> None:
+        self._array = array = gaps.array
         self._counts, self._stored = pooled.counts, stored
-        self._metric = blueprint.questions.fairness_among(cube.metrics) or ""
+        self._metric = manifest.questions.fairness_among(array.metrics) or ""
         of_metric = gaps[self._metric]
         assert of_metric is not None
         self._gaps: Gaps = of_metric
-        self._reference = self._choose_reference(blueprint)
+        self._reference = self._choose_reference(manifest)
         self.groups = groups_table(pooled, self._reference)
 
     def verdicts(self) -> pd.DataFrame:
-        cube = self._cube
-        found = pd.DataFrame(cube.names()).assign(
-            verdict=cube.blindness,
+        array = self._array
+        found = pd.DataFrame(array.names()).assign(
+            verdict=array.triviality,
             metric=self._metric,
-            fairness=cube.means(self._metric),
+            fairness=array.means(self._metric),
             gap=self._gaps.sizes,
-            **{name: cube.means(name) for name in _MEANS},
-            **moves(self.groups, cube),
+            **{name: array.means(name) for name in _MEANS},
+            **moves(self.groups, array),
             note="",
         )
         if self._reference is not None:
             found = self._against_reference(found, self._reference)
         found["verdict"] = found["verdict"].replace("", "untested")
-        is_contender = (found["verdict"] == "informed") & ~np.array([arm.is_reference for arm in cube.arms])
+        is_contender = (found["verdict"] == "informed") & ~np.array([arm.is_dummy for arm in array.arms])
         found["fairest"], found["ties_fairest"] = self._fairest(found[is_contender])
         return found[found["accuracy"].notna()]
 
@@ -63,19 +63,19 @@ class Judge:
         """The reference, as more and more of its decisions are replaced at its own positive rate."""
         if (reference := self._reference) is None:
             return pd.DataFrame()
-        cube, replaced = self._cube, np.linspace(0, 1, _BASELINE_STEPS).round(3)
-        shares, rates = np.broadcast_arrays(replaced[:, None], cube.values("positive_rate")[reference])
+        array, replaced = self._array, np.linspace(0, 1, _BASELINE_STEPS).round(3)
+        shares, rates = np.broadcast_arrays(replaced[:, None], array.values("positive_rate")[reference])
         curves = diluted(self._counts, reference, shares, rates, ["accuracy", "balanced_accuracy", self._metric])
-        found = pd.DataFrame({name: cube.design.centre(values) for name, values in curves.items()})
-        square, mean_rate = (cube.design.centre(each[reference]) for each in self._gaps.terms)
-        mean_rates = mean_rate + replaced * (cube.means("positive_rate")[reference] - mean_rate)
+        found = pd.DataFrame({name: array.design.centre(values) for name, values in curves.items()})
+        square, mean_rate = (array.design.centre(each[reference]) for each in self._gaps.terms)
+        mean_rates = mean_rate + replaced * (array.means("positive_rate")[reference] - mean_rate)
         gap = root(self._gaps.definition.scaled((1 - replaced) ** 2 * square, mean_rates))
-        names = {"dataset": cube.dataset.name, "reference": cube.labels[reference], "metric": self._metric}
+        names = {"dataset": array.dataset.name, "reference": array.labels[reference], "metric": self._metric}
         return found.rename(columns={self._metric: "fairness"}).assign(replaced=replaced, gap=gap, **names)
 
     def _fairest(self, contenders: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The smallest gap, and those that it is not shown to beat. Among gaps that do not show, accuracy decides."""
-        everyone = np.arange(len(self._cube.arms))
+        everyone = np.arange(len(self._array.arms))
         shows = [self._gaps.test(arm, arm).p_second_has_gap <= _TIE_ALPHA for arm in contenders.index]
         ranked = contenders.assign(gap=contenders["gap"] * shows).sort_values(
             ["gap", "accuracy"], ascending=[True, False]
@@ -89,31 +89,31 @@ class Judge:
         on_gap = self._gaps.test(arm, than).p_value
         return np.array([on_gap, self._gaps.p_worst(arm, than)[0] if on_gap <= alpha else 0])
 
-    def _choose_reference(self, blueprint: Blueprint) -> int | None:
+    def _choose_reference(self, manifest: Manifest) -> int | None:
         """The most accurate plain model, since beating a weak one's dilution would show little."""
-        cube, named = self._cube, blueprint.questions.reference
-        strength = cube.means("accuracy") - np.array([bool(blind) for blind in cube.blindness])
+        array, named = self._array, manifest.questions.reference
+        strength = array.means("accuracy") - np.array([bool(trivial) for trivial in array.triviality])
         if named is None:
-            candidates = [index for index, arm in enumerate(cube.arms) if arm.is_unconstrained]
+            candidates = [index for index, arm in enumerate(array.arms) if arm.is_unconstrained]
         else:
-            candidates = [cube.labels.index(label) for label in meant(named, blueprint.labels)]
+            candidates = [array.labels.index(label) for label in meant(named, manifest.labels)]
         return max((index for index in candidates if not np.isnan(strength[index])), key=strength.item, default=None)
 
     def _against_reference(self, found: pd.DataFrame, reference: int) -> pd.DataFrame:
-        cube, gaps, everyone = self._cube, self._gaps, np.arange(len(found))
+        array, gaps, everyone = self._array, self._gaps, np.arange(len(found))
         changes = {name: found[name] - found[name][reference] for name in ("accuracy", "balanced_accuracy", "gap")}
         tested = np.array([self._p_fairer(arm, reference, VERDICT_ALPHA) for arm in range(len(found))])
-        if cube.lacks_refits:
+        if array.lacks_refits:
             tested[:] = np.nan
         p_fairer = self._adjusted(everyone, tested.max(axis=1))
         is_worse = (self._adjusted(everyone, tested[:, 0]) <= VERDICT_ALPHA) & (p_fairer > VERDICT_ALPHA)
         fairer = np.flatnonzero(p_fairer <= VERDICT_ALPHA)
 
-        tricks = Tricks(gaps, self._counts, self._stored.cells(cube, ["bands"], [reference])[0][0], reference, fairer)
+        tricks = Tricks(gaps, self._counts, self._stored.cells(array, ["bands"], [reference])[0][0], reference, fairer)
 
         def p_beats(trick: Trick) -> Floats:
             smaller = [gaps.test_against(*pair).p_value for pair in zip(fairer.tolist(), trick.squares, strict=True)]
-            return self._adjusted(fairer, np.minimum(smaller, cube.design.p_above_zero(trick.surplus)))
+            return self._adjusted(fairer, np.minimum(smaller, array.design.p_above_zero(trick.surplus)))
 
         guessed, moved = tricks.guessing(), tricks.moving()
         p_guessing = np.where(changes["balanced_accuracy"] >= 0, 0, p_beats(guessed))
@@ -136,34 +136,34 @@ class Judge:
         sign = 1 if direction_of(self._metric) == "higher" else -1
         return found.assign(
             verdict=np.where(found["verdict"] != "", found["verdict"], verdict),
-            reference=cube.labels[reference],
+            reference=array.labels[reference],
             fairness_gain=sign * (found["fairness"] - found["fairness"][reference]) + 0.0,
             p_fairer=p_fairer,
             p_informed=p_informed,
-            diluted_gap=self._spread(fairer, root(cube.design.centre(guessed.squares))),
-            threshold_gap=self._spread(fairer, root(cube.design.centre(moved))) if tricks.knows_scores else np.nan,
+            diluted_gap=self._spread(fairer, root(array.design.centre(guessed.squares))),
+            threshold_gap=self._spread(fairer, root(array.design.centre(moved))) if tricks.knows_scores else np.nan,
             note=np.select(list(notes.values()), list(notes), ""),
             **{f"{name}_change": change for name, change in changes.items()},
             **self._diluted_as_measured(reference, fairer),
         )
 
     def _diluted_as_measured(self, reference: int, arms: Integers) -> dict[str, Floats]:
-        cube = self._cube
-        skill, rates = cube.values("balanced_accuracy") - 0.5, cube.values("positive_rate")
+        array = self._array
+        skill, rates = array.values("balanced_accuracy") - 0.5, array.values("positive_rate")
         shares = 1 - share_kept(skill[arms], rates[arms], skill[reference], rates[reference])
         shares[np.isnan(skill[arms])] = np.nan
         found = diluted(self._counts, reference, shares, rates[arms], [self._metric, "positive_rate"])
-        means = (self._spread(arms, cube.design.centre(values)) for values in found.values())
+        means = (self._spread(arms, array.design.centre(values)) for values in found.values())
         return dict(zip(("diluted_fairness", "diluted_positive_rate"), means, strict=True))
 
     def _adjusted(self, arms: Integers, p_values: Floats) -> Floats:
         """Over each model's settings, since among hundreds one would pass by luck."""
         found = self._spread(arms, p_values)
-        for settings in self._cube.settings_by_model:
+        for settings in self._array.settings_by_model:
             found[settings] = holm(found[settings])
         return found
 
     def _spread(self, arms: Integers, values: Floats) -> Floats:
-        found = np.full(len(self._cube.arms), np.nan)
+        found = np.full(len(self._array.arms), np.nan)
         found[arms] = values
         return found

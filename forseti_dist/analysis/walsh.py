@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from forseti_dist.base.threads import in_threads
 from forseti_dist.data.table import Floats, Integers
-from forseti_dist.threads import in_threads
 
 _MOST_LISTED = 40_000
 _FEWEST_SAMPLED, _FEWEST_IN_THREADS = 4096, 20_000

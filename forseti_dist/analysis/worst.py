@@ -12,13 +12,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.analysis.cube import Cube
 from forseti_dist.analysis.paired import linearised
 from forseti_dist.analysis.pooled import Pooled, PooledGroups
+from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.data.table import Floats, Integers
+from forseti_dist.metrics.counts import rate
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, Between, divergence
 from forseti_dist.metrics.proportions import Rates
-from forseti_dist.metrics.tally import rate
 
 _BEYOND_DOUBT = 0.005  # one-sided, over all of an attribute's contrasts
 _MOST_EXTREMES = 6
@@ -41,7 +41,7 @@ class _Contrasts(NamedTuple):
 
 class WorstContrasts:
     def __init__(self, pooled: PooledGroups, between: Between) -> None:
-        self._pooled, self._between, self._design = pooled, between, pooled.cube.design
+        self._pooled, self._between, self._design = pooled, between, pooled.array.design
         self._of = cache(self._contrasts)
 
     def p_values(
@@ -98,7 +98,7 @@ class WorstContrasts:
             groups = groups[np.union1d(order[:, :_MOST_EXTREMES], order[:, -_MOST_EXTREMES:])]
             first, second = np.triu_indices(len(groups), 1)
             return groups[first], groups[second]
-        is_named = np.array(listed.are_references(self._pooled.cube.dataset.reference_groups))[groups]
+        is_named = np.array(listed.are_references(self._pooled.array.dataset.reference_groups))[groups]
         reference = groups[np.argmax(is_named if is_named.any() else rows[groups])]
         return groups[groups != reference], np.full(len(groups) - 1, reference)
 
@@ -118,10 +118,10 @@ class WorstAsMeasured:
     That holds for fresh datasets. On one table a tiny group can be off in every split, so the floor must be low.
     """
 
-    def __init__(self, cube: Cube, metric: str, between: Between) -> None:
+    def __init__(self, array: ResultsArray, metric: str, between: Between) -> None:
         fair = 0.5 if "rank" in between.metric.rates else float(between.metric.better == "higher")
-        self._measured, floor = (np.abs(cube.means(name) - fair) for name in (metric, FLOOR_PREFIX + metric))
-        is_known = (floor < _HIGHEST_FLOOR) | (cube.dataset.design == "independent")
+        self._measured, floor = (np.abs(array.means(name) - fair) for name in (metric, FLOOR_PREFIX + metric))
+        is_known = (floor < _HIGHEST_FLOOR) | (array.dataset.design == "independent")
         self._at_least = np.where(is_known, np.fmax(self._measured - floor, 0), 0)
 
     def p_values(

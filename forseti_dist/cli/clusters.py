@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from forseti_dist.base.errors import ClusterError, InputError
 from forseti_dist.cli.shared import Settings, exit_codes, overrides, show
-from forseti_dist.errors import ClusterError, InputError
 
 if TYPE_CHECKING:
-    from forseti_dist.cluster.jobs_server import JobsServer, Submission
+    from forseti_dist.scheduler.cluster.jobs_server import JobsServer, Submission
 
 Address = Annotated[
     str, typer.Option(metavar="URL", envvar="FORSETI_ADDRESS", help="The cluster's dashboard: http://127.0.0.1:8265.")
@@ -40,8 +40,8 @@ def submit(
 ) -> None:
     """Send a job to a cluster, with its data and models. Sending it again resumes it."""
     with exit_codes(_GOES_ON):
+        from forseti_dist.api.submission import studies
         from forseti_dist.store import look_into
-        from forseti_dist.submission import studies
 
         if out and not wait:
             raise InputError("--out is where --wait fetches the study to. For its place on the cluster, use --store.")
@@ -59,7 +59,7 @@ def submit(
 def status(address: Address, name: Annotated[str | None, typer.Argument(help="[default: all]")] = None) -> None:
     """Tell how the studies that were submitted to a cluster are doing."""
     with exit_codes():
-        from forseti_dist.report.console import console, print_table, printable
+        from forseti_dist.base.console import console, print_table, printable
 
         server = _server(address)
         studies = {name: server.latest(name)} if name else server.studies()
@@ -74,7 +74,7 @@ def logs(
 ) -> None:
     """Print what a submitted study has printed."""
     with exit_codes(_GOES_ON, ends_with_reader=True):
-        from forseti_dist.submission import studies
+        from forseti_dist.api.submission import studies
 
         server = _server(address)
         latest = server.latest(name)
@@ -101,19 +101,19 @@ def fetch(
 ) -> None:
     """Bring a submitted study home, as far as it has got."""
     with exit_codes(" Fetch again to go on."):
-        from forseti_dist.submission import studies
+        from forseti_dist.api.submission import studies
 
         show(studies.fetch(_server(address), name, out or Path("runs", name), store))
 
 
 def _server(address: str) -> "JobsServer":
-    from forseti_dist.cluster.jobs_server import JobsServer
+    from forseti_dist.scheduler.cluster.jobs_server import JobsServer
 
     return JobsServer(address)
 
 
 def _see_through(server: "JobsServer", name: str, out: str | None) -> None:
-    from forseti_dist.submission import studies
+    from forseti_dist.api.submission import studies
 
     for text in studies.follow(server, server.latest(name)):
         _print_log(text)
@@ -136,6 +136,6 @@ def _news(server: "JobsServer", submission: "Submission") -> str:
 
 
 def _print_log(text: str) -> None:
-    from forseti_dist.report.console import printable
+    from forseti_dist.base.console import printable
 
     typer.echo("\n".join(map(printable, text.split("\n"))), nl=False)

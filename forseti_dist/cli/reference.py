@@ -8,8 +8,8 @@ from forseti_dist.cli.shared import exit_codes
 def list_() -> None:
     """List the jobs, datasets, models with their parameters, and metrics."""
     with exit_codes():
+        from forseti_dist.base.console import console
         from forseti_dist.report.catalogue import print_catalogue
-        from forseti_dist.report.console import console
 
         print_catalogue(console())
 

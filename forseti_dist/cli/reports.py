@@ -13,7 +13,7 @@ def report(
 ) -> None:
     """Analyse and draw stored results again, refitting nothing."""
     with exit_codes():
-        from forseti_dist.reopening import open_study
+        from forseti_dist.api.reopening import open_study
 
         match _kind_of(folder):
             case "audit":
@@ -35,8 +35,8 @@ def _kind_of(folder: str) -> str | None:
 
 
 def _redraw_audit(folder: str) -> None:
-    from forseti_dist.audit_result import load
-    from forseti_dist.report.console import console
+    from forseti_dist.analysis.audit import load
+    from forseti_dist.base.console import console
     from forseti_dist.report.terminal_audit import print_audit
     from forseti_dist.report.writing import write_report
     from forseti_dist.store import open_store
@@ -48,9 +48,9 @@ def _redraw_audit(folder: str) -> None:
 
 
 def _redraw_comparison(folder: str) -> None:
+    from forseti_dist.analysis.study import load_comparison
     from forseti_dist.report.writing import write_report
     from forseti_dist.store import open_store
-    from forseti_dist.study import load_comparison
 
     with open_store(folder, "comparison") as store:
         write_report(study := load_comparison(store), store)

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from forseti_dist.errors import ClusterError, InputError, TrialsFailed
-from forseti_dist.report.pipes import outlasting_readers
+from forseti_dist.base.errors import ClusterError, InputError, TrialsFailed
+from forseti_dist.base.pipes import outlasting_readers
 
 Settings = Annotated[
     list[str] | None,
@@ -32,7 +32,7 @@ def overrides(settings: list[str] | None) -> dict[str, Any]:
 
 
 def show(study: Any, preface: str = "") -> None:
-    from forseti_dist.report.console import console, printable
+    from forseti_dist.base.console import console, printable
     from forseti_dist.report.terminal import print_study
 
     out = console()
@@ -43,7 +43,7 @@ def show(study: Any, preface: str = "") -> None:
 
 
 def show_report_path(folder: Any) -> None:
-    from forseti_dist.report.console import console, printable
+    from forseti_dist.base.console import console, printable
     from forseti_dist.report.writing import REPORT
 
     console().print(f"Report: {printable(folder / REPORT)}", soft_wrap=True)
@@ -70,6 +70,6 @@ def exit_codes(how_to_go_on: str = "", ends_with_reader: bool = False) -> Iterat
 
 @outlasting_readers()
 def _tell(message: str) -> None:
-    from forseti_dist.report.console import printable
+    from forseti_dist.base.console import printable
 
     typer.echo("\n".join(map(printable, message.split("\n"))), err=True)

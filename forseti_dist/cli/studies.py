@@ -29,14 +29,14 @@ def run(
     started = time.perf_counter()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with exit_codes(" Finished trials are kept: run the same command to go on."):
-        from forseti_dist import runner
+        from forseti_dist.api import running
 
         if dry_run:
             typer.echo(
-                runner.run(job, out, workers=workers, address=address, overrides=overrides(settings), dry_run=True)
+                running.run(job, out, workers=workers, address=address, overrides=overrides(settings), dry_run=True)
             )
             return
-        study = runner.run(job, out, workers=workers, address=address, overrides=overrides(settings))
+        study = running.run(job, out, workers=workers, address=address, overrides=overrides(settings))
         # A selection's trials on validation rows give no result of their own.
         noun = "results" if "chosen" in study.results else "trials"
         show(study, f"{len(study.results):,} {noun} in {time.perf_counter() - started:.1f} s. ")
@@ -52,6 +52,6 @@ def compare(
 ) -> None:
     """Summarise and test a table of results that was made anywhere."""
     with exit_codes():
-        from forseti_dist import comparison
+        from forseti_dist.api import comparing
 
-        show(comparison.compare(table, job, out, overrides=overrides(settings)))
+        show(comparing.compare(table, job, out, overrides=overrides(settings)))

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.cli.shared import exit_codes, overrides, show_report_path
-from forseti_dist.errors import InputError
 
 DataSettings = Annotated[
     list[str] | None,
@@ -29,8 +29,8 @@ def init(
 ) -> None:
     """Profile a table of your own, and write a commented job for it."""
     with exit_codes():
-        from forseti_dist import starter
-        from forseti_dist.report.console import console, printable
+        from forseti_dist.api import starter
+        from forseti_dist.base.console import console, printable
 
         started = starter.init(
             table,
@@ -48,8 +48,8 @@ def init(
 
 
 def _ask(question: str, choices: Sequence[str]) -> str:
+    from forseti_dist.base.console import printable
     from forseti_dist.data.spelling import spelled_as
-    from forseti_dist.report.console import printable
 
     while (chosen := spelled_as(typer.prompt(printable(f"{question} ({', '.join(choices)})")), choices)) is None:
         typer.echo("Type one of those.")
@@ -79,8 +79,8 @@ def audit(
 ) -> None:
     """Measure predictions that were made elsewhere, by group and intersection."""
     with exit_codes():
-        from forseti_dist import auditing
-        from forseti_dist.report.console import console, printable
+        from forseti_dist.api import auditing
+        from forseti_dist.base.console import console, printable
         from forseti_dist.report.terminal_audit import print_audit
 
         found = auditing.audit(

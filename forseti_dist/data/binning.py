@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.table import MISSING, Bytes, Column, Floats, Integers, Table, by_column
-from forseti_dist.errors import InputError
 
 UNKNOWN = 255
 MOST_BINS = 254  # leaves a byte's last two values for "missing" and UNKNOWN

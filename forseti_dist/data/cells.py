@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
+from forseti_dist.base.errors import DataValidationError, counted, some_of
 from forseti_dist.data import dates, frames, numerals
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.privacy import FEWEST_SHARING, common_levels
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import level_name, merge_spellings, spelled_as
 from forseti_dist.data.table import Column, Floats
-from forseti_dist.errors import Unsettled, counted, some_of
 
 Want = Literal["numbers", "categories"] | None
 _ROWS_SAMPLED = 1000
@@ -27,7 +27,7 @@ _NO_THOUSANDS = r"\.(\d\d?|\d{4,})$"
 _CODE = r"^0\d+$|^\d{16}|\d[eE]\d"  # what a float would not keep
 
 
-class NotNumbers(Unsettled):
+class NotNumbers(DataValidationError):
     """A column that cannot be read as the numbers or dates that it seems to hold."""
 
     words: Sequence[str] = ()
@@ -124,7 +124,7 @@ class Cells:
             pc.match_substring_regex(distinct, _CODE)
         ).as_py():
             return None
-        with suppress(Unsettled):
+        with suppress(DataValidationError):
             numbers = self._numbers(name, text, missing, None)
             if numbers is not None and (name in self.dates or (np.nan_to_num(numbers) % 1 == 0).all()):
                 return numbers
@@ -154,8 +154,13 @@ class Cells:
         return best
 
     def _ambiguous(
-        self, name: str, cells: "_Distinct", differs: np.ndarray, choice: str, kind: type[Unsettled] = Unsettled
-    ) -> Unsettled:
+        self,
+        name: str,
+        cells: "_Distinct",
+        differs: np.ndarray,
+        choice: str,
+        kind: type[DataValidationError] = DataValidationError,
+    ) -> DataValidationError:
         rows = cells.rows_with(first := int(differs.argmax()))
         cell = repr(cells.written[first].as_py()) if len(rows) >= FEWEST_SHARING else "the cell"
         return kind(f"{self._sheet.locate(rows[0])}: {cell} in {name!r} could have {choice}.")

@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.bayesnet.kernels import count, sum_lookups
-from forseti_dist.compiled import FLOAT, INT, array, kernel
+from forseti_dist.base.compiled import FLOAT, INT, array, kernel
+from forseti_dist.base.sums import count, sum_lookups
 from forseti_dist.data.table import Floats, Integers
 
 _ROWS_IN_CACHE = 256

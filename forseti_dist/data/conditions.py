@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
+from forseti_dist.base.errors import InputError, counted, some_of, unknown_name
+from forseti_dist.base.spec import Spec, mistake
 from forseti_dist.data.privacy import common_levels, listed
 from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.table import Column, Floats
-from forseti_dist.errors import InputError, counted, some_of, unknown_name
-from forseti_dist.spec import Spec, mistake
 
 DAY_ZERO = datetime(1899, 12, 30)  # a spreadsheet's, so that dates saved as serial numbers read the same
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")

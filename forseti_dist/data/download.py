@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from forseti_dist.errors import InputError
+from forseti_dist.base.errors import InputError
 
 FOLDER_VARIABLE = "FORSETI_DATA"
 _TIMEOUT_SECONDS = 20

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from forseti_dist.errors import InputError
+from forseti_dist.base.errors import InputError
 
 _HEAD = 200
 _READ = "CSV, Parquet, Arrow, JSON, Excel, OpenDocument, ARFF, Stata, SPSS and SAS"

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data import labels
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.foreign import has_own_index, to_pandas
 from forseti_dist.data.spelling import level_name, merge_spellings
 from forseti_dist.data.table import Bytes, Column
-from forseti_dist.errors import InputError
 
 _NUMBER_KINDS = ("integer", "floating", "mixed-integer-float", "decimal")
 

@@ -8,9 +8,9 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import InputError, some_of, unknown_name
 from forseti_dist.data.spelling import folded, spelled_as
 from forseti_dist.data.table import MISSING, Bytes, Column
-from forseti_dist.errors import InputError, some_of, unknown_name
 
 SMALL_GROUP = 30
 MOST_NAMED = 8

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from forseti_dist.base.errors import InputError, some_of
 from forseti_dist.data.conditions import Condition, as_stored, level_of
 from forseti_dist.data.privacy import listed
 from forseti_dist.data.spelling import folded, level_name
 from forseti_dist.data.table import Bytes, Column, Floats
 from forseti_dist.data.vocabulary import suggests_harm
-from forseti_dist.errors import InputError, some_of
 
 _IMPLYING = ({"0", "1"}, {"-1", "1"}, {"false", "true"})
 THRESHOLD = 0.5

@@ -7,6 +7,8 @@ from warnings import warn
 import numpy as np
 import pyarrow as pa
 
+from forseti_dist.base.errors import DataValidationError, counted
+from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.copies import copy_units
 from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.files.sheet import Sheet
@@ -18,8 +20,6 @@ from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.suspects import protected_features, suspects
 from forseti_dist.data.table import Column, Integers, Table
-from forseti_dist.errors import Unsettled, counted
-from forseti_dist.seeds import random_stream
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def load(
         _require_alike(table, in_test)
         if unit is not None and (shared := len(np.intersect1d(unit[in_test], unit[~in_test]))):
             message = f"{shared:,} values of the split's `group` are in both the training and the test file"
-            raise Unsettled(message, "split")
+            raise DataValidationError(message, "split")
     if unit is not None and (len(rows := np.bincount(unit)) < SMALL_GROUP or rows.max() > split.test_share * len(unit)):
         warnings.append(
             f"{group!r} has {len(rows):,} values, the commonest in {rows.max() / len(unit):.0%} of the rows. "
@@ -117,20 +117,22 @@ def _require_rows_in_both(sheet: Sheet, first_test_row: int, key: str) -> None:
     in_test = sheet.rows >= first_test_row
     if in_test.all() or not in_test.any():
         side, part = ("training", sheet.parts[0]) if in_test.any() else ("test", sheet.parts[-1])
-        raise Unsettled(f"no row of the {side} file {part.origin} is left. {' '.join(sheet.notes)}", key)
+        raise DataValidationError(f"no row of the {side} file {part.origin} is left. {' '.join(sheet.notes)}", key)
 
 
 def _require_alike(table: Table, in_test: np.ndarray) -> None:
     """A test file in other codes, or the training file again, would give numbers that mean nothing."""
     train, test = (table.take(np.flatnonzero(side)) for side in (~in_test, in_test))
     if train.content_hash() == test.content_hash():
-        raise Unsettled("holds the training rows again", "split", "test_file")
+        raise DataValidationError("holds the training rows again", "split", "test_file")
     for ours, theirs in zip((*train.sensitive, *train.features), (*test.sensitive, *test.features), strict=True):
         known, met = (_values_met(column) for column in (ours, theirs))
         # A column of names or dates may well be all new.
         if known and known.isdisjoint(met) and (not met or len(known) <= SMALL_GROUP):
             found = f"only {listed(theirs)}, where training rows have {listed(ours)}" if met else "no value"
-            raise Unsettled(f"{ours.name!r} has {found}. Mend that, or use `groups` or `drop`.", "split", "test_file")
+            raise DataValidationError(
+                f"{ours.name!r} has {found}. Mend that, or use `groups` or `drop`.", "split", "test_file"
+            )
 
 
 def _values_met(column: Column) -> set[str]:
@@ -143,7 +145,7 @@ def _keep_sample(sheet: Sheet, may_go: np.ndarray, size: int) -> None:
     """A smaller sample is part of a larger one."""
     candidates = np.flatnonzero(may_go)
     if size > len(candidates):
-        raise Unsettled(f"asks for {size:,} rows, and the table has {len(candidates):,}", "rows")
+        raise DataValidationError(f"asks for {size:,} rows, and the table has {len(candidates):,}", "rows")
     kept = ~may_go
     kept[random_stream(0).permutation(candidates)[:size]] = True
     sheet.keep(kept, "at random")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.table import MISSING, Column, Floats
-from forseti_dist.errors import InputError
 
 if TYPE_CHECKING:
     from forseti_dist.data.compact import Compact

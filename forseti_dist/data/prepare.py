@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import DataValidationError, InputError, counted, some_of
 from forseti_dist.data.cells import Cells, Want
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files.sheet import Sheet
@@ -16,7 +17,6 @@ from forseti_dist.data.privacy import is_common, listed
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.table import Column, Table, intersect
-from forseti_dist.errors import InputError, Unsettled, counted, some_of
 
 MOST_GROUPS = 1_000
 MOST_INTERSECTIONS = 20_000
@@ -28,10 +28,10 @@ def about(*place: str | int) -> Iterator[None]:
     """Lay a mistake to the key that it is about."""
     try:
         yield
-    except Unsettled:
+    except DataValidationError:
         raise
     except InputError as error:
-        raise Unsettled(str(error), *place) from None
+        raise DataValidationError(str(error), *place) from None
 
 
 class Preparation:
@@ -79,13 +79,15 @@ class Preparation:
         """The table without features, the known labels as written, and the condition for the favourable one."""
         column, is_labelled = self.label(), self.is_labelled()
         if not is_labelled.any():
-            raise Unsettled(f"{self._label!r} is empty", "label")
+            raise DataValidationError(f"{self._label!r} is empty", "label")
         column = column if is_labelled.all() else Column(column.name, column.values[is_labelled], column.levels)
         with about("positive"):
             label, positive = favourable(column, self._recipe.positive)
         if label.all() or not label.any():
             found = "every" if label.any() else "no"
-            raise Unsettled(f"{self._label!r} is {positive} in {found} row, so there is only one class", "label")
+            raise DataValidationError(
+                f"{self._label!r} is {positive} in {found} row, so there is only one class", "label"
+            )
         others = ""
         if column.levels:
             refused = column.take(np.flatnonzero(label == 0))
@@ -99,7 +101,7 @@ class Preparation:
         outcomes = np.zeros(len(is_labelled), np.uint8)
         outcomes[is_labelled] = label
         if (groups := len(intersect(sensitive, len(outcomes))[1])) > MOST_INTERSECTIONS:
-            raise Unsettled(
+            raise DataValidationError(
                 f"these make {groups:,} intersections, and the limit is {MOST_INTERSECTIONS:,}", "sensitive"
             )
         return Table((), sensitive, outcomes), column, positive
@@ -130,7 +132,7 @@ class Preparation:
                 f"Left out {counted(len(constant), 'empty or constant column')}: {some_of(constant, 20)}."
             )
         if len(constant) == len(features):
-            raise Unsettled("no column is left to predict from", "features")
+            raise DataValidationError("no column is left to predict from", "features")
         return tuple(column for column in features if column.name not in constant)
 
     def _filter_rows(self) -> None:
@@ -145,7 +147,7 @@ class Preparation:
             self.sheet.keep(wanted[left], why_not)
             left &= wanted
         if len(self.sheet.rows) == 0:
-            raise Unsettled(f"no row is left. {' '.join(self.notes)}", "where" if kept else "label")
+            raise DataValidationError(f"no row is left. {' '.join(self.notes)}", "where" if kept else "label")
 
     def _attribute(self, name: str, index: int) -> Column:
         column = self.column(name, "categories")
@@ -155,7 +157,7 @@ class Preparation:
             and name not in (*self._categories, *self._groups)
             and self.cells.column(name).levels is None
         ):
-            raise Unsettled(
+            raise DataValidationError(
                 f"{name!r} holds numbers, with {len(groups):,} values. Cut it with `groups`, as in "
                 f"groups: {{{name}: [25]}}, or list it under `categories` if each value is a group.",
                 "sensitive",
@@ -163,7 +165,7 @@ class Preparation:
             )
         are_many = _MOST_NUMBERS_AS_GROUPS < len(groups) <= MOST_GROUPS and name not in self._categories
         if are_many and is_common(column).take(column.values[column.values >= 0]).mean() < 0.5:
-            raise Unsettled(
+            raise DataValidationError(
                 f"{name!r} has {len(groups):,} values, and most rows share theirs with hardly anyone, so it seems to "
                 "name people. Merge them with `groups`, or list it under `categories` if each value is a group.",
                 "sensitive",
@@ -175,7 +177,7 @@ class Preparation:
             problem = f"{len(groups):,} groups, and the limit is {MOST_GROUPS:,}. Merge them with `groups`"
             if len(groups) == 1:
                 problem = f"one group only, {groups[0]!r}, so there is nothing to compare"
-            raise Unsettled(f"{name!r} has {problem}", "sensitive", index)
+            raise DataValidationError(f"{name!r} has {problem}", "sensitive", index)
         return replace(column, name=(self._recipe.sensitive or ())[index])
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import counted, some_of
 from forseti_dist.data.personal import is_personal
 from forseti_dist.data.table import Column
-from forseti_dist.errors import counted, some_of
 
 FEWEST_SHARING = 5
 

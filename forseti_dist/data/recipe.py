@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from forseti_dist.base.spec import Spec, Whole, mistake
 from forseti_dist.data.conditions import Condition, Texts
 from forseti_dist.data.spelling import folded, level_name
-from forseti_dist.spec import Spec, Whole, mistake
 
 MOST_SENSITIVE = 12
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.cells import Cells
 from forseti_dist.data.files import read_sheet
 from forseti_dist.data.files.sheet import Sheet
@@ -13,7 +14,6 @@ from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.frames import as_series
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import spelled_as
-from forseti_dist.errors import InputError
 
 _NEEDED = ("repetition", "model")
 

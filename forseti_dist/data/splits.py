@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from forseti_dist.base.errors import InputError
+from forseti_dist.base.seeds import random_stream, seed_of
+from forseti_dist.base.spec import JobPath, Number, Spec, Whole, mistake
 from forseti_dist.data.recipe import Name
 from forseti_dist.data.table import Bytes, Integers, Table
-from forseti_dist.errors import InputError
-from forseti_dist.seeds import random_stream, seed_of
-from forseti_dist.spec import JobPath, Number, Spec, Whole, mistake
 
 Design = Literal["independent", "resplits", "fixed"]
 Share = Annotated[Number, Field(gt=0, lt=1)]

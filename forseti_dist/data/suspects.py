@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.table import Bytes, Column, Table
 from forseti_dist.data.vocabulary import FIRST_PROTECTED, protected_columns
-from forseti_dist.seeds import random_stream
 
 _ROWS_SAMPLED = 50_000
 _FEWEST_ROWS = 20

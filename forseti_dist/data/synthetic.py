@@ -3,8 +3,8 @@
 import numpy as np
 from pydantic import Field
 
+from forseti_dist.base.spec import Number, Spec, Whole
 from forseti_dist.data.table import Column, Table
-from forseti_dist.spec import Number, Spec, Whole
 
 FEATURES = ("x1", "x2", "x3", "x4")
 SENSITIVE = ("gender", "race")

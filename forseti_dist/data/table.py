@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.threads import in_threads
+from forseti_dist.base.threads import in_threads
 
 Floats = NDArray[np.float64]
 Bytes = NDArray[np.uint8]

@@ -8,8 +8,8 @@ from typing import IO
 
 from charset_normalizer import from_bytes
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.formats import is_compressed
-from forseti_dist.errors import InputError
 
 MOST_BYTES = 5_000_000_000
 _BLOCK = 1_000_000

@@ -1,1 +1,1 @@
-"""Getting pending trials run on a pool, whatever some of them do to their workers."""
+"""A study's work: its trials and explanations, from what is pending to what is stored."""

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from forseti_dist.cluster.pools import child_environment
-from forseti_dist.kernel_cache import PACKAGE, announce_compiling, folder_for
-from forseti_dist.threads import cores
+from forseti_dist.base.kernel_cache import PACKAGE, announce_compiling, folder_for
+from forseti_dist.base.threads import cores
+from forseti_dist.scheduler.pools import child_environment
 
 _DONE = "done"
-_ON_REQUEST = ("forseti_dist.data.compact", "forseti_dist.trees.cart")  # the thesis's models do without
+_ON_REQUEST = ("forseti_dist.data.compact", "forseti_dist.models.baselines.cart")  # the thesis's models do without
 
 
 def compile_ahead(with_explanations: bool, cores_named: Collection[str] = _ON_REQUEST) -> None:

@@ -7,16 +7,16 @@ from functools import partial
 from itertools import chain, zip_longest
 from statistics import fmean
 
-from forseti_dist.cluster.pools import open_pool
-from forseti_dist.errors import counted
-from forseti_dist.execution.limits import interrupting
+from forseti_dist.base.errors import counted
+from forseti_dist.base.one_core import as_in_a_worker
+from forseti_dist.base.threads import cores
+from forseti_dist.execution.trials.evaluate import evaluate
+from forseti_dist.execution.trials.pending import Pending
+from forseti_dist.job.plan import PlannedData, Unit, details_needed
 from forseti_dist.job.schema import Job
-from forseti_dist.kinds.evaluate import evaluate
-from forseti_dist.one_core import as_in_a_worker
-from forseti_dist.pending import Pending
-from forseti_dist.plan import PlannedData, Unit, details_needed
+from forseti_dist.scheduler.limits import interrupting
+from forseti_dist.scheduler.opening import open_pool
 from forseti_dist.store import Store
-from forseti_dist.threads import cores
 
 _SECONDS_TO_SAMPLE = 5.0
 _KEYS_PER_SAMPLE = 8

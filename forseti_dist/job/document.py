@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
+from forseti_dist.base.errors import InputError, unknown_name
+from forseti_dist.base.spec import Place, SomeSpec, dotted, problems
 from forseti_dist.data.formats import is_named_as_table
 from forseti_dist.data.text import read_text
-from forseti_dist.errors import InputError, unknown_name
-from forseti_dist.spec import Place, SomeSpec, dotted, problems
 
 JobSource = str | Path | Mapping[str, Any]
 

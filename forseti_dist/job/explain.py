@@ -5,14 +5,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from forseti_dist.base.errors import unknown_name
+from forseti_dist.base.spec import Spec, Whole, mistake
 from forseti_dist.data.recipe import Names
-from forseti_dist.errors import unknown_name
 from forseti_dist.explain.core.curves import POINTS
 from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tree import DEPTH
 from forseti_dist.job.questions import Labels, Problems, Selection, meant, model_problems
 from forseti_dist.metrics.definitions import CONSISTENCY, metric_names
-from forseti_dist.spec import Spec, Whole, mistake
 
 _BY_COLUMN = ("bounds", "allowed", "directions")
 
@@ -129,4 +129,4 @@ def _unexplainable(
         yield from model_problems(name, labels, *place, index)
         among = selections[name].select if name in selections else [name]
         if not {label for each in among for label in meant(each, labels)} <= set(fitted):
-            yield (*place, index), f"{name!r} is or selects a reference, which does not decide by a row's values"
+            yield (*place, index), f"{name!r} is or selects a dummy model, which does not decide by a row's values"

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from forseti_dist.base.errors import unknown_name
+from forseti_dist.base.spec import Number, Place, Spec, mistake
 from forseti_dist.data.conditions import Bounds
 from forseti_dist.data.recipe import Name, Names
-from forseti_dist.errors import unknown_name
 from forseti_dist.job.sweeps import tidy_name
 from forseti_dist.metrics.definitions import Direction, direction_of, fairness_metric
-from forseti_dist.spec import Number, Place, Spec, mistake
 
 MOST_TESTS = 2_000
 Problems = Iterator[tuple[Place, str]]

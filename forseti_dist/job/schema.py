@@ -7,16 +7,18 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
+from forseti_dist.base.errors import InputError
+from forseti_dist.base.spec import JobPath, Number, Whole, mistake
 from forseti_dist.data.splits import Design, Split
-from forseti_dist.errors import InputError
 from forseti_dist.job.explain import Explain
 from forseti_dist.job.questions import Labels, Problems, Questions, Selection, meant
 from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
-from forseti_dist.learners import KINDS, Learner, NaiveBayes, model_settings, parse_learner
-from forseti_dist.learners.external.sources import Sources
 from forseti_dist.metrics.definitions import INDIVIDUAL, TIMINGS, metric_names
-from forseti_dist.spec import JobPath, Number, Whole, mistake
+from forseti_dist.models.external.sources import Sources
+from forseti_dist.models.kinds import KINDS, model_settings, parse_learner
+from forseti_dist.models.learner import Learner
+from forseti_dist.models.networks.learner import NaiveBayes
 
 MOST_TRIALS = 10_000_000
 _USUAL_REPETITIONS = 100
@@ -116,7 +118,7 @@ class Job(Questions):
     @cached_property
     def fitted_arms(self) -> list[Arm]:
         """The job's own models that decide by a row's values, and so can be explained."""
-        return [arm for arm in self.arms if arm.model in self.models and not arm.learner.is_reference]
+        return [arm for arm in self.arms if arm.model in self.models and not arm.learner.is_dummy]
 
     @cached_property
     def labels(self) -> Labels:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from forseti_dist.base.spec import JobPath, Whole, mistake, require_known
 from forseti_dist.data import synthetic as generator
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.recipe import Name, Recipe
@@ -14,7 +15,6 @@ from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Split
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name
-from forseti_dist.spec import JobPath, Whole, mistake, require_known
 
 _ORIGINS = ("path", "frame", "dataset", "synthetic")
 SWEPT = ("synthetic", "rows", "budget")

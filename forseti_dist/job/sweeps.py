@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from forseti_dist.seeds import seed_of
-from forseti_dist.spec import Place, dotted, mistake
+from forseti_dist.base.seeds import seed_of
+from forseti_dist.base.spec import Place, dotted, mistake
 
 MOST_SETTINGS = 10_000
 RANGES = {"uniform": "any number alike", "log_uniform": "any order of magnitude alike", "integers": "whole numbers"}

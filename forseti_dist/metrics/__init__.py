@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from forseti_dist.lazy import lazy_exports
+from forseti_dist.base.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from forseti_dist.metrics.report import fairness_report, group_rates

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Floats, Integers
-from forseti_dist.metrics.tally import Tally, rate
+from forseti_dist.metrics.counts import GroupCounts, rate
 
 _FEWEST_BANDS, _MOST_BANDS, _MOST_CELLS = 8, 64, 40_000
 
@@ -17,7 +17,7 @@ def count_bands(cell: Integers, cells: int, accepted: NDArray[np.bool_], ranks: 
     return np.array([filled := np.flatnonzero(counts), counts[filled]], "<i4").tobytes()
 
 
-def at_positive_rates(stored: bytes, groups: int, positive_rates: Floats) -> tuple[Tally, Tally]:
+def at_positive_rates(stored: bytes, groups: int, positive_rates: Floats) -> tuple[GroupCounts, GroupCounts]:
     """The counts with the threshold at each of these rates, and the sums of the decisions' squares.
 
     Each row of the band in which the threshold falls counts as the same fraction of a favourable decision.
@@ -31,7 +31,9 @@ def at_positive_rates(stored: bytes, groups: int, positive_rates: Floats) -> tup
     cut = np.minimum(sizes.cumsum().searchsorted(wanted), len(sizes) - 1)
     fraction = rate(wanted - above[cut].sum(axis=1), sizes[cut])[:, None]
 
-    def tally(accepted: Floats) -> Tally:
-        return Tally.of_counts(np.stack([counts.sum(axis=0) - accepted, accepted], axis=-1).reshape(-1, groups, 4))
+    def group_counts(accepted: Floats) -> GroupCounts:
+        return GroupCounts.of_counts(
+            np.stack([counts.sum(axis=0) - accepted, accepted], axis=-1).reshape(-1, groups, 4)
+        )
 
-    return tally(above[cut] + fraction * counts[cut]), tally(above[cut] + fraction**2 * counts[cut])
+    return group_counts(above[cut] + fraction * counts[cut]), group_counts(above[cut] + fraction**2 * counts[cut])

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.threads import cores, in_threads
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import PERFORMANCE
-from forseti_dist.metrics.measure import Audience, interval, metrics_of
-from forseti_dist.metrics.tally import Tally
-from forseti_dist.threads import cores, in_threads
+from forseti_dist.metrics.measure import EvaluationSet, interval, metrics_of
 
 _FEWEST_BANDS, _MOST_BANDS = 4, 64
 _MOST_CELLS = 100_000
@@ -17,28 +17,26 @@ _MOST_CELLS_AT_ONCE = 2_000_000
 
 
 def intervals(
-    audience: Audience, accepted: NDArray[np.bool_], ranks: Floats, exact: Mapping[str, float], draws: int
+    evaluation: EvaluationSet, accepted: NDArray[np.bool_], ranks: Floats, exact: Mapping[str, float], draws: int
 ) -> dict[str, Floats]:
     """Percentile intervals, with each intersectional group keeping its size.
 
     Scores count by their band of ranks. That blurs the AUC a little, so its interval is moved by
     the difference between the `exact` value and the banded one.
     """
-    groups = len(audience.levels)
+    groups = len(evaluation.levels)
     bands = min(max(_MOST_CELLS // (4 * groups), _FEWEST_BANDS), _MOST_BANDS)
     band = np.minimum((ranks - 1) * (bands / len(ranks)), bands - 1).astype(np.int64)
-    cell = (2 * audience.cell + accepted) * bands + band
+    cell = (2 * evaluation.cell + accepted) * bands + band
     counts = np.bincount(cell, minlength=groups * 4 * bands).reshape(groups, -1)
     rows, random = counts.sum(axis=1), np.random.default_rng(0)
 
     def measured(drawn: np.ndarray) -> dict[str, Floats]:
-        return metrics_of(_tally(drawn.reshape(len(drawn), groups, 4, -1)), audience.grouping, PERFORMANCE)
+        return metrics_of(_group_counts(drawn.reshape(len(drawn), groups, 4, -1)), evaluation.grouping, PERFORMANCE)
 
     def ends(weights: np.ndarray) -> dict[str, Floats]:
-        def draw(piece: np.ndarray, stream: np.random.Generator) -> dict[str, Floats]:
-            return measured(
-                stream.multinomial(rows, weights / weights.sum(axis=1, keepdims=True), (len(piece), groups))
-            )
+        def draw(task: np.ndarray, stream: np.random.Generator) -> dict[str, Floats]:
+            return measured(stream.multinomial(rows, weights / weights.sum(axis=1, keepdims=True), (len(task), groups)))
 
         pieces = np.array_split(np.arange(draws), min(draws, 1 + draws * weights.size // _MOST_CELLS_AT_ONCE))
         drawn = in_threads(cores() if len(pieces) > 1 else 1, draw, pieces, [random, *random.spawn(len(pieces) - 1)])
@@ -56,8 +54,8 @@ def intervals(
     return found
 
 
-def _tally(counts: np.ndarray) -> Tally:
+def _group_counts(counts: np.ndarray) -> GroupCounts:
     """From [draw, group, cell, band]."""
     in_band = counts.sum(axis=(1, 2))
     rank_sums = np.einsum("dgcb,db->cdg", counts, in_band.cumsum(axis=1) - (in_band - 1) / 2)
-    return Tally(np.concatenate([counts.sum(axis=3).transpose(2, 0, 1), rank_sums[0::2] + rank_sums[1::2]]))
+    return GroupCounts(np.concatenate([counts.sum(axis=3).transpose(2, 0, 1), rank_sums[0::2] + rank_sums[1::2]]))

@@ -3,15 +3,15 @@
 import numpy as np
 
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import GroupCounts, rate
 from forseti_dist.metrics.definitions import auc_against_rest
-from forseti_dist.metrics.tally import Tally, rate
 
 FEWEST_PERMUTATIONS = 999
 _MOST_CELLS = 20_000_000
 _TIE = 1e-9
 
 
-def p_equal_rates(groups: Tally, rates: tuple[str, ...], draws: int) -> float:
+def p_equal_rates(groups: GroupCounts, rates: tuple[str, ...], draws: int) -> float:
     """That all groups have the same rates, by Pearson's statistic. Error rates are permuted within each label."""
     random, statistic = np.random.default_rng(0), np.zeros(1)
     for part, whole in map(groups.terms, rates):
@@ -32,7 +32,7 @@ def p_like_reference(part: Floats, whole: Floats, reference: int, draws: int) ->
     return np.where(np.arange(len(whole)) == reference, np.nan, found)
 
 
-def p_equal_ranks(groups: Tally, rank_variance: float) -> float:
+def p_equal_ranks(groups: GroupCounts, rank_variance: float) -> float:
     """That no group's scores differ from the rest's: Mann and Whitney's test, with Bonferroni's rule."""
     from scipy.special import ndtr
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.table import Column, Floats, Integers, by_column
 from forseti_dist.metrics.neighbours import neighbour_sums, spatial_order
-from forseti_dist.seeds import random_stream
 
 NEIGHBOURS = 5
 # An exact search in many dimensions is quadratic, so past this a sample of rows is asked about.
@@ -53,8 +53,8 @@ def consistency(
     return 1 - (disagreement / size * weight[:, None]).cumsum(axis=0)[-1]
 
 
-def blind_consistency(positive_rate: Floats, rows: int) -> Floats:
-    """Its mean when the same decisions are dealt out at random."""
+def permuted_consistency(positive_rate: Floats, rows: int) -> Floats:
+    """Its mean when the same decisions are randomly permuted."""
     return 1 - 2 * positive_rate * (1 - positive_rate) * rows / max(rows - 1, 1)
 
 

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.table import Floats
-from forseti_dist.errors import InputError
-from forseti_dist.metrics.tally import LABELLED_RATES, Tally, mean_of_defined, rate
+from forseti_dist.metrics.counts import LABELLED_RATES, GroupCounts, mean_of_defined, rate
 
 Direction = Literal["higher", "lower"]
 # What a difference in rates is set against: nothing, the mean rate, or the decisions' standard deviation.
@@ -20,7 +20,7 @@ Scale = Literal["points", "mean", "spread"]
 
 
 class Metric(NamedTuple):
-    formula: Callable[[Tally], Floats]
+    formula: Callable[[GroupCounts], Floats]
     better: Direction | None
     meaning: str
     rates: tuple[str, ...] = ()  # those that it compares between groups
@@ -31,7 +31,7 @@ class Metric(NamedTuple):
         return "tpr" in self.rates
 
 
-def _overall(formula: Callable[[Tally], Floats]) -> Callable[[Tally], Floats]:
+def _overall(formula: Callable[[GroupCounts], Floats]) -> Callable[[GroupCounts], Floats]:
     return lambda groups: formula(groups.total)[..., 0]
 
 
@@ -40,26 +40,26 @@ def _auc(rank_sum: Floats, members: Floats, rows: Floats) -> Floats:
     return rate(rank_sum - members * (members + 1) / 2, members * (rows - members))
 
 
-def _mcc(total: Tally) -> Floats:
+def _mcc(total: GroupCounts) -> Floats:
     """A constant decision scores 0, which is the limit."""
     tn, fp, fn, tp = total.counts
     spread = np.sqrt(total.positives * total.negatives * np.maximum(total.accepted * (tn + fn), 1))
     return rate(tp * tn - fp * fn, spread)
 
 
-def _parity(groups: Tally) -> Floats:
+def _parity(groups: GroupCounts) -> Floats:
     return 1 - 2 * groups.positive_rate.std(axis=-1)
 
 
-def auc_against_rest(groups: Tally) -> Floats:
+def auc_against_rest(groups: GroupCounts) -> Floats:
     return _auc(*groups.terms("rank"), groups.total.rows)
 
 
-def _group_auc(groups: Tally) -> Floats:
+def _group_auc(groups: GroupCounts) -> Floats:
     return 0.5 + np.abs(auc_against_rest(groups) - 0.5).max(axis=-1)
 
 
-def _of_reference(groups: Tally, rates: Floats, defined: np.ndarray) -> Floats:
+def _of_reference(groups: GroupCounts, rates: Floats, defined: np.ndarray) -> Floats:
     """If it has no such rate, that of the largest group that has; of equally large groups, the last."""
     if defined.all():
         return rates[..., groups.reference, None]
@@ -73,7 +73,7 @@ def divergence(p: Floats, q: Floats) -> Floats:
     return p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q))
 
 
-def _kl(groups: Tally) -> Floats:
+def _kl(groups: GroupCounts) -> Floats:
     p = (groups.accepted + 0.5) / (groups.rows + 1)
     return divergence(p, p[..., groups.reference, None]).max(axis=-1)
 
@@ -84,7 +84,7 @@ def _largest(gaps: Floats) -> Floats:
     return np.where((~undefined).sum(axis=-1) > 1, np.fmax.reduce(gaps, axis=-1), np.nan)
 
 
-def _gap(groups: Tally, *rates: Floats) -> Floats:
+def _gap(groups: GroupCounts, *rates: Floats) -> Floats:
     defined = ~np.isnan(reduce(np.add, rates))
     return _largest(
         reduce(np.add, (np.abs(each - _of_reference(groups, each, defined)) for each in rates)) / len(rates)
@@ -95,7 +95,7 @@ def _range(rates: Floats) -> Floats:
     return _largest(rates - np.fmin.reduce(rates, axis=-1, keepdims=True))
 
 
-def _ratio(groups: Tally) -> Floats:
+def _ratio(groups: GroupCounts) -> Floats:
     return rate(groups.positive_rate.min(axis=-1), groups.positive_rate.max(axis=-1))
 
 

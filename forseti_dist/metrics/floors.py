@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from forseti_dist.data.table import Floats, Integers
+from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, PERFORMANCE, metrics_between
 from forseti_dist.metrics.measure import Grouping, metrics_of
-from forseti_dist.metrics.tally import Tally
 
 SHUFFLES, STUDY_DRAWS = 100, 10  # in an audit, and in each repetition
 _STRETCHES = 500
@@ -26,14 +26,16 @@ def fair_counts(counts: Integers, draws: int, random: np.random.RandomState) -> 
 
 def error_rate_floors(real: Floats, if_fair: Sequence[Integers], grouping: Grouping) -> dict[str, Floats]:
     """The metrics that compare error rates and their floors, from [6, model, group] and each model's `fair_counts`."""
-    sums = np.concatenate([real[:, :, None], Tally.of_counts(np.array(if_fair)).sums], axis=2)
-    return _with_floors(metrics_of(Tally(sums), grouping, _names(grouping.attributes, True)))
+    sums = np.concatenate([real[:, :, None], GroupCounts.of_counts(np.array(if_fair)).sums], axis=2)
+    return _with_floors(metrics_of(GroupCounts(sums), grouping, _names(grouping.attributes, True)))
 
 
 def metrics_and_floors(sums: Floats, if_fair: Sequence[Integers], grouping: Grouping) -> dict[str, Floats]:
     """All of them, from [6, model, the real order and then each shuffle, group]."""
-    found = metrics_of(Tally(real := sums[:, :, 0]), grouping, PERFORMANCE) | error_rate_floors(real, if_fair, grouping)
-    found |= _with_floors(metrics_of(Tally(sums), grouping, _names(grouping.attributes, False)))
+    found = metrics_of(GroupCounts(real := sums[:, :, 0]), grouping, PERFORMANCE) | error_rate_floors(
+        real, if_fair, grouping
+    )
+    found |= _with_floors(metrics_of(GroupCounts(sums), grouping, _names(grouping.attributes, False)))
     between = metrics_between(grouping.attributes)
     return {name: found[name] for name in (*PERFORMANCE, *between, *(FLOOR_PREFIX + name for name in between))}
 
@@ -42,14 +44,14 @@ def _names(attributes: tuple[str, ...], uses_labels: bool) -> set[str]:
     return {name for name, each in metrics_between(attributes).items() if each.metric.uses_labels == uses_labels}
 
 
-def _with_floors(dealt: dict[str, Floats]) -> dict[str, Floats]:
+def _with_floors(permuted: dict[str, Floats]) -> dict[str, Floats]:
     """Summed in order, so that the last digit does not depend on how many models there are."""
-    values = np.array(list(dealt.values()))
+    values = np.array(list(permuted.values()))
     floors = values[..., 1:].cumsum(axis=-1)[..., -1] / (values.shape[-1] - 1)
-    return dict(zip([*dealt, *(FLOOR_PREFIX + name for name in dealt)], [*values[..., 0], *floors], strict=True))
+    return dict(zip([*permuted, *(FLOOR_PREFIX + name for name in permuted)], [*values[..., 0], *floors], strict=True))
 
 
-def dealt_sums(cell_rows: Integers, values: Floats) -> Floats:
+def permuted_sums(cell_rows: Integers, values: Floats) -> Floats:
     """[kind of value, shuffle, cell] from `values[kind, row]`, with so many rows dealt to each cell.
 
     The values are shuffled once and laid in a ring, along which they are summed. Each deal then hands every cell some

@@ -11,20 +11,20 @@ from functools import partial
 import numpy as np
 
 from forseti_dist.data.table import Floats
+from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import auc_against_rest, divergence
 from forseti_dist.metrics.proportions import TAIL, Rates
-from forseti_dist.metrics.tally import Tally
 
 Ends = tuple[float, float]
 _MOST_EXTREMES, _DRAWS = 100, 1000
 
 
-def gap_interval(family: str, rates: tuple[str, ...], groups: Tally, tail: float) -> Ends:
+def gap_interval(family: str, rates: tuple[str, ...], groups: GroupCounts, tail: float) -> Ends:
     """`tail` is the chance that the end nearer to fairness may miss."""
     return _BY_FAMILY[family](groups, rates, tail)
 
 
-def _from_reference(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+def _from_reference(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     groups = groups.defined(rates)
     others = np.arange(len(groups.rows)) != groups.reference
 
@@ -38,7 +38,7 @@ def _from_reference(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
     return least(tail / (others.sum() * len(rates)), 1).max(), least(TAIL, -1).max()
 
 
-def _pairs(groups: Tally, name: str, tail: float) -> tuple[Rates, Rates]:
+def _pairs(groups: GroupCounts, name: str, tail: float) -> tuple[Rates, Rates]:
     """Each two groups, in both orders. Of very many, those that could be the highest or the lowest."""
     rates = Rates.of(*groups.terms(name), tail)
     order = np.argsort(rates, axis=1)
@@ -47,11 +47,11 @@ def _pairs(groups: Tally, name: str, tail: float) -> tuple[Rates, Rates]:
     return rates.at(extremes[first]), rates.at(extremes[second])
 
 
-def _per_pair(groups: Tally, tail: float) -> float:
+def _per_pair(groups: GroupCounts, tail: float) -> float:
     return tail / (len(groups.rows) * (len(groups.rows) - 1) / 2)
 
 
-def _range(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+def _range(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     ends = []
     for name in rates:
         defined = groups.defined([name])
@@ -61,12 +61,12 @@ def _range(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
     return low, high
 
 
-def _ratio(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+def _ratio(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     highest = Rates.most_ratio(*_pairs(groups, rates[0], _per_pair(groups, tail))).min()
     return Rates.least_ratio(*_pairs(groups, rates[0], TAIL)).min(), min(highest, 1)
 
 
-def _parity(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+def _parity(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     """The rates' spread is off by no more than the spread of their errors, which is simulated."""
     if len(groups.rows) == 2:
         low, high = _range(groups, rates, tail)
@@ -82,7 +82,7 @@ def _parity(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
     return max(parity - reach, 0), min(parity + reach, 1)
 
 
-def _divergence(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+def _divergence(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     accepted, rows = groups.terms(rates[0])
     others, edge = np.arange(len(rows)) != groups.reference, TAIL / (rows + 1)
 
@@ -95,14 +95,14 @@ def _divergence(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
     return (divergence(*near).min(axis=0) * are_apart).max(), divergence(*corners(TAIL)).max()
 
 
-def _auc(groups: Tally, rates: tuple[str, ...], tail: float) -> Ends:
+def _auc(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     """An AUC varies no more than a rate over the smaller side's rows does (Birnbaum and Klose 1957)."""
     auc, rows = auc_against_rest(groups), np.minimum(groups.rows, groups.total.rows - groups.rows)
     folded = partial(Rates.of, np.maximum(auc, 1 - auc) * rows, rows)
     return max(folded(tail / (len(rows) if len(rows) > 2 else 1)).low.max(), 0.5), folded(TAIL).high.max()
 
 
-_BY_FAMILY: dict[str, Callable[[Tally, tuple[str, ...], float], Ends]] = {
+_BY_FAMILY: dict[str, Callable[[GroupCounts, tuple[str, ...], float], Ends]] = {
     **dict.fromkeys(("intersectional_parity", "parity"), _parity),
     **dict.fromkeys(("sp", "eo", "eodd"), _from_reference),
     **dict.fromkeys(("sp_range", "eo_range", "eodd_range"), _range),

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Bytes, Floats, Integers
+from forseti_dist.metrics.counts import LABELLED_RATES, GroupCounts, mean_of_defined, rate
 from forseti_dist.metrics.definitions import Between, Scale
 from forseti_dist.metrics.measure import Grouping
-from forseti_dist.metrics.tally import LABELLED_RATES, Tally, mean_of_defined, rate
 
 SQUARED_GAP, MEAN_RATE, FREEDOM, GRAIN = GAP_PREFIXES = "squared_gap_", "mean_rate_", "gap_freedom_", "gap_grain_"
 # A group of this many rows has half the weight of a very large one.
@@ -101,8 +101,8 @@ def squared_gap(total: Floats, rows: Floats, total_of_squares: Floats | None = N
     return _over_pairs(mean, scatter / np.maximum(rows * (rows - 1), 1), _weights(rows))
 
 
-def counted_gaps(joint: Tally, grouping: Grouping, squared: Tally | None = None) -> dict[str, Floats]:
-    """The `gap_columns` of independent rows. Ranks and fractions of decisions need the tally of their squares."""
+def counted_gaps(joint: GroupCounts, grouping: Grouping, squared: GroupCounts | None = None) -> dict[str, Floats]:
+    """The `gap_columns` of independent rows. Ranks and fractions of decisions need their squares counted."""
     found: dict[str, Floats] = {}
     for attribute, names in _views(grouping.attributes):
         groups, squares = (grouping.view(each, attribute) for each in (joint, squared or joint))

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from forseti_dist.data.groups import SMALL_GROUP, is_unknown
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.chance import p_like_reference
+from forseti_dist.metrics.counts import rate
 from forseti_dist.metrics.groups import RATES, GroupList, rate_terms
 from forseti_dist.metrics.proportions import TAIL, Rates, exact_interval
-from forseti_dist.metrics.tally import rate
 
 _AMONG_ONE_DECISION = ("precision",)
 

@@ -1,4 +1,4 @@
-"""Scores to metrics: group the rows once, tally each model's scores, and derive the rest."""
+"""Scores to metrics: group the rows once, count each model's scores, and derive the rest."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from forseti_dist.data.groups import reference_groups, sizeable
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Bytes, Column, Floats, Integers, intersect
+from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between
 from forseti_dist.metrics.proportions import TAIL, stands_out
-from forseti_dist.metrics.tally import Tally
 
 # A small group with less than this share of the largest one's rows is left out: of an audit's gaps, and of a choice's.
 SMALLEST_SHARE, _SMALLEST_SHARE_SELECTING = 1 / 25, 1 / 2
@@ -46,12 +46,12 @@ class Grouping:
         }
         return cls(tuple(attributes), np.array([codes for _, codes in found.values()]).T, positions)
 
-    def view(self, joint: Tally, attribute: str | None) -> Tally:
+    def view(self, joint: GroupCounts, attribute: str | None) -> GroupCounts:
         """By one attribute, or with None by intersection."""
         if attribute is None:
             return joint
         order, starts, reference = self._merges[attribute]
-        return Tally(np.add.reduceat(joint.sums[..., order], starts, axis=-1), reference)
+        return GroupCounts(np.add.reduceat(joint.sums[..., order], starts, axis=-1), reference)
 
     @cached_property
     def _merges(self) -> dict[str, tuple[Integers, Integers, int | None]]:
@@ -64,7 +64,7 @@ class Grouping:
             found[attribute] = order, starts, present.index(named) if named in present else None
         return found
 
-    def counted(self, groups: Tally, metric: Metric) -> NDArray[np.bool_]:
+    def counted(self, groups: GroupCounts, metric: Metric) -> NDArray[np.bool_]:
         """Which groups count in the metric. The reference always does, and the formula sees to undefined rates."""
         sizes = [groups.behind([name]) for name in metric.rates]
         is_large = found = np.all([sizeable(each, self.smallest_share) | (each == 0) for each in sizes], axis=0)
@@ -73,13 +73,13 @@ class Grouping:
             found = found | stands_out(part, whole, is_large)
         return found | (np.arange(len(found)) == groups.named_reference)
 
-    def judged(self, groups: Tally, metric: Metric) -> Tally:
+    def judged(self, groups: GroupCounts, metric: Metric) -> GroupCounts:
         return groups.only(self.counted(groups, metric)) if self.smallest_share else groups
 
 
-def metrics_of(joint: Tally, grouping: Grouping, only: Collection[str] | None = None) -> dict[str, Floats]:
+def metrics_of(joint: GroupCounts, grouping: Grouping, only: Collection[str] | None = None) -> dict[str, Floats]:
     """The metrics of intersectional groups: all, or those in `only`."""
-    views: dict[str | None, Tally] = {}
+    views: dict[str | None, GroupCounts] = {}
     computed: dict[tuple[str, str | None], Floats] = {}
 
     def between(family: str, metric: Metric, attribute: str | None) -> Floats:
@@ -98,10 +98,10 @@ def metrics_of(joint: Tally, grouping: Grouping, only: Collection[str] | None = 
     return found
 
 
-class Audience:
+class EvaluationSet:
     """The labelled, grouped rows on which scores are judged.
 
-    With `shuffles`, each tally also holds the same scores dealt out at random, for the noise floors. Without
+    With `shuffles`, each set of counts also holds the same scores randomly permuted, for the noise floors. Without
     `references`, these rows' own reference groups are used.
     """
 
@@ -123,11 +123,13 @@ class Audience:
         self.cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
         # Half the memory, at the cost of a conversion in each count.
         narrow = self.cell.astype(np.int32) if len(label) > _MOST_ROWS_KEPT_WIDE else self.cell
-        self._dealt = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
+        self._permuted = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
         # For few rows, one count of all deals takes less time than the calls of many.
         self._at_once = None
         if len(label) <= _MOST_ROWS_AT_ONCE:
-            self._at_once = (np.array(self._dealt) + len(self.cell_rows) * np.arange(len(self._dealt))[:, None]).ravel()
+            self._at_once = (
+                np.array(self._permuted) + len(self.cell_rows) * np.arange(len(self._permuted))[:, None]
+            ).ravel()
 
     def group_names(self) -> list[dict[str, str]]:
         """Each intersectional group's value of every attribute, in the order of the counts."""
@@ -136,20 +138,22 @@ class Audience:
             for row in self.levels.tolist()
         ]
 
-    def tally(self, score: Floats, threshold: float = THRESHOLD, ranked: bool = True) -> Floats:
-        """A `Tally`'s sums, as [6, the real order and then each shuffle, group]."""
+    def group_counts(self, score: Floats, threshold: float = THRESHOLD, ranked: bool = True) -> Floats:
+        """`GroupCounts`'s sums, as [6, the real order and then each shuffle, group]."""
         values = [(score >= threshold).astype(float), *([midranks(score)] if ranked else [])]
-        return self.tally_of(self.sums_by_cell(values))
+        return self.counts_from(self.sums_by_cell(values))
 
     def sums_by_cell(self, values: Sequence[Floats]) -> Floats:
         """[kind of value, the real order and then each shuffle, cell]."""
-        deals, cells = len(self._dealt), len(self.cell_rows)
+        permutations, cells = len(self._permuted), len(self.cell_rows)
         if self._at_once is None:
-            return np.array([[np.bincount(cell, each, cells) for cell in self._dealt] for each in values])
-        found = [np.bincount(self._at_once, np.concatenate([each] * deals), deals * cells) for each in values]
-        return np.array(found, float).reshape(-1, deals, cells)
+            return np.array([[np.bincount(cell, each, cells) for cell in self._permuted] for each in values])
+        found = [
+            np.bincount(self._at_once, np.concatenate([each] * permutations), permutations * cells) for each in values
+        ]
+        return np.array(found, float).reshape(-1, permutations, cells)
 
-    def tally_of(self, by_cell: Floats) -> Floats:
+    def counts_from(self, by_cell: Floats) -> Floats:
         """From the cells' sums of favourable decisions and, if known, of ranks."""
         accepted, *ranks = by_cell.reshape(*by_cell.shape[:2], -1, 2).transpose(0, 3, 1, 2)
         sums = np.empty((6, *accepted.shape[1:]))
@@ -157,18 +161,18 @@ class Audience:
         sums[4:] = ranks[0] if ranks else np.nan
         return sums
 
-    def metrics(self, tallies: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
-        """Each metric, with one value for each of the tallies."""
-        return metrics_of(Tally(np.stack([each[:, 0] for each in tallies], axis=1)), self.grouping, only)
+    def metrics(self, counted: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
+        """Each metric, with one value for each of the counts."""
+        return metrics_of(GroupCounts(np.stack([each[:, 0] for each in counted], axis=1)), self.grouping, only)
 
     def measure(self, score: Floats, threshold: float = THRESHOLD, only: Collection[str] | None = None) -> Measurement:
         """Every metric, or at least those in `only`."""
-        sums = self.tally(score, threshold, ranked=only is None or any(name.startswith("auc") for name in only))
+        sums = self.group_counts(score, threshold, ranked=only is None or any(name.startswith("auc") for name in only))
         found = self.metrics([sums], only)
         return Measurement({name: float(values[0]) for name, values in found.items()}, counts_of(sums))
 
 
-def sizeable_metrics(joint: Tally, grouping: Grouping) -> dict[str, Floats]:
+def sizeable_metrics(joint: GroupCounts, grouping: Grouping) -> dict[str, Floats]:
     """What a selection goes by: each gap, without the small groups that would swing it."""
     found = metrics_of(
         joint,
@@ -179,7 +183,7 @@ def sizeable_metrics(joint: Tally, grouping: Grouping) -> dict[str, Floats]:
 
 
 def counts_of(sums: Floats) -> Integers:
-    """[group, (tn, fp, fn, tp)] from `Audience.tally`."""
+    """[group, (tn, fp, fn, tp)] from `EvaluationSet.group_counts`."""
     return sums[:4, 0].T.astype(np.int64)
 
 

@@ -14,8 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from forseti_dist.compiled import FLOAT, INT, array, helper, kernel
-from forseti_dist.threads import in_threads, parts
+from forseti_dist.base.compiled import FLOAT, INT, array, helper, kernel
+from forseti_dist.base.threads import in_threads, parts
 
 BLOCK = 32
 _TILE = BLOCK  # blocks that stay in the processor's cache while every query visits them

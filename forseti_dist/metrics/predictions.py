@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import InputError, counted
+from forseti_dist.base.threads import cores
 from forseti_dist.data.groups import undefined_rates
 from forseti_dist.data.table import Bytes, Column, Floats
-from forseti_dist.errors import InputError, counted
 from forseti_dist.metrics.definitions import (
     CONSISTENCY,
     FLOOR_PREFIX,
@@ -24,7 +25,6 @@ from forseti_dist.metrics.group_table import group_table
 from forseti_dist.metrics.measure import SMALLEST_SHARE
 from forseti_dist.metrics.proportions import exact_interval
 from forseti_dist.metrics.sample import Sample
-from forseti_dist.threads import cores
 
 MOST_DRAWS = 100_000
 _STANDARD_ERRORS = 3
@@ -126,11 +126,11 @@ class Predictions:
             ranked = metrics_of_scores(tuple(self.references))
             found |= dict.fromkeys(found.keys() & {p + name for name in ranked for p in ("", FLOOR_PREFIX)}, np.nan)
         if self.features:
-            from forseti_dist.metrics.consistency import blind_consistency, consistency
+            from forseti_dist.metrics.consistency import consistency, permuted_consistency
 
             found[CONSISTENCY] = float(consistency(self.features, self._everyone.accepted[None], threads=cores())[0])
             if noise_floors:
-                floor = blind_consistency(np.array(found["positive_rate"]), len(self.label))
+                floor = permuted_consistency(np.array(found["positive_rate"]), len(self.label))
                 found[FLOOR_PREFIX + CONSISTENCY] = float(floor)
         return found
 

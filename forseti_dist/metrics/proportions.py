@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.tally import rate
+from forseti_dist.metrics.counts import rate
 
 TAIL = 0.025  # on each side of a 95% interval
 _BEYOND_DOUBT, _FEWEST_ROWS = 0.001, 5

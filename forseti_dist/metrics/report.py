@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forseti_dist.base.errors import InputError
+from forseti_dist.base.spec import validated
 from forseti_dist.data import frames, labels
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.groups import reference_groups
 from forseti_dist.data.table import Column
-from forseti_dist.errors import InputError
 from forseti_dist.metrics.definitions import HIGH_PREFIX, LOW_PREFIX
 from forseti_dist.metrics.predictions import Predictions
-from forseti_dist.spec import validated
 
 _MOST_FRACTIONS_AS_GROUPS = 20
 

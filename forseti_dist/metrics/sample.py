@@ -7,17 +7,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import some_of
+from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.groups import MOST_NAMED
 from forseti_dist.data.table import Bytes, Column, Floats, Integers
-from forseti_dist.errors import some_of
 from forseti_dist.metrics import bootstrap, chance
+from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import PER_ATTRIBUTE, Between, Metric
-from forseti_dist.metrics.floors import SHUFFLES, dealt_sums, fair_counts, metrics_and_floors
+from forseti_dist.metrics.floors import SHUFFLES, fair_counts, metrics_and_floors, permuted_sums
 from forseti_dist.metrics.gap_intervals import gap_interval
-from forseti_dist.metrics.measure import Audience, midranks
+from forseti_dist.metrics.measure import EvaluationSet, midranks
 from forseti_dist.metrics.proportions import TAIL
-from forseti_dist.metrics.tally import Tally
-from forseti_dist.seeds import random_stream
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Sample:
     _p_values: dict[tuple, float] = field(default_factory=dict, init=False)
 
     @cached_property
-    def _audience(self) -> Audience:
-        return Audience(self.label, self.sensitive, references=self.references, smallest_share=self.smallest_share)
+    def _evaluation(self) -> EvaluationSet:
+        return EvaluationSet(self.label, self.sensitive, references=self.references, smallest_share=self.smallest_share)
 
     @cached_property
     def accepted(self) -> NDArray[np.bool_]:
@@ -44,7 +44,7 @@ class Sample:
 
     @cached_property
     def _sums(self) -> Floats:
-        return self._audience.sums_by_cell([self.accepted.astype(float), self._ranks])
+        return self._evaluation.sums_by_cell([self.accepted.astype(float), self._ranks])
 
     @cached_property
     def counts(self) -> Integers:
@@ -52,44 +52,44 @@ class Sample:
         return self.counts_among(slice(None))
 
     def counts_among(self, rows: NDArray[np.bool_] | slice) -> Integers:
-        cells = 2 * self._audience.cell[rows] + self.accepted[rows]
-        return np.bincount(cells, minlength=4 * len(self._audience.levels)).reshape(-1, 4)
+        cells = 2 * self._evaluation.cell[rows] + self.accepted[rows]
+        return np.bincount(cells, minlength=4 * len(self._evaluation.levels)).reshape(-1, 4)
 
     @cached_property
     def names(self) -> np.ndarray:
         """[intersection, attribute]."""
         levels = (np.array(column.levels, object) for column in self.sensitive)
-        return np.column_stack([each[codes] for each, codes in zip(levels, self._audience.levels.T, strict=True)])
+        return np.column_stack([each[codes] for each, codes in zip(levels, self._evaluation.levels.T, strict=True)])
 
     def metrics(self, noise_floors: bool) -> dict[str, float]:
-        audience = self._audience
+        evaluation = self._evaluation
         if noise_floors:
-            sums = np.hstack([self._sums, dealt_sums(audience.cell_rows, np.array([self.accepted, self._ranks]))])
+            sums = np.hstack([self._sums, permuted_sums(evaluation.cell_rows, np.array([self.accepted, self._ranks]))])
             if_fair = fair_counts(self.counts, SHUFFLES, random_stream(0))
-            found = metrics_and_floors(audience.tally_of(sums)[:, None], [if_fair], audience.grouping)
+            found = metrics_and_floors(evaluation.counts_from(sums)[:, None], [if_fair], evaluation.grouping)
         else:
-            found = audience.metrics([audience.tally_of(self._sums)])
+            found = evaluation.metrics([evaluation.counts_from(self._sums)])
         return {name: float(each[0]) for name, each in found.items()}
 
     def auc(self) -> float:
-        return float(self._audience.metrics([self._audience.tally_of(self._sums)], ["auc"])["auc"][0])
+        return float(self._evaluation.metrics([self._evaluation.counts_from(self._sums)], ["auc"])["auc"][0])
 
     def performance_intervals(self, exact: Mapping[str, float], draws: int) -> dict[str, Floats]:
-        return bootstrap.intervals(self._audience, self.accepted, self._ranks, exact, draws)
+        return bootstrap.intervals(self._evaluation, self.accepted, self._ranks, exact, draws)
 
     def doubt(self, between: Between, draws: int) -> tuple[float, float, float]:
         """A metric's interval, and the p-value for equal groups, adjusted over its attributes."""
         family, metric, attributes = between
-        joint, found = Tally(self._audience.tally_of(self._sums)[:, 0]), []
+        joint, found = GroupCounts(self._evaluation.counts_from(self._sums)[:, 0]), []
         for attribute in attributes:
-            groups = self._audience.grouping.judged(self._audience.grouping.view(joint, attribute), metric)
+            groups = self._evaluation.grouping.judged(self._evaluation.grouping.view(joint, attribute), metric)
             if len(groups.rows) > 1 and not np.isnan(metric.formula(groups)):
                 ends = gap_interval(family, metric.rates, groups, TAIL / len(attributes))
                 found.append((*ends, self._p_value(groups, attribute, metric, draws)))
         lows, highs, p_values = np.transpose(found).tolist()
         return max(lows), max(highs), min(min(p_values) * len(p_values), 1)
 
-    def _p_value(self, groups: Tally, attribute: str | None, metric: Metric, draws: int) -> float:
+    def _p_value(self, groups: GroupCounts, attribute: str | None, metric: Metric, draws: int) -> float:
         if (key := (attribute, metric.rates, draws)) not in self._p_values:
             self._p_values[key] = (
                 chance.p_equal_ranks(groups, self._ranks.var())
@@ -100,7 +100,7 @@ class Sample:
 
     def left_out(self, uses_labels: bool) -> Iterator[str]:
         """The groups that are too small to count in all gaps, or else in those of error rates."""
-        joint, grouping = Tally.of_counts(self.counts), self._audience.grouping
+        joint, grouping = GroupCounts.of_counts(self.counts), self._evaluation.grouping
         for position, attribute in enumerate(grouping.attributes):
             groups, named = grouping.view(joint, attribute), {}
             names = np.array(self.sensitive[position].levels, object)[np.unique(grouping.levels[:, position])]

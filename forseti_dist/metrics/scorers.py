@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from forseti_dist.asking.answers import Asked, classes_of, gives_scores
-from forseti_dist.asking.parts import DECIDING, needs_groups
+from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
-from forseti_dist.errors import InputError, unknown_name
+from forseti_dist.interop.answers import Asked, classes_of, gives_scores
+from forseti_dist.interop.parts import DECIDING, needs_groups
 from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names, metrics_of_scores
-from forseti_dist.metrics.measure import SMALLEST_SHARE, Audience
+from forseti_dist.metrics.measure import SMALLEST_SHARE, EvaluationSet
 
 
 def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> "Scorer":
@@ -59,8 +59,8 @@ class Scorer:
             score = asked("score", X, given)
         else:
             score = asked("decision", X, given)
-        audience = Audience(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE)
-        value = audience.measure(score, only=[self.metric]).metrics[self.metric]
+        evaluation = EvaluationSet(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE)
+        value = evaluation.measure(score, only=[self.metric]).metrics[self.metric]
         return value if direction_of(self.metric) == "higher" else -value
 
     def get_metadata_routing(self) -> MetadataRequest:

@@ -1,14 +1,37 @@
-"""scikit-learn estimators for DataFrames with number and text columns."""
+"""The models. A family has a folder, with its `learner` for jobs, its scikit-learn `estimator` and its kernels.
 
-from forseti_dist.models.augmented import DebiasedBayesianNetwork, TreeAugmentedNaiveBayes
-from forseti_dist.models.forest import FairForestClassifier, FairTreeClassifier
-from forseti_dist.models.linear import FairLogisticRegression
-from forseti_dist.models.networks import FairBayesianNetwork, NaiveBayes
-from forseti_dist.models.per_group import NNaiveBayes, TwoNaiveBayes
-from forseti_dist.models.thresholds import GroupThresholdClassifier
+The estimators are imported on first use: scikit-learn and Numba would cost a job's check, and every worker, a second.
+"""
+
+from typing import TYPE_CHECKING
+
+from forseti_dist.base.lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from forseti_dist.models.augmented.estimator import DebiasedBayesianNetwork, TreeAugmentedNaiveBayes
+    from forseti_dist.models.forest.estimator import FairForestClassifier, FairTreeClassifier
+    from forseti_dist.models.linear.estimator import FairLogisticRegression
+    from forseti_dist.models.networks.estimator import FairBayesianNetwork, NaiveBayes
+    from forseti_dist.models.per_group.estimator import NNaiveBayes, TwoNaiveBayes
+    from forseti_dist.models.thresholds.estimator import GroupThresholdClassifier
 
 __all__ = [
     "DebiasedBayesianNetwork", "FairBayesianNetwork", "FairForestClassifier", "FairLogisticRegression",
     "FairTreeClassifier", "GroupThresholdClassifier", "NNaiveBayes", "NaiveBayes", "TreeAugmentedNaiveBayes",
     "TwoNaiveBayes",
 ]  # fmt: skip
+__getattr__ = lazy_exports(
+    __name__,
+    {
+        "DebiasedBayesianNetwork": "augmented.estimator",
+        "FairBayesianNetwork": "networks.estimator",
+        "FairForestClassifier": "forest.estimator",
+        "FairLogisticRegression": "linear.estimator",
+        "FairTreeClassifier": "forest.estimator",
+        "GroupThresholdClassifier": "thresholds.estimator",
+        "NNaiveBayes": "per_group.estimator",
+        "NaiveBayes": "networks.estimator",
+        "TreeAugmentedNaiveBayes": "augmented.estimator",
+        "TwoNaiveBayes": "per_group.estimator",
+    },
+)

@@ -4,15 +4,15 @@ from inspect import getdoc
 
 from rich.console import Console
 
+from forseti_dist.base.console import print_table
+from forseti_dist.base.spec import Spec
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.job.document import JobDocument, shipped_jobs
 from forseti_dist.job.editors.fields import as_yaml, default_of, meaning_of
-from forseti_dist.learners import KINDS
-from forseti_dist.learners.external.learner import Options
 from forseti_dist.metrics.definitions import INDIVIDUAL, INTERSECTIONAL, PER_ATTRIBUTE, PERFORMANCE, WORST_ATTRIBUTE
-from forseti_dist.report.console import print_table
-from forseti_dist.spec import Spec
+from forseti_dist.models.external.learner import Options
+from forseti_dist.models.kinds import KINDS
 
 
 def print_catalogue(out: Console) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from forseti_dist.analysis.across import FEWEST_TABLES
-from forseti_dist.blueprint import Blueprint
-from forseti_dist.errors import counted
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.errors import counted
+from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.sweeps import label_of
-from forseti_dist.learners import KINDS
 from forseti_dist.metrics.definitions import metrics_between
+from forseti_dist.models.kinds import KINDS
 from forseti_dist.report.wording import is_run_here, labels_of, listed
-from forseti_dist.study import Study
 
 _MOST_NOTES = 6
 
@@ -63,28 +63,28 @@ def later_looks(tests: pd.DataFrame) -> str:
     )
 
 
-def has_outdated_models(blueprint: Blueprint) -> bool:
+def has_outdated_models(manifest: Manifest) -> bool:
     """Version 0.2.0 could measure an outside model by other decisions than its own."""
-    return not blueprint.detail and any(arm.kind and arm.kind not in KINDS for arm in blueprint.arms)
+    return not manifest.detail and any(arm.kind and arm.kind not in KINDS for arm in manifest.arms)
 
 
 def rerun_needed(study: Study) -> str:
     """A sentence, if trials of 0.2.0 lack something that a conclusion takes."""
-    blueprint = study.blueprint
-    if blueprint.detail or not is_run_here(study):
+    manifest = study.blueprint
+    if manifest.detail or not is_run_here(study):
         return ""
     between = (
         metrics_between(tuple(each.sensitive)).get(name)
-        for each in blueprint.datasets
-        for name in blueprint.questions.metrics_asked()
+        for each in manifest.datasets
+        for name in manifest.questions.metrics_asked()
     )
     reasons = {
-        "take outside models' decisions from their own `predict`": has_outdated_models(blueprint),
+        "take outside models' decisions from their own `predict`": has_outdated_models(manifest),
         "compare with the reference at other thresholds": study.verdicts["diluted_gap"].notna().any(),
         "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
-        "allow for rows that belong together": any(each.has_units for each in blueprint.datasets),
-        "allow for the luck of the training rows": any(each.design == "fixed" for each in blueprint.datasets),
-        "look for copied rows": any(each.sha256 for each in blueprint.datasets),
+        "allow for rows that belong together": any(each.has_units for each in manifest.datasets),
+        "allow for the luck of the training rows": any(each.design == "fixed" for each in manifest.datasets),
+        "look for copied rows": any(each.sha256 for each in manifest.datasets),
     }
     wanted = [reason for reason, holds in reasons.items() if holds]
     return f"Version 0.2.0 stored this study. Run its job again to {listed(wanted)}." if wanted else ""
@@ -106,8 +106,8 @@ def shared_tables(study: Study) -> str:
 
 def unfinished(study: Study) -> str:
     """A sentence, if trials of a job are neither stored nor failed."""
-    blueprint = study.blueprint
-    planned = sum(bool(dataset.keys) for dataset in blueprint.datasets) * len(blueprint.arms) * blueprint.repetitions
+    manifest = study.blueprint
+    planned = sum(bool(dataset.keys) for dataset in manifest.datasets) * len(manifest.arms) * manifest.repetitions
     if len(study.results) + len(study.failures) >= planned:
         return ""
     return f"The study is unfinished, with {len(study.results):,} of {planned:,} results. Run its job again to go on."

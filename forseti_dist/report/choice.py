@@ -6,7 +6,8 @@ from itertools import islice
 
 import pandas as pd
 
-from forseti_dist.blueprint import Blueprint, DatasetRecord
+from forseti_dist.analysis.study import Study
+from forseti_dist.job.manifest import DatasetRecord, Manifest
 from forseti_dist.metrics.definitions import (
     CONSISTENCY,
     INDIVIDUAL,
@@ -16,7 +17,6 @@ from forseti_dist.metrics.definitions import (
 )
 from forseti_dist.report.cautions import bounds_broken
 from forseti_dist.report.wording import UNLAWFUL, labels_of, listed
-from forseti_dist.study import Study
 
 MOST_ARMS_SHOWN = 40
 MOST_DATASETS_IN_FULL = 3
@@ -64,7 +64,7 @@ class Part:
         if not (attributes := self.groups_read(label)):
             return ""
         informed = self.verdicts[self.verdicts["verdict"] == "informed"].sort_values("gap")["label"]
-        others = (each for each in informed if not (self.arms[each].is_reference or self.groups_read(each)))
+        others = (each for each in informed if not (self.arms[each].is_dummy or self.groups_read(each)))
         instead = "".join(f" The fairest informed model that does not is {each}." for each in islice(others, 1))
         return f"It reads {listed(attributes, 12)} when it decides, {UNLAWFUL}.{instead}"
 
@@ -78,7 +78,7 @@ class Part:
         found = self.verdicts[is_fairer & self.verdicts["levels_down"].astype(bool)].sort_values(
             "fairest", ascending=False, kind="stable"
         )
-        if not (labels := [label for label in found["label"] if not self.arms[label].is_reference]):
+        if not (labels := [label for label in found["label"] if not self.arms[label].is_dummy]):
             return ""
         groups = self.part(self.study.groups)
         groups = groups[
@@ -138,6 +138,6 @@ def spaced(items: list, most: int) -> list:
     return items[:: math.ceil(len(items) / most) or 1]
 
 
-def _asked(blueprint: Blueprint) -> list[str]:
-    selections = (arm.selection for arm in blueprint.arms if arm.selection)
-    return [*blueprint.questions.metrics_asked(), *(name for selection in selections for name in selection.metrics)]
+def _asked(manifest: Manifest) -> list[str]:
+    selections = (arm.selection for arm in manifest.arms if arm.selection)
+    return [*manifest.questions.metrics_asked(), *(name for selection in selections for name in selection.metrics)]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from forseti_dist.report.console import printable
+from forseti_dist.base.console import printable
 from forseti_dist.report.document import Table
 
 _ROWS_PER_FLOAT = 40

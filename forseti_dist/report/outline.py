@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from forseti_dist.analysis.across import ALL_DATASETS
-from forseti_dist.errors import counted
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.errors import counted
 from forseti_dist.report.choice import MOST_DATASETS_IN_FULL
 from forseti_dist.report.document import Chapter, Document, Item, Note, Section, section
 from forseti_dist.report.sections import (
@@ -22,20 +23,19 @@ from forseti_dist.report.sections import (
 from forseti_dist.report.sections.methods import methods
 from forseti_dist.report.sections.view import View, views_of
 from forseti_dist.report.wording import listed, repetitions_of
-from forseti_dist.study import Study
 
 _MOST_DATASETS_WITH_A_PART = 20
 
 
 def study_document(study: Study) -> Document:
-    views, blueprint = views_of(study), study.blueprint
+    views, manifest = views_of(study), study.blueprint
     failures = Chapter("", [section("Failed trials", comparisons.failures(study.failures))])
-    size = [counted(len(blueprint.labels), "model"), repetitions_of(study)]
+    size = [counted(len(manifest.labels), "model"), repetitions_of(study)]
     return Document(
         f"Which model is fairer on {views[0].name}?"
         if len(views) == 1 and views[0].dataset.keys
         else "Which model is fairer?",
-        f"{blueprint.questions.description} {listed([*size, counted(len(blueprint.datasets), 'dataset')])}.".strip(),
+        f"{manifest.questions.description} {listed([*size, counted(len(manifest.datasets), 'dataset')])}.".strip(),
         section("The answer", _answer(study, views)).items,
         [*_chapters(views), failures],
         methods(study),

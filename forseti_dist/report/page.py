@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from forseti_dist.report.console import printable
+from forseti_dist.base.console import printable
 from forseti_dist.report.document import Document, Figure, Table
 
 

@@ -7,12 +7,13 @@ import pandas as pd
 from rich.console import Console
 
 from forseti_dist.analysis.looks import FEW_REPETITIONS
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.console import print_table, printable
+from forseti_dist.base.errors import counted
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, is_fairness
 from forseti_dist.report.cautions import added_models, cautions, rerun_needed, shared_tables, unfinished
 from forseti_dist.report.choice import MOST_DATASETS_IN_FULL, Part, winners_reading_groups
-from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.terminal_explanations import print_explanations
 from forseti_dist.report.terminal_tests import print_ranks, print_tests
 from forseti_dist.report.wording import (
@@ -31,7 +32,6 @@ from forseti_dist.report.wording import (
     rate_with_interval,
     span,
 )
-from forseti_dist.study import Study
 
 _MOST_SETTINGS_SHOWN, _MOST_METRICS_SHOWN = 12, 24
 _MOST_CAUSES_SHOWN, _MOST_SMALL_GROUPS = 5, 10
@@ -111,7 +111,7 @@ def _credible_cell(row: Any) -> str:
 
 def _print_verdicts(out: Console, part: Part, verdicts: pd.DataFrame) -> None:
     reference, metric = verdicts.iloc[0][["reference", "metric"]]
-    out.print(f"Fair, or only blind? On {printable(metric)}, against {printable(reference)}", style="bold")
+    out.print(f"Fair, or only trivial? On {printable(metric)}, against {printable(reference)}", style="bold")
     rows = [
         [
             printable(row.label),
@@ -183,7 +183,7 @@ def _print_overview(out: Console, study: Study) -> None:
             summary[is_fairness_metric],
             "mean",
         ),
-        ("Fair, or only blind?", study.verdicts, "verdict"),
+        ("Fair, or only trivial?", study.verdicts, "verdict"),
     ):
         if rows.empty:
             continue

@@ -5,10 +5,10 @@ from typing import Any
 
 from rich.console import Console
 
-from forseti_dist.audit_result import Audit
+from forseti_dist.analysis.audit import Audit
+from forseti_dist.base.console import print_table, printable
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.metrics.definitions import CONSISTENCY
-from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.wording import FLOOR, arrow, chance_of, number, or_blank, span
 
 _RATES = ("positive_rate", "tpr", "fpr", "fnr")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 from rich.console import Console
 
-from forseti_dist.errors import counted
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.console import printable
+from forseti_dist.base.errors import counted
 from forseti_dist.job.sweeps import label_of
-from forseti_dist.report.console import printable
 from forseti_dist.report.wording import first_choices, number
-from forseti_dist.study import Study
 
 _MOST_MODELS, _MOST_NAMED = 12, 3
 
@@ -17,7 +17,7 @@ _MOST_MODELS, _MOST_NAMED = 12, 3
 def print_explanations(out: Console, study: Study) -> None:
     if not study.explanations:
         return
-    subjects = list(dict.fromkeys(piece.subject for piece in study.blueprint.pieces))
+    subjects = list(dict.fromkeys(task.subject for task in study.blueprint.explanations))
     choices = {(row.dataset, row.model): f", here {row.chosen}" for row in first_choices(study)}
     out.print("\nExplanations, of the first repetition's models", style="bold")
     for dataset, model, setting in subjects[:_MOST_MODELS]:

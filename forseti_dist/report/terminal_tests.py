@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.text import Text
 
 from forseti_dist.analysis.across import ALL_DATASETS
-from forseti_dist.errors import counted
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.console import print_table, printable
+from forseti_dist.base.errors import counted
 from forseti_dist.report.cautions import later_looks
-from forseti_dist.report.console import print_table, printable
 from forseti_dist.report.wording import (
     FAMILIES,
     NOTHING_TESTED,
@@ -24,7 +25,6 @@ from forseti_dist.report.wording import (
     number,
     what_would_settle,
 )
-from forseti_dist.study import Study
 
 _MOST_IN_FULL = 8
 _MOST_LISTED = 30

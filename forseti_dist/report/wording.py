@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
-from forseti_dist.errors import counted
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.errors import counted
 from forseti_dist.job.sweeps import label_of
 from forseti_dist.metrics.definitions import direction_of, fairness_metric
-from forseti_dist.study import Study
 
 TESTS = {
     "wilcoxon": ("Wilcoxon signed-rank", "T"),
@@ -31,7 +31,7 @@ VERDICTS = {
 }
 FLOOR = "what a fair model would score on as few rows"
 FLOOR_METHOD = (
-    "A fairness metric's noise floor is its mean when the same decisions are dealt out without regard to the groups: "
+    "A fairness metric's noise floor is its mean when the same decisions are randomly permuted over the groups: "
     "for error rates, within each label."
 )
 UNLAWFUL = "which in many places is unlawful"

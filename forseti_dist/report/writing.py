@@ -3,10 +3,10 @@
 import warnings
 from html import escape
 
-from forseti_dist.audit_result import Audit, read_settings
-from forseti_dist.errors import some_of
+from forseti_dist.analysis.audit import Audit, read_settings
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.errors import some_of
 from forseti_dist.store import Store
-from forseti_dist.study import Study
 
 REPORT = "report.html"
 _FOLDERS = ("figures", "tables")

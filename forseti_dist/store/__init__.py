@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.blueprint import MOST_REPETITIONS_COUNTED, Blueprint
-from forseti_dist.errors import InputError
+from forseti_dist.base.errors import InputError
 from forseti_dist.store.parts import DETAIL, HAS_METRICS, PARTS, Parts, encode
 from forseti_dist.store.places import Place, locate
 
@@ -24,6 +23,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 Kind = Literal["study", "comparison", "audit"]
 
+CONTENT = "explanation"  # the column of an explanation's entries
+# Counts by group serve the verdicts, which more repetitions would not change.
+MOST_REPETITIONS_COUNTED = 300
 MARKER = "study.json"
 _SECONDS_PER_PART = 2.0
 _ELSEWHERE = "Choose a new or empty folder."
@@ -38,13 +40,8 @@ class Store:
         self._waiting: list[dict[str, Any]] = []
         self._flushed = time.monotonic()
 
-    def expect(self, blueprint: Blueprint) -> "Store":
-        """From now on, a stored trial that lacks one of this job's metrics yields to one that has them."""
-        metrics = {
-            key: dataset.metrics
-            for dataset in blueprint.datasets
-            for key in (*dataset.keys.values(), *dataset.validation_keys.values())
-        }
+    def expect(self, metrics: Mapping[str, list[str]]) -> "Store":
+        """From now on, a stored trial that lacks one of its key's metrics yields to one that has them."""
         self.parts = Parts(self.place, metrics)
         return self
 

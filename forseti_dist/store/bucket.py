@@ -12,7 +12,7 @@ from typing import IO, TYPE_CHECKING
 import pyarrow as pa
 from pyarrow import fs
 
-from forseti_dist.errors import InputError
+from forseti_dist.base.errors import InputError
 from forseti_dist.store.folder import UNFINISHED
 
 if TYPE_CHECKING:

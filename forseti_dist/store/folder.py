@@ -11,7 +11,7 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
-from forseti_dist.errors import InputError
+from forseti_dist.base.errors import InputError
 
 UNFINISHED = ".unfinished"
 _LOCK = ".lock"

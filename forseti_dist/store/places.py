@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO, Protocol
 from urllib.parse import urlsplit
 
-from forseti_dist.errors import InputError
+from forseti_dist.base.errors import InputError
 from forseti_dist.store.folder import Folder
 
 # With one slash too, which is what `Path` leaves of two. A single letter is a Windows drive.

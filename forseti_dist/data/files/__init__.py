@@ -8,13 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from forseti_dist.base.errors import DataValidationError, InputError, unknown_name
 from forseti_dist.data.files import columnar, delimited, labelled, records, typed
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource, to_pandas
 from forseti_dist.data.formats import files_of, format_of
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.text import MOST_BYTES
-from forseti_dist.errors import InputError, Unsettled, unknown_name
 
 _READERS: dict[str, Callable[[Path, Reading, Sequence[str]], Sheet]] = {
     "text": delimited.read_delimited,
@@ -39,7 +39,9 @@ def require_keys_used(sheet: Sheet, reading: Reading) -> None:
     """Once all of a table's files are read, since each key need suit only one of them."""
     for key, formats in _FORMATS_BY_KEY.items():
         if getattr(reading, key) and formats.isdisjoint(sheet.formats):
-            raise Unsettled(f"has no effect on {sheet.origin}, which is read as {' and '.join(sheet.formats)}", key)
+            raise DataValidationError(
+                f"has no effect on {sheet.origin}, which is read as {' and '.join(sheet.formats)}", key
+            )
 
 
 def read_sheet(source: TableSource, reading: Reading, wanted: Sequence[str] = ()) -> Sheet:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from forseti_dist.base.errors import InputError, counted, some_of
 from forseti_dist.data.files.sheet import Sheet, require_within_limits
 from forseti_dist.data.files.typed import from_frame
 from forseti_dist.data.formats import parquet_parts
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.text import seekable
-from forseti_dist.errors import InputError, counted, some_of
 
 
 def from_arrow(table: pa.Table, path: Path, reading: Reading, wanted: Sequence[str], unit: str = "row") -> Sheet:

@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from forseti_dist.data.files.header import ROWS_SEARCHED, Rows, filled, find_header, has_all, require_header
+from forseti_dist.base.errors import DataValidationError, InputError
+from forseti_dist.data.files.header import ROWS_SEARCHED, FitCache, filled, find_header, has_all, require_header
 from forseti_dist.data.files.sheet import Part, Sheet, header_names, require_within_limits
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.text import MOST_BYTES, encoding_of, open_bytes, open_text
-from forseti_dist.errors import InputError, Unsettled
 
 _DELIMITERS = ",;\t|"
 _REMARK = re.compile(r"[^\W\d].* ")
@@ -71,7 +71,7 @@ def _possible_delimiters(lines: list[str]) -> str:
     return _DELIMITERS + " " * (2 * sum(marked) < len(marked))
 
 
-def _lacks_name_for_row_names(rows: Rows, lines_below: list[str], delimiter: str) -> bool:
+def _lacks_name_for_row_names(rows: FitCache, lines_below: list[str], delimiter: str) -> bool:
     """As R's `write.table` saves: each row starts with its own name or number, for which the header has no cell."""
     names, below = rows[0], [row for row in rows[1:] if filled(row) > 1]
     if not (1 < filled(names) == len(names) == _usual_width(below)[1] - 1 and any(row[-1].strip() for row in below)):
@@ -88,7 +88,7 @@ def _quotes_all_text(lines: list[str]) -> bool:
     return is_quoted and 10 * sum(bool(_BARE_WORD.search(line)) for line in bare[1:]) < len(bare)
 
 
-def _records(lines: list[str], delimiter: str) -> Rows:
+def _records(lines: list[str], delimiter: str) -> FitCache:
     """Each at the position of its first line."""
     rows: list[list[str]] = [[] for _ in lines]
     reader, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 0
@@ -98,13 +98,13 @@ def _records(lines: list[str], delimiter: str) -> Rows:
     return rows
 
 
-def _usual_width(rows: Rows) -> tuple[int, int]:
+def _usual_width(rows: FitCache) -> tuple[int, int]:
     """How many rows have the commonest number of cells, and that number."""
     widths = Counter(len(row) for row in rows if filled(row) > 1)
     return max(((times, width) for width, times in widths.items()), default=(0, 0))
 
 
-def _fit(rows: Rows, reading: Reading, wanted: Sequence[str]) -> tuple[bool, int, int]:
+def _fit(rows: FitCache, reading: Reading, wanted: Sequence[str]) -> tuple[bool, int, int]:
     header = find_header(rows, reading, wanted)
     return bool(wanted) and header is not None and has_all(rows[header], wanted), *_usual_width(rows)
 
@@ -170,7 +170,7 @@ class _Body:
                     trimmed.append(meanwhile.submit(self._all_trimmed, batch))
         except pa.ArrowInvalid as error:
             if self._fault is None and "UTF8" in str(error):
-                raise Unsettled(f"{self._path} is not UTF-8 throughout. Name its `encoding`.") from None
+                raise DataValidationError(f"{self._path} is not UTF-8 throughout. Name its `encoding`.") from None
             # Arrow's message ends with the row itself.
             raise self._fault or pa.ArrowInvalid(re.sub(r"(got \d+): .*", r"\1", str(error), flags=re.S)) from None
         return [[batch.result()[position] for batch in trimmed] for position in range(self._width)], rows
@@ -198,7 +198,7 @@ class _Body:
         return "skip"
 
     def _uneven(self, line: int, cells: int) -> InputError:
-        return Unsettled(
+        return DataValidationError(
             f"{self._path}, line {line}: the row has {cells} cells, and the header {self._named}. Mend or remove "
             "that line. If the header or the separator was misjudged, set `header` or `delimiter`."
         )

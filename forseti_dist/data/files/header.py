@@ -6,23 +6,23 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from forseti_dist.base.errors import DataValidationError
 from forseti_dist.data.numerals import NO_NUMBER
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import folded, level_name, tidied
-from forseti_dist.errors import Unsettled
 
 ROWS_SEARCHED = 200
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 _NUMBER_OR_DATE = re.compile(r"[-+$€£.]*\d[-+\d.,:/ eETZ]*%?")
 
-Rows = Sequence[Sequence[str]]
+FitCache = Sequence[Sequence[str]]
 
 
 def filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def find_header(rows: Rows, reading: Reading, wanted: Sequence[str]) -> int | None:
+def find_header(rows: FitCache, reading: Reading, wanted: Sequence[str]) -> int | None:
     """Among a file's first rows, the header's position. If `columns` stands in for it, the first data row's."""
     if reading.header:
         return reading.header - 1 if reading.header <= len(rows) else None
@@ -52,17 +52,17 @@ def looks_like_data(names: Sequence[str]) -> bool:
     return any(_NUMBER_OR_DATE.fullmatch(name) or "@" in name[1:] for name in names)
 
 
-def require_header(rows: Rows, header: int, place: str, reading: Reading, wanted: Sequence[str]) -> None:
+def require_header(rows: FitCache, header: int, place: str, reading: Reading, wanted: Sequence[str]) -> None:
     """A row of data would be lost as the header, and its cells shown as names."""
     if not (reading.columns or reading.header) and _is_like_those_below(rows[header], rows[header + 1 :], wanted):
-        raise Unsettled(
+        raise DataValidationError(
             f"{place} {header + 1} looks like data, so the table seems to have no header. "
             f"Name its {len(rows[header])} columns with `columns`, as in --set 'columns=[a, b, …]'. "
             f"If that row does hold the names, set `header` to {header + 1}."
         )
 
 
-def _is_like_those_below(row: Sequence[str], below: Rows, wanted: Sequence[str]) -> bool:
+def _is_like_those_below(row: Sequence[str], below: FitCache, wanted: Sequence[str]) -> bool:
     """No word stands above numbers; and numbers do, or values that their column has again."""
     others = [other for other in below if len(other) >= len(row) and other != row]
     has_numbers, recurs = False, []

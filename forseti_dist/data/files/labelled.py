@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forseti_dist.base.errors import some_of
 from forseti_dist.data.files.sheet import Sheet, require_within_limits
 from forseti_dist.data.files.typed import from_frame
 from forseti_dist.data.formats import sas_catalog
@@ -16,7 +17,6 @@ from forseti_dist.data.groups import is_unknown
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.text import seekable
-from forseti_dist.errors import some_of
 
 CALLS = {
     "Stata": "read_dta",
@@ -80,7 +80,7 @@ def _as_numbers(sheet: Sheet, name: str, values: pd.Series, labels: Mapping[Any,
         # Surveys code their reasons for no answer as 99 or -1, in words of any language.
         lowest, highest = max(plain[0] - step, 0 if plain[0] >= 0 else -np.inf), plain[-1] + step
         if apart := [code for code in labels if code not in no_value and not lowest <= code <= highest]:
-            sheet.unsettled[name] = (
+            sheet.unusable[name] = (
                 f"{sheet.origin}: {name!r} holds numbers, and apart from them {level_name(apart[0])} with the label "
                 f"{labels[apart[0]]!r}. If that means no value, list it under `missing`. Otherwise list the column "
                 "under `keep_codes`, `categories` or `drop`."

@@ -10,13 +10,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from forseti_dist.base.errors import InputError, some_of
 from forseti_dist.data.files.columnar import from_arrow
 from forseti_dist.data.files.header import has_all
 from forseti_dist.data.files.sheet import Sheet, require_within_limits
 from forseti_dist.data.files.typed import from_frame, from_grid
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.text import MOST_BYTES, encoding_of, open_bytes, open_text
-from forseti_dist.errors import InputError, some_of
 
 _HEAD = 100_000
 _SHARE_OF_STRAY_KEY = 0.02

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import DataValidationError, InputError, counted, unknown_name
 from forseti_dist.data.files.header import looks_like_data, named_columns
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.table import Integers
-from forseti_dist.errors import InputError, Unsettled, counted, unknown_name
 
 MOST_COLUMNS = 10_000
 MOST_CELLS = 500_000_000
@@ -37,7 +37,7 @@ class Sheet:
     formats: set[str] = field(default_factory=set)
     usual_decimal: str | None = None  # where the format implies one
     is_trimmed: bool = False  # all cells are text, without spaces around it
-    unsettled: dict[str, str] = field(default_factory=dict)  # columns that cannot be used as they are, and why
+    unusable: dict[str, str] = field(default_factory=dict)  # columns that cannot be used as they are, and why
 
     @classmethod
     def of(cls, names: Sequence[object], columns: Sequence[pd.Series], part: Part, reading: Reading) -> "Sheet":
@@ -64,15 +64,15 @@ class Sheet:
         """The sheet's spelling of a column that a job names at `place`."""
         if (found := spelled_as(name, self.columns)) is None:
             if not looks_like_data(list(self.columns)):
-                raise Unsettled(unknown_name("column", name, self.columns), *place)
+                raise DataValidationError(unknown_name("column", name, self.columns), *place)
             # The names may be someone's row, so only a slip of the pen is corrected.
             message = unknown_name("column", name, get_close_matches(name, self.columns, cutoff=0.75), listed=False)
-            raise Unsettled(f"{message} If the table has no header, name its columns with `columns`.", *place)
+            raise DataValidationError(f"{message} If the table has no header, name its columns with `columns`.", *place)
         return found
 
     def values(self, name: str) -> pd.Series:
-        if name in self.unsettled:
-            raise Unsettled(self.unsettled[name])
+        if name in self.unusable:
+            raise DataValidationError(self.unusable[name])
         values = self.columns[name]
         return values if len(self.rows) == len(values) else values.iloc[self.rows]
 
@@ -93,9 +93,9 @@ class Sheet:
         self.rows = np.concatenate([self.rows, other.rows + sum(len(part.numbers) for part in self.parts)])
         for name, values in self.columns.items():
             if (theirs := spelled_as(name, other.columns)) is None:
-                self.unsettled[name] = f"{other.origin} has no column {name!r}. Add it there, or list it under `drop`."
+                self.unusable[name] = f"{other.origin} has no column {name!r}. Add it there, or list it under `drop`."
             else:
-                self.unsettled |= {name: other.unsettled[theirs]} if theirs in other.unsettled else {}
+                self.unusable |= {name: other.unusable[theirs]} if theirs in other.unusable else {}
                 self.columns[name] = pd.concat([values, other.columns.pop(theirs)], ignore_index=True)
         self.parts += other.parts
         self.formats |= other.formats
@@ -139,6 +139,6 @@ def require_within_limits(origin: object, rows: int, columns: int) -> None:
 def header_names(row: Sequence[object], width: int, origin: object, reading: Reading) -> list[object]:
     """The names of `width` columns, from the header's row or from the job."""
     if reading.columns and len(reading.columns) != (found := len(row)):
-        raise Unsettled(f"names {len(reading.columns)} columns, and {origin} has {found}", "columns")
+        raise DataValidationError(f"names {len(reading.columns)} columns, and {origin} has {found}", "columns")
     names: list[object] = list(reading.columns or row)
     return names + [""] * (width - len(names))

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from forseti_dist.base.errors import DataValidationError, InputError, some_of, unknown_name
 from forseti_dist.data.files.header import ROWS_SEARCHED, filled, find_header, has_all, require_header
 from forseti_dist.data.files.sheet import Part, Sheet, header_names, require_within_limits
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import level_name, spelled_as
 from forseti_dist.data.text import open_text
-from forseti_dist.errors import InputError, Unsettled, some_of, unknown_name
 
 _ARFF_PROBLEMS = {
     "BadDataFormat": "the row does not have one cell for each @attribute",
@@ -83,7 +83,7 @@ def read_workbook(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet:
 
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         if reading.sheet is not None and spelled_as(reading.sheet, book.sheet_names) is None:
-            raise Unsettled(unknown_name("sheet", reading.sheet, book.sheet_names), "sheet")
+            raise DataValidationError(unknown_name("sheet", reading.sheet, book.sheet_names), "sheet")
         titles = [title for title in book.sheet_names if reading.sheet is None or spelled_as(reading.sheet, [title])]
         sheets = {title: book.get_sheet_by_name(title) for title in titles}
         for sheet in sheets.values():
@@ -102,5 +102,5 @@ def _the_sheet(heads: dict[str, list[list[str]]], wanted: Sequence[str], path: P
     tables = [title for title, rows in heads.items() if sum(filled(row) > 1 for row in rows) > 1]
     fitting = [title for title in tables if any(has_all(row, wanted) for row in heads[title])] or tables
     if len(fitting) > 1:
-        raise Unsettled(f"{path} has tables on the sheets {some_of(fitting, 20)}. Choose one with `sheet`.")
+        raise DataValidationError(f"{path} has tables on the sheets {some_of(fitting, 20)}. Choose one with `sheet`.")
     return next(iter(fitting or heads))

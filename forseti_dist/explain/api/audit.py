@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forseti_dist.errors import InputError
+from forseti_dist.base.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.searching import search, settings_from
 from forseti_dist.explain.api.subject import Subject
-from forseti_dist.explain.core.recourse import Costs, Flips, by_group, differences, flips
 from forseti_dist.explain.core.settings import FAVOURABLE
+from forseti_dist.explain.search.recourse import Costs, Flips, by_group, differences, flips
 
 
 class RecourseAudit(NamedTuple):
@@ -66,7 +66,7 @@ def recourse_audit(
     encoded, count = subject.encode(categorical=taken), len(searched.scores)
     flips_of = {attribute.name: Flips(np.zeros(count, bool), np.zeros(count)) for attribute in attributes}
     for name in map(str, taken):
-        flips_of[name] = flips(encoded.answers, encoded.rows, name, settings.wanted, encoded.sight)
+        flips_of[name] = flips(encoded.answers, encoded.rows, name, settings.wanted, encoded.hints)
 
     status = np.select([~costs.rejected, np.isnan(costs.changes)], ["already_wanted", "not_found"], "found")
     by_row = {"score": searched.scores, "status": status, "changes": costs.changes, "distance": costs.distance}

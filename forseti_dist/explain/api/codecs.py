@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data import frames
 from forseti_dist.data.spelling import level_name, respelled
 from forseti_dist.data.table import Column
-from forseti_dist.errors import InputError
-from forseti_dist.explain.core.space import Storage
+from forseti_dist.explain.search.space import Storage
 
 _EXACT_IN_A_FLOAT = 2**53
 

@@ -12,8 +12,8 @@ from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.codecs import Numbers, with_changes
 from forseti_dist.explain.api.searching import Searched, search, settings_from
 from forseti_dist.explain.api.subject import Subject
-from forseti_dist.explain.core.fronts import Candidates, join, thin
 from forseti_dist.explain.core.settings import FAVOURABLE
+from forseti_dist.explain.search.fronts import Candidates, join, thin
 
 _MOST_ROWS_NAMED = 5
 

@@ -7,17 +7,18 @@ from functools import lru_cache
 
 import cloudpickle
 
-from forseti_dist.cluster.batching import stream
-from forseti_dist.cluster.lanes import Lane, Schedule
-from forseti_dist.cluster.pools import Lost, open_pool
-from forseti_dist.errors import ClusterError, InputError
-from forseti_dist.explain.core.fronts import Candidates
-from forseti_dist.explain.core.search import Searcher, Start
+from forseti_dist.base.errors import ClusterError, InputError
+from forseti_dist.base.one_core import hold_catboost
+from forseti_dist.base.pipes import outlasting_readers
+from forseti_dist.base.threads import cores
 from forseti_dist.explain.core.settings import searches_per_task
-from forseti_dist.one_core import hold_catboost
-from forseti_dist.report.pipes import outlasting_readers
-from forseti_dist.report.progress import progress_bar
-from forseti_dist.threads import cores
+from forseti_dist.explain.search.fronts import Candidates
+from forseti_dist.explain.search.searcher import Searcher, Start
+from forseti_dist.scheduler.batching import stream
+from forseti_dist.scheduler.lanes import Lane, Schedule
+from forseti_dist.scheduler.opening import open_pool
+from forseti_dist.scheduler.pools import Lost
+from forseti_dist.scheduler.progress import progress_bar
 
 _SECONDS_WORTH_RAY = 15  # several times what it takes to start
 _SECONDS_WORTH_A_BAR = 2

@@ -10,11 +10,11 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import pandas as pd
 
+from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.table import Bytes, Column
-from forseti_dist.errors import InputError, unknown_name
-from forseti_dist.models.base import draw_seed
+from forseti_dist.models.estimator.base import draw_seed
 
 _Explainer = TypeVar("_Explainer", bound=Callable[..., Any])
 _TABLES = ("X", "y", "rows", "reference", "sensitive_features")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.labels import THRESHOLD
-from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.subject import Subject
 from forseti_dist.explain.core import curves, importance
@@ -68,7 +68,7 @@ def permutation_importance(
         columns=list(map(str, headers)),
         groups=groups,
         threshold=threshold,
-        sight=encoded.sight,
+        hints=encoded.hints,
     )
     return importance_frame(found, metrics, headers)
 
@@ -113,7 +113,7 @@ def ice(
             pd.DataFrame({column: tried}), others_lead=False, predictions=predictions, decides=False
         )
         grid = encoded.others.features[position]
-    scores = curves.ice(encoded.answers.probability, encoded.rows, grid, encoded.sight)
+    scores = curves.ice(encoded.answers.probability, encoded.rows, grid, encoded.hints)
     header = pd.Index(encoded.codecs[column].decode(grid.values), name=column)
     individual = pd.DataFrame(scores, subject.frame.index, header, copy=False)
     return Curves(individual, pd.Series(scores.mean(axis=0), header, name="partial_dependence"))

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.naive_bayes import CategoricalNB
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data import frames
 from forseti_dist.data.table import Table
-from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.scoring import favourable_class, is_classifier
 from forseti_dist.explain.core import tree, weights
 from forseti_dist.explain.tabulation import correlation_frame, rule_frame, tree_importance_frame
-from forseti_dist.models.base import Classifier
+from forseti_dist.models.estimator.base import Classifier
 
 
 def kl_weights(model: Any, *, positive: Any = None) -> pd.Series:

@@ -9,17 +9,17 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from forseti_dist.asking.answers import classes_of
-from forseti_dist.asking.delivery import answering_part
-from forseti_dist.asking.parts import library_of
+from forseti_dist.base.errors import InputError
 from forseti_dist.data import frames
 from forseti_dist.data.labels import THRESHOLD, unsaid_harm
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.data.vocabulary import suggests_harm
-from forseti_dist.errors import InputError
 from forseti_dist.explain.api.codecs import Codec, frame_of
 from forseti_dist.explain.core.tables import NO_LABEL, columns_of
-from forseti_dist.learners.base import BELOW_HALF, Fitted
+from forseti_dist.interop.answers import classes_of
+from forseti_dist.interop.delivery import answering_part
+from forseti_dist.interop.parts import library_of
+from forseti_dist.models.learner import BELOW_HALF, Fitted
 
 Build = Callable[[dict[Any, Column]], Any]  # from columns by header to what the model takes
 

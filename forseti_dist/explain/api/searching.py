@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.errors import InputError
+from forseti_dist.base.spec import validated
 from forseti_dist.data.spelling import level_name
 from forseti_dist.data.table import Floats
-from forseti_dist.errors import InputError
 from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.fanout import search_all
 from forseti_dist.explain.api.subject import Encoded, Subject
-from forseti_dist.explain.core.fronts import Candidates, merge
-from forseti_dist.explain.core.search import Searcher, Start
 from forseti_dist.explain.core.settings import SearchSettings, within
-from forseti_dist.spec import validated
+from forseti_dist.explain.search.fronts import Candidates, merge
+from forseti_dist.explain.search.searcher import Searcher, Start
 
 
 class Searched(NamedTuple):
@@ -78,4 +78,4 @@ def _for_model(settings: SearchSettings, subject: Subject, encoded: Encoded) -> 
     taken = set(map(str, subject.headers))
     outside = {*map(str, subject.frame.columns), *subject.sensitive_names} - taken
     fixed = tuple(name for name in settings.fixed if name not in outside)
-    return settings.model_copy(update={"fixed": fixed}).holding(encoded.sight.unread)
+    return settings.model_copy(update={"fixed": fixed}).holding(encoded.hints.unread)

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from forseti_dist.asking.answers import ANSWERS, Asked, classes_of, draws_decisions
-from forseti_dist.asking.delivery import answering_part
-from forseti_dist.asking.parts import DECIDING, needs_groups
+from forseti_dist.base.errors import InputError
 from forseti_dist.data import frames
 from forseti_dist.data.table import Column, Table
-from forseti_dist.errors import InputError
 from forseti_dist.explain.api import codecs, inputs
 from forseti_dist.explain.api.pipelines import with_lookups
 from forseti_dist.explain.api.scoring import ForeignScore, OurScore, favourable_class, is_classifier
 from forseti_dist.explain.api.sums import as_additive
 from forseti_dist.explain.core.additive import AdditiveScore
 from forseti_dist.explain.core.answers import Answers
-from forseti_dist.explain.core.sight import Sight, sight_of
+from forseti_dist.explain.core.hints import ModelHints, hints_of
 from forseti_dist.explain.core.tables import NO_LABEL, Score
-from forseti_dist.models.base import Classifier
+from forseti_dist.interop.answers import ANSWERS, Asked, classes_of, draws_decisions
+from forseti_dist.interop.delivery import answering_part
+from forseti_dist.interop.parts import DECIDING, needs_groups
+from forseti_dist.models.estimator.base import Classifier
 
 _PREDICTIONS_WORTH_LOOKUPS = 4000
 
@@ -103,13 +103,13 @@ class Subject:
                 other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))
         rows, other_rows = (Table(tuple(columns), (), NO_LABEL) for columns in (row_columns, other_columns))
         if self._is_ours:
-            answers, sight = self._our_answers(codec_of, rows)
+            answers, hints = self._our_answers(codec_of, rows)
         else:
-            answers, sight = self._foreign_answers(codec_of, rows, predictions)
-            if decides and self._is_classifier and not sight.shortcut:
+            answers, hints = self._foreign_answers(codec_of, rows, predictions)
+            if decides and self._is_classifier and not hints.shortcut:
                 is_whole = others is not None and set(self.headers) <= set(others.columns)
                 answers = answers.steadied(other_rows if is_whole else rows)
-        return Encoded(answers, rows, other_rows, codec_of, sight)
+        return Encoded(answers, rows, other_rows, codec_of, hints)
 
     def _fitted_headers(self, what: str) -> list[Any]:
         """Further columns, such as an id or the label, are carried along if the model's are known by name."""
@@ -160,7 +160,7 @@ class Subject:
             return self._model.layout_.features.get(position, False)
         return codecs.holds_numbers(parts)
 
-    def _our_answers(self, codec_of: dict[Any, codecs.Codec], rows: Table) -> tuple[Answers, Sight]:
+    def _our_answers(self, codec_of: dict[Any, codecs.Codec], rows: Table) -> tuple[Answers, ModelHints]:
         model, sensitive = self._model, ()
         if model.settings_.predicts_from_sensitive:
             sensitive = model.layout_.sensitive_in_x or tuple(map(self.headers.index, self.apart))
@@ -170,13 +170,13 @@ class Subject:
             if model.layout_.features.get(position) and isinstance(codec, codecs.Categories)
         }
         score = OurScore(model.model_, tuple(model.layout_.features), sensitive, self._favourable, numbers)
-        sight = sight_of(model.model_, score.arranged(rows), rows)
-        sight = Sight(unread=sight.unread) if numbers else sight._replace(is_reversed=not self._favourable)
-        return Answers.alike(score), sight
+        hints = hints_of(model.model_, score.arranged(rows), rows)
+        hints = ModelHints(unread=hints.unread) if numbers else hints._replace(is_reversed=not self._favourable)
+        return Answers.alike(score), hints
 
     def _foreign_answers(
         self, codec_of: dict[Any, codecs.Codec], rows: Table, predictions: float
-    ) -> tuple[Answers, Sight]:
+    ) -> tuple[Answers, ModelHints]:
         model, columns = self._model, dict(zip(codec_of, rows.features, strict=True))
         passed = {header: codec_of[header] for header in self._passed}
         is_nameless = self._is_classifier and hasattr(model, "n_features_in_") and _fitted_names(model) is None
@@ -194,10 +194,10 @@ class Subject:
         if self._is_classifier and not self.apart:
             if additive := as_additive(model, self._favourable, build, passed, columns, predictions):
                 score, probability = (AdditiveScore(additive, each) for each in through(build, model)[:2])
-                return Answers(score, probability, score), Sight(shortcut=additive)
+                return Answers(score, probability, score), ModelHints(shortcut=additive)
             if predictions >= _PREDICTIONS_WORTH_LOOKUPS and not is_nameless:
                 build, model = with_lookups(model, passed, columns) or (build, model)
-        return through(build, model), Sight()
+        return through(build, model), ModelHints()
 
 
 class Encoded(NamedTuple):
@@ -205,7 +205,7 @@ class Encoded(NamedTuple):
     rows: Table
     others: Table
     codecs: dict[Any, codecs.Codec]  # by header
-    sight: Sight
+    hints: ModelHints
 
 
 def _absent(like: Column, rows: int) -> Column:

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from forseti_dist.bayesnet.odds import sigmoid
+from forseti_dist.base.odds import sigmoid
 from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.explain.core.tables import Score, Varied, columns_of, laid_out_as, unsure
 

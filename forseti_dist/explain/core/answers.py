@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Floats, Integers, Table
-from forseti_dist.errors import InputError
 from forseti_dist.explain.core.settings import FAVOURABLE, Interval
 from forseti_dist.explain.core.tables import Score, columns_of, laid_out_as
 

@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.compiled import INT, array, helper, kernel
+from forseti_dist.base.compiled import INT, array, helper, kernel
 from forseti_dist.data.binning import encode
 from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.explain.core.tables import Varied, columns_of
-from forseti_dist.learners.forest import FittedForest
-from forseti_dist.trees.nodes import NODE
+from forseti_dist.models.forest.core.nodes import NODE
+from forseti_dist.models.forest.learner import FittedForest
 
 _BLOCK = 512
 _NODES = 256  # in a tree, at most: a leaf's position is a byte

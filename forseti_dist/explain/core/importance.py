@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forseti_dist.base.errors import InputError, unknown_name
+from forseti_dist.base.seeds import random_stream, seed_of
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Table
-from forseti_dist.errors import InputError, unknown_name
 from forseti_dist.explain.core.answers import Answers
-from forseti_dist.explain.core.sight import Sight
+from forseti_dist.explain.core.hints import ModelHints
 from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, columns_of, positions_of
 from forseti_dist.explain.core.variations import Variations
 from forseti_dist.metrics.definitions import CONSISTENCY, PERFORMANCE, direction_of, fairness_metric, metric_names
-from forseti_dist.metrics.measure import Audience
-from forseti_dist.seeds import random_stream, seed_of
+from forseti_dist.metrics.measure import EvaluationSet
 
 _MOST_SETS_KEPT = 256
 
@@ -36,13 +36,13 @@ def permutation_importance(
     columns: Sequence[str] | None = None,
     groups: Sequence[Column] | None = None,
     threshold: float = THRESHOLD,
-    sight: Sight | None = None,
+    hints: ModelHints | None = None,
 ) -> Importances:
     """Fairness is always judged on the true `groups`, by default the table's, whichever column is shuffled."""
     every, rows = columns_of(table), len(table.label)
     positions = range(len(every)) if columns is None else positions_of(table, columns, "columns")
     judge = _Judge(table, table.sensitive if groups is None else groups, metrics, threshold)
-    variations = Variations(answers.for_metrics(judge.needs_ranks, threshold), table, sight)
+    variations = Variations(answers.for_metrics(judge.needs_ranks, threshold), table, hints)
     judge.add(variations.own_scores)
     places = []
     random, step = random_stream(seed_of("importance", seed)), max(1, MOST_SCORES_AT_ONCE // rows)
@@ -65,7 +65,7 @@ def needs_groups(metrics: Sequence[str]) -> bool:
 
 
 class _Judge:
-    """Tallies each set of scores as it comes, and derives the metrics of many at once."""
+    """Counts each set of scores as it comes, and derives the metrics of many at once."""
 
     def __init__(self, table: Table, groups: Sequence[Column], metrics: Sequence[str], threshold: float) -> None:
         attributes = [column.name for column in groups]
@@ -74,18 +74,18 @@ class _Judge:
                 raise InputError(f"{metric} needs the sensitive attributes: pass sensitive= or sensitive_features")
             if metric not in (known := [*metric_names(attributes), CONSISTENCY]):
                 raise InputError(unknown_name("metric", metric, known))
-        self._audience = Audience(table.label, groups if needs_groups(metrics) else ())
+        self._evaluation = EvaluationSet(table.label, groups if needs_groups(metrics) else ())
         self._metrics, self._threshold = metrics, threshold
         self._features = [column for column in table.features if column.name not in attributes]
         self.needs_ranks = any(metric.startswith("auc") for metric in metrics)
-        self._tallies: list[Floats] = []
+        self._counted: list[Floats] = []
         self._decisions: list[np.ndarray] = []
         self._derived: list[Floats] = []
 
     def add(self, scores: Floats) -> None:
-        if len(self._tallies) == _MOST_SETS_KEPT:
+        if len(self._counted) == _MOST_SETS_KEPT:
             self._derive()
-        self._tallies.append(self._audience.tally(scores, self._threshold, self.needs_ranks))
+        self._counted.append(self._evaluation.group_counts(scores, self._threshold, self.needs_ranks))
         if CONSISTENCY in self._metrics:
             self._decisions.append(scores >= self._threshold)
 
@@ -95,10 +95,10 @@ class _Judge:
         return np.hstack(self._derived)
 
     def _derive(self) -> None:
-        found = self._audience.metrics(self._tallies, self._metrics)
+        found = self._evaluation.metrics(self._counted, self._metrics)
         if self._decisions:
             from forseti_dist.metrics.consistency import consistency
 
             found[CONSISTENCY] = consistency(self._features, np.array(self._decisions))
         self._derived.append(np.array([found[metric] for metric in self._metrics]))
-        self._tallies, self._decisions = [], []
+        self._counted, self._decisions = [], []

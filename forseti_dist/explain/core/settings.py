@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from forseti_dist.base.errors import unknown_name
+from forseti_dist.base.spec import Number, Place, Spec, Whole, mistake
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.privacy import common_levels
 from forseti_dist.data.table import Column, Floats
-from forseti_dist.errors import unknown_name
-from forseti_dist.spec import Number, Place, Spec, Whole, mistake
 
 Interval = tuple[Number, Number]
 FAVOURABLE = (THRESHOLD, 1.0)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Integers, Table
-from forseti_dist.errors import InputError, unknown_name
 
 # Each row's probability of the favourable outcome. It must not depend on the other rows.
 Score = Callable[[Table], Floats]

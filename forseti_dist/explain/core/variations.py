@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Column, Floats, Integers, Table
-from forseti_dist.explain.core.sight import Sight
+from forseti_dist.explain.core.hints import ModelHints
 from forseti_dist.explain.core.tables import Score, Varied, columns_of, laid_out_as, rows_per_call, unsure
 
 _MOST_CELLS_PER_KEY = 8  # beyond this, sorting keys beats a table of all possible ones
@@ -14,13 +14,13 @@ _NEARLY_ALL = 0.9  # when this share is distinct, looking for repeats costs more
 
 
 class Variations:
-    def __init__(self, score: Score, table: Table, sight: Sight | None = None) -> None:
-        self._score, self._table, self._sight = score, table, sight or Sight()
+    def __init__(self, score: Score, table: Table, hints: ModelHints | None = None) -> None:
+        self._score, self._table, self._hints = score, table, hints or ModelHints()
         self._columns = columns_of(table)
 
     @cached_property
     def own_scores(self) -> Floats:
-        if self._sight.shortcut:  # such a model is quicker than the search for repeated rows
+        if self._hints.shortcut:  # such a model is quicker than the search for repeated rows
             return self._score(self._table)
         examples, kind = _distinct(self._row_hashes)
         return self._ask(examples, 0, self._columns[0].take(examples))[kind]
@@ -30,12 +30,12 @@ class Variations:
 
         A last axis of 1 in `chosen` gives every row the same value.
         """
-        if values.name in self._sight.unread:
+        if values.name in self._hints.unread:
             return np.tile(self.own_scores, (len(chosen), 1))
         if self._varied is None:
             return self._asked_once(position, values, chosen)
         scores = self._varied(position, values, chosen)
-        if self._sight.is_reversed:
+        if self._hints.is_reversed:
             scores = 1 - scores
         if len(cells := unsure(scores)):
             at = np.unravel_index(cells, scores.shape)
@@ -44,12 +44,12 @@ class Variations:
 
     @cached_property
     def _varied(self) -> Varied | None:
-        return self._sight.shortcut(self._table) if self._sight.shortcut else None
+        return self._hints.shortcut(self._table) if self._hints.shortcut else None
 
     @cached_property
     def _row_hashes(self) -> NDArray[np.uint64]:
         """Rows are told apart by 64-bit hashes: among a million, two collide once in 30 million tables."""
-        read = (position for position, column in enumerate(self._columns) if column.name not in self._sight.unread)
+        read = (position for position, column in enumerate(self._columns) if column.name not in self._hints.unread)
         return sum(map(self._hashes, read), np.zeros(len(self._columns[0].values), np.uint64))
 
     def _hashes(self, position: int) -> NDArray[np.uint64]:
@@ -80,8 +80,8 @@ class Variations:
         """Equal wherever the model cannot tell two values apart."""
         if column.levels is not None:
             return (column.values + 1).astype(np.uint64)
-        if column.name in self._sight.bins:
-            return self._sight.bins[column.name].encode(column).astype(np.uint64)
+        if column.name in self._hints.bins:
+            return self._hints.bins[column.name].encode(column).astype(np.uint64)
         return column.values.astype(np.float64).view(np.uint64)
 
 

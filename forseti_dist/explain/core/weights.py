@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.data.table import Floats, Table
-from forseti_dist.errors import InputError
 from forseti_dist.explain.core.tables import columns_of
-from forseti_dist.learners.base import Fitted
-from forseti_dist.learners.networks import FittedNetwork
+from forseti_dist.models.learner import Fitted
+from forseti_dist.models.networks.learner import FittedNetwork
 
 
 def likelihoods(fitted: Fitted) -> list[Floats]:

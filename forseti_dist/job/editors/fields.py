@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BeforeValidator, PlainValidator, WrapValidator
 from pydantic.fields import FieldInfo
 
+from forseti_dist.base.spec import JobPath, Number, Spec
 from forseti_dist.data.conditions import Bound, Bounds, Condition, Texts
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.recipe import Name, Names, Reading, Recipe
@@ -20,9 +21,9 @@ from forseti_dist.job.explain import Explain
 from forseti_dist.job.questions import Questions
 from forseti_dist.job.schema import Job
 from forseti_dist.job.sources import SWEPT, Source
-from forseti_dist.learners import Learner, model_settings
-from forseti_dist.learners.forest import FeatureRule
-from forseti_dist.spec import JobPath, Number, Spec
+from forseti_dist.models.forest.learner import FeatureRule
+from forseti_dist.models.kinds import model_settings
+from forseti_dist.models.learner import Learner
 
 _PLAIN = {str: forms.TEXT, int: forms.WHOLE, float: forms.NUMBER, bool: forms.FLAG, NoneType: NULL}
 _LIMITS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}

@@ -7,8 +7,8 @@ from forseti_dist.job.editors.fields import section
 from forseti_dist.job.editors.forms import BUDGET, NAMES, RANGE, Schema, defined, either, list_of
 from forseti_dist.job.questions import Selection
 from forseti_dist.job.sources import Source
-from forseti_dist.learners import KINDS
-from forseti_dist.learners.external.learner import Options
+from forseti_dist.models.external.learner import Options
+from forseti_dist.models.kinds import KINDS
 
 _IMPORT_PATH: Schema = {
     "type": "string",

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFError, TTFont
 
-from forseti_dist.report.console import printable
+from forseti_dist.base.console import printable
 from forseti_dist.report.drawing.scene import LINE_HEIGHT, TEXT_SIZE, Anchor, Text
 
 FONT_VARIABLE = "FORSETI_PDF_FONT"

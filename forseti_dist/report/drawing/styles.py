@@ -27,7 +27,7 @@ Legend = Mapping[str, Style]
 
 
 def model_styles(models: Iterable[str], references: set[str]) -> dict[str, Style]:
-    """Markers differ along with colours, so that models can be told apart in grey too. References are grey."""
+    """Markers differ along with colours, so that models can be told apart in grey too. Dummy models are grey."""
     colours, greys = cycle(COLOURS), cycle((MUTED, INK))
     return {
         model: Style(next(greys if model in references else colours), index % len(_MARKERS))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from forseti_dist.report.console import printable
+from forseti_dist.base.console import printable
 from forseti_dist.report.drawing.fonts import SVG_FAMILIES
 from forseti_dist.report.drawing.scene import INK, TEXT_SIZE, WHITE, Area, Disc, Line, Point, Scene, Shape, Text
 

@@ -1,4 +1,4 @@
-"""The first screen: which models are fairer, by how much, at what cost, how surely, and which are only blind."""
+"""The first screen: which models are fairer, by how much, at what cost, how surely, and which are only trivial."""
 
 import math
 from collections import Counter
@@ -9,8 +9,9 @@ import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.analysis.gaps import GapsByMetric
+from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
-from forseti_dist.errors import counted
+from forseti_dist.base.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
 from forseti_dist.report.cautions import added_models, later_looks, shared_tables
 from forseti_dist.report.choice import winners_reading_groups
@@ -34,7 +35,6 @@ from forseti_dist.report.wording import (
     number,
     or_blank,
 )
-from forseti_dist.study import Study
 
 _OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
 _OTHERS = {
@@ -53,7 +53,7 @@ _CAVEATS = {
 def findings(view: View) -> Iterator[Note]:
     """One dataset's answer, of which the first note is the headline."""
     yield Note(headline(view))
-    if others := " ".join([*_other_verdicts(view), *_blind_models(view), *added_models(view.study)]):
+    if others := " ".join([*_other_verdicts(view), *_trivial_models(view), *added_models(view.study)]):
         yield Note(others)
 
 
@@ -94,9 +94,9 @@ def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
         yield Note(shared)
     if ranked := [_best_rank(str(name), ranks, views) for name, ranks in study.ranks.groupby("metric", sort=False)]:
         yield Note(" ".join(ranked[:2]))
-    if blind := Counter(label for view in views for label in view.finished if view.blindness[label]):
-        where = listed(f"{label} on {counted(times, 'dataset')}" for label, times in blind.most_common())
-        yield Note(f"Only blind, that is constant or no better than a coin: {where}.")
+    if trivial := Counter(label for view in views for label in view.finished if view.triviality[label]):
+        where = listed(f"{label} on {counted(times, 'dataset')}" for label, times in trivial.most_common())
+        yield Note(f"Only trivial, that is constant or no better than a coin: {where}.")
 
 
 def _wins(views: Sequence[View]) -> str:
@@ -155,7 +155,7 @@ def verdict_table(view: View) -> Iterator[Item]:
         "sensitive shift ↓": lambda row: or_blank(getattr(row, SENSITIVE_SHIFT)),
     }
     caption = (
-        f"Fair, or only blind? Each model against {view.reference} on {view.name}, by one-sided tests at "
+        f"Fair, or only trivial? Each model against {view.reference} on {view.name}, by one-sided tests at "
         f"α = {VERDICT_ALPHA:g}, adjusted over a sweep. The gap is {GAP}, in {gap_unit(view.fairness)}. "
         f"Beside it are those that {view.reference} reaches by guessing and by another threshold, at the "
         f"model's positive rate. {meanings}"
@@ -190,11 +190,11 @@ def _best_mean(view: View, metric: str) -> str:
     """Without a reference there are no verdicts, so this says only what the means and the tests show."""
     means = view.means(metric).dropna().sort_values(ascending=direction_of(metric) == "lower", kind="stable")
     ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({hint(metric)})"
-    if gaps := GapsByMetric(view.cube)[metric]:
-        means = pd.Series(gaps.sizes, view.cube.labels).dropna().sort_values(kind="stable")
+    if gaps := GapsByMetric(view.array)[metric]:
+        means = pd.Series(gaps.sizes, view.array.labels).dropna().sort_values(kind="stable")
         ranked, best_in = list(filter(view.competes, means.index)), f"smallest gap on {metric}, without sampling noise,"
     if not ranked:
-        return f"No model can be named the fairest: each is constant, chance or a reference, or has no {metric}."
+        return f"No model can be named the fairest: each is constant, chance or a dummy, or has no {metric}."
     accuracy = view.means("accuracy")
     best, *second = (
         f"{label}, with {number(means[label])}"
@@ -204,7 +204,7 @@ def _best_mean(view: View, metric: str) -> str:
     text = _joined(f"The {best_in} is that of {best}.", view.reading_groups(ranked[0]))
     if second:
         text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
-    if not {"positive_rate", "balanced_accuracy"} <= set(view.cube.metrics):
+    if not {"positive_rate", "balanced_accuracy"} <= set(view.array.metrics):
         text += " Without both positive_rate and balanced_accuracy, a constant or a coin may pass for fair here."
     return text
 
@@ -238,7 +238,7 @@ def _other_verdicts(view: View) -> Iterator[str]:
             yield f"{opening.format(reference=view.reference)}: {listed(labels, 4)}."
 
 
-def _blind_models(view: View) -> Iterator[str]:
+def _trivial_models(view: View) -> Iterator[str]:
     for kind in ("constant", "chance"):
-        if labels := [label for label in view.finished if view.blindness[label] == kind]:
-            yield f"Only blind ({VERDICTS[kind]}): {listed(labels, 4)}."
+        if labels := [label for label in view.finished if view.triviality[label] == kind]:
+            yield f"Only trivial ({VERDICTS[kind]}): {listed(labels, 4)}."

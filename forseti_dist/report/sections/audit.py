@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from forseti_dist.audit_result import Audit
-from forseti_dist.blueprint import dropped_rows
+from forseti_dist.analysis.audit import Audit
 from forseti_dist.data.groups import SMALL_GROUP
+from forseti_dist.job.manifest import dropped_rows
 from forseti_dist.metrics.definitions import attribute_metric, direction_of, is_fairness
 from forseti_dist.metrics.measure import SMALLEST_SHARE
 from forseti_dist.report.document import Chapter, Document, Item, Note, figures, first_of, section, tabulate
@@ -50,9 +50,9 @@ def audit_document(audit: Audit, settings: dict[str, Any]) -> Document:
 def _answer(audit: Audit) -> Iterator[Note]:
     metrics = {row.metric: row for row in audit.metrics.itertuples()}
     if metrics["positive_rate"].value in (0, 1):
-        yield Note("Everyone gets the same decision, which scores as perfectly fair and is only blind.", True)
+        yield Note("Everyone gets the same decision, which scores as perfectly fair and is only trivial.", True)
     elif metrics["balanced_accuracy"].low <= 0.5:
-        yield Note("The decisions are not shown to beat a coin, so what looks fair may be only blind.", True)
+        yield Note("The decisions are not shown to beat a coin, so what looks fair may be only trivial.", True)
     gaps = [_gaps(str(name), groups) for name, groups in audit.groups.groupby("attribute", sort=False)]
     widest_first = [text for _, text in sorted(filter(None, gaps), reverse=True)]
     yield from map(Note, widest_first or [f"No two groups have {SMALL_GROUP} rows each, so no gap can be judged."])

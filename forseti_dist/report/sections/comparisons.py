@@ -84,7 +84,7 @@ def overview(views: Sequence[View]) -> Iterator[Item]:
     leading = [*filter(None, (view.fairness for view in views)), "accuracy"]
     if any(view.reference for view in views):
         metrics = listed(dict.fromkeys(leading[:-1]))
-        caption = f"Fair, or only blind? Verdicts on {metrics}, with the fairest informed model in bold."
+        caption = f"Fair, or only trivial? Verdicts on {metrics}, with the fairest informed model in bold."
         fairest = grid.cells(lambda view: dict.fromkeys(view.fairest, True)).notna().to_numpy()
         table = grid.table("overview-verdicts", caption, study.verdicts, grid.cells(_verdicts))
         yield replace(
@@ -123,7 +123,7 @@ def _means(grid: _Grid, summary: pd.DataFrame, metric: str, folded: bool) -> Ite
     if means.notna().any(axis=None):
         caption = f"Mean {metric} by dataset. Brackets mark a model that is constant or chance there."
         meaning = ", ".join(filter(None, (metric, hint(metric))))
-        scene = heatmap(means, meaning, flagged=grid.cells(lambda view: view.blindness) != "")
+        scene = heatmap(means, meaning, flagged=grid.cells(lambda view: view.triviality) != "")
         yield Figure(f"overview-{metric}", caption + grid.remark, scene, folded)
         table = grid.table(f"overview-{metric}", caption, summary[summary["metric"] == metric], grid.cells(texts))
         yield replace(table, folded=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from forseti_dist.errors import counted
+from forseti_dist.base.errors import counted
 from forseti_dist.report.choice import spaced
 from forseti_dist.report.document import Figure, Item, Note, figures, first_of, tabulate
 from forseti_dist.report.drawing.planes import Plane, Series, plane_chart
@@ -33,7 +33,7 @@ def by_model(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
 
 
 def choices(view: View) -> Iterator[Note]:
-    explained = {(piece.dataset, piece.model) for piece in view.study.blueprint.pieces}
+    explained = {(task.dataset, task.model) for task in view.study.blueprint.explanations}
     for row in first_choices(view.study):
         if row.dataset == view.name and (row.dataset, row.model) in explained:
             yield Note(f"Below, {row.model} is {row.chosen}, which it chose in the first repetition.")

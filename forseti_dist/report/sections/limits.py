@@ -6,15 +6,15 @@ from itertools import compress
 import pandas as pd
 
 from forseti_dist.analysis.looks import FEW_REPETITIONS
-from forseti_dist.blueprint import dropped_rows
+from forseti_dist.analysis.study import Study
+from forseti_dist.base.errors import counted
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.errors import counted
+from forseti_dist.job.manifest import dropped_rows
 from forseti_dist.report.cautions import cautions, rerun_needed, unfinished
 from forseti_dist.report.document import Note
 from forseti_dist.report.sections.groups import group_titles
 from forseti_dist.report.sections.view import View
 from forseti_dist.report.wording import listed
-from forseti_dist.study import Study
 
 _MOST_CAUTIONS, _MANY_CONTENDERS = 4, 10
 
@@ -52,7 +52,7 @@ def model_limits(view: View) -> Iterator[Note]:
         yield Note(f"{picked} A model with `select` picks on validation rows instead.", True)
     results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
     main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
-    if texts := list(cautions(results.iloc[view.cube.rows[view.cube.rows >= 0]], main)):
+    if texts := list(cautions(results.iloc[view.array.rows[view.array.rows >= 0]], main)):
         more = [f"({len(texts) - _MOST_CAUTIONS} more such notes are printed in the terminal.)"]
         yield Note(" ".join(texts[:_MOST_CAUTIONS] + more * (len(texts) > _MOST_CAUTIONS)), True)
 
@@ -77,7 +77,7 @@ def _small_groups(view: View) -> list[str]:
 
 
 def _few_repetitions(view: View) -> list[str]:
-    repetitions = len(view.cube.repetitions)
+    repetitions = len(view.array.repetitions)
     return [f"With {counted(repetitions, 'repetition')}, a real difference may not show."] * (
         repetitions < FEW_REPETITIONS
     )

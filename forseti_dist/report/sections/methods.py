@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Mapping
 
 from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
-from forseti_dist.blueprint import ArmRecord, Blueprint, DatasetRecord
-from forseti_dist.errors import counted
+from forseti_dist.base.errors import counted
+from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.sweeps import tidy_name
 from forseti_dist.metrics.gaps import HALF_WEIGHT_ROWS
 from forseti_dist.report.wording import FLOOR_METHOD, listed, repetitions_of
-from forseti_dist.study import Study
 
 _TESTS = {
     "wilcoxon": "the Wilcoxon signed-rank test, with the Hodges-Lehmann estimate of the effect",
@@ -45,16 +45,16 @@ def software(versions: Mapping[str, str]) -> str:
 
 
 def _design(study: Study) -> Iterator[str]:
-    blueprint = study.blueprint
-    models = [_model(name, [arm for arm in blueprint.arms if arm.model == name]) for name in blueprint.labels]
+    manifest = study.blueprint
+    models = [_model(name, [arm for arm in manifest.arms if arm.model == name]) for name in manifest.labels]
     yield f"We compared {listed(models, _ALL)} over {repetitions_of(study)}."
     alike: dict[str, list[str]] = {}
     # A comparison without a job has no known design.
-    for dataset in (each for each in blueprint.datasets if each.keys or len(study.tests)):
+    for dataset in (each for each in manifest.datasets if each.keys or len(study.tests)):
         alike.setdefault(_repetition(dataset), []).append(dataset.name)
     for design, names in alike.items():
         yield f"On {listed(names, _ALL)}, {design}, the same for all models."
-    for dataset in (each for each in blueprint.datasets if each.notes):
+    for dataset in (each for each in manifest.datasets if each.notes):
         yield f"Data of {dataset.name}: {' '.join(filter(_SHAPES_THE_DATA.match, dataset.notes))}"
     if len(study.failures):
         yield f"{counted(len(study.failures), 'trial')} failed and gave no result."
@@ -70,8 +70,8 @@ def _model(name: str, arms: list[ArmRecord]) -> str:
     return f"{name} ({'; '.join(facts)})" if facts else name
 
 
-def _explanations(blueprint: Blueprint) -> Iterator[str]:
-    kinds = {piece.kind for piece in blueprint.pieces}
+def _explanations(manifest: Manifest) -> Iterator[str]:
+    kinds = {task.kind for task in manifest.explanations}
     if used := [text for kind, text in _EXPLAINERS.items() if kind in kinds]:
         yield f"The first repetition's models were explained by {listed(used)}."
 
@@ -90,8 +90,8 @@ def _repetition(dataset: DatasetRecord) -> str:
     }[dataset.design] + together
 
 
-def _selections(blueprint: Blueprint) -> Iterator[str]:
-    for arm in blueprint.arms:
+def _selections(manifest: Manifest) -> Iterator[str]:
+    for arm in manifest.arms:
         if rule := arm.selection:
             bounds = [f"{metric} {condition}" for metric, condition in rule.subject_to.items()]
             among = f", among those with {listed(bounds, _ALL)} (or else the nearest to that)" if bounds else ""
@@ -151,10 +151,10 @@ def _verdicts(study: Study) -> Iterator[str]:
         )
 
 
-def _provenance(blueprint: Blueprint) -> Iterator[str]:
-    if blueprint.seed is not None:
-        yield f"All random numbers derive from the seed {blueprint.seed}."
-    if blueprint.versions:
-        yield software(blueprint.versions)
-    if hashes := [f"{dataset.sha256} ({dataset.name})" for dataset in blueprint.datasets if dataset.sha256]:
+def _provenance(manifest: Manifest) -> Iterator[str]:
+    if manifest.seed is not None:
+        yield f"All random numbers derive from the seed {manifest.seed}."
+    if manifest.versions:
+        yield software(manifest.versions)
+    if hashes := [f"{dataset.sha256} ({dataset.name})" for dataset in manifest.datasets if dataset.sha256]:
         yield f"The SHA-256 of the data as used was {listed(hashes, _ALL)}."

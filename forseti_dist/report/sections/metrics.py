@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forseti_dist.errors import counted
+from forseti_dist.base.errors import counted
 from forseti_dist.metrics.definitions import TIMINGS, attribute_metric
 from forseti_dist.report.choice import spaced
 from forseti_dist.report.document import Figure, Item, Table, figures, first_of, tabulate
@@ -45,7 +45,7 @@ def distributions(view: View, with_all_metrics: bool) -> Iterator[Item]:
 
 
 def cost(view: View) -> Iterator[Item]:
-    timings = [name for name in TIMINGS[:2] if name in view.cube.metrics]
+    timings = [name for name in TIMINGS[:2] if name in view.array.metrics]
     panels = [panel._replace(axis=panel.axis._replace(log=True)) for panel in (_panel(view, name) for name in timings)]
     caption = f"Seconds to fit and to predict on {view.name}, on a logarithmic scale. {_BOXES}"
     yield from figures(f"{view.name}-cost", caption, row_charts(list(map(view.titled, view.shown)), panels))
@@ -58,7 +58,7 @@ def correlations(view: View, with_points: bool) -> Iterator[Item]:
         return
     names = [name for name in main if name in {*pairs["metric"], *pairs["other"]}]
     matrix = pairs.pivot(index="metric", columns="other", values="spearman").reindex(index=names, columns=names)
-    caption = f"Rank correlations between metrics on {view.name}, over repetitions and models other than references."
+    caption = f"Rank correlations between metrics on {view.name}, over repetitions and models other than dummies."
     yield Figure(f"{view.name}-correlations", caption, heatmap(matrix.fillna(matrix.T), "Spearman's correlation", True))
     if with_points:
         yield from _clouds(view)
@@ -74,7 +74,7 @@ def _boxes(view: View, name: str, title: str, metrics: Sequence[str], folded: bo
 
 
 def _panel(view: View, metric: str) -> Panel:
-    values, summary = view.cube.values(metric), view.summary[view.summary["metric"] == metric]
+    values, summary = view.array.values(metric), view.summary[view.summary["metric"] == metric]
     centres = dict(zip(summary["label"], zip(summary["mean"], summary["floor"], strict=True), strict=True))
     marks = []
     for row, label in enumerate(view.shown):
@@ -88,7 +88,7 @@ def _panel(view: View, metric: str) -> Panel:
 def _tables(view: View, name: str, title: str, metrics: Sequence[str]) -> Iterator[Table]:
     """Several, where one would be too wide for a page."""
     caption = (
-        f"{title} on {view.name}: mean ± standard deviation over {counted(len(view.cube.repetitions), 'repetition')}."
+        f"{title} on {view.name}: mean ± standard deviation over {counted(len(view.array.repetitions), 'repetition')}."
     )
     for first in range(0, len(metrics), _MOST_COLUMNS):
         columns = metrics[first : first + _MOST_COLUMNS]
@@ -111,8 +111,8 @@ def _clouds(view: View) -> Iterator[Figure]:
         for family in ("parity", "auc")
     ]
     pairs += [("sp", "eo")]
-    labels = [label for label in view.key_labels(_MOST_CLOUDS) if not view.arms[label].is_reference]
-    planes = [_cloud(view, labels, *pair) for pair in pairs if labels and set(pair) <= set(view.cube.metrics)]
+    labels = [label for label in view.key_labels(_MOST_CLOUDS) if not view.arms[label].is_dummy]
+    planes = [_cloud(view, labels, *pair) for pair in pairs if labels and set(pair) <= set(view.array.metrics)]
     if planes:
         caption = (
             f"Metrics against each other on {view.name}. Each point is a repetition, up to "
@@ -123,8 +123,8 @@ def _clouds(view: View) -> Iterator[Figure]:
 
 
 def _cloud(view: View, labels: list[str], x: str, y: str) -> Plane:
-    kept = spaced(list(range(len(view.cube.repetitions))), _MOST_POINTS // len(labels))
-    across, up = (view.cube.values(metric)[:, kept].tolist() for metric in (x, y))
+    kept = spaced(list(range(len(view.array.repetitions))), _MOST_POINTS // len(labels))
+    across, up = (view.array.values(metric)[:, kept].tolist() for metric in (x, y))
     series = [
         Series(across[view.position[label]], up[view.position[label]], view.style(label), weight=0.55, opacity=0.6)
         for label in labels

@@ -6,7 +6,7 @@ from itertools import islice
 
 import pandas as pd
 
-from forseti_dist.errors import counted, some_of
+from forseti_dist.base.errors import counted, some_of
 from forseti_dist.report.document import Item, Note, Table, decimal, figures, first_of, tabulate
 from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
 from forseti_dist.report.drawing.scales import Axis

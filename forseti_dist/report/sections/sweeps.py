@@ -94,7 +94,7 @@ def _axis(parameter: str, values: list[Any]) -> Axis:
 def _series(curves: Curves, styles: dict[str, Style], axis: Axis, metric: str) -> Iterator[Series]:
     views = dict.fromkeys(stop.view for stops in curves.values() for stop in stops)
     means, intervals = (
-        {view: view.cube.means(metric) for view in views},
+        {view: view.array.means(metric) for view in views},
         {view: view.intervals(metric) for view in views},
     )
     for title, stops in curves.items():
@@ -105,5 +105,5 @@ def _series(curves: Curves, styles: dict[str, Style], axis: Axis, metric: str) -
         band = [tuple(intervals[stop.view][stop.view.position[stop.label]]) for _, stop in placed]
         yield Series(x, y, style._replace(marker=None), band)
         for (at, stop), mean in zip(placed, y, strict=True):
-            if len(stops) <= _MOST_MARKERS or stop.view.blindness[stop.label]:
+            if len(stops) <= _MOST_MARKERS or stop.view.triviality[stop.label]:
                 yield Series([at], [mean], stop.view.style(stop.label), weight=0.8)

@@ -45,7 +45,7 @@ def fronts(view: View) -> Iterator[Item]:
 
 def roc_curves(view: View) -> Iterator[Item]:
     roc, aucs = view.part(view.study.roc), view.means("auc")
-    labels = [label for label in view.key_labels(_MOST_CURVES) if not view.arms[label].is_reference]
+    labels = [label for label in view.key_labels(_MOST_CURVES) if not view.arms[label].is_dummy]
     curves = {
         f"{view.titled(label)}, AUC {number(aucs[label])}": Series(
             [0, *points["fpr"]],
@@ -88,7 +88,7 @@ def _front_figure(view: View, x: str, y: str, axes: list[Axis], points: pd.DataF
     legend = {name: line.style for name, line in lines.items()} | {
         model: view.styles[model] for model in points["model"]
     }
-    if any(view.blindness[label] for label in points["label"]):
+    if any(view.triviality[label] for label in points["label"]):
         legend["hollow: constant or chance"] = Style(MUTED, hollow=True)
     named = set(view.shown if len(view.shown) <= _MOST_NAMED else [view.reference, *view.fairest])
     marks = [

@@ -5,24 +5,24 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.cube import Cube, cubes_of
+from forseti_dist.analysis.results_array import ResultsArray, arrays_of
+from forseti_dist.analysis.study import Study
 from forseti_dist.metrics.definitions import is_fairness
 from forseti_dist.report.choice import Part
 from forseti_dist.report.drawing.scales import Axis
 from forseti_dist.report.drawing.scene import MUTED
 from forseti_dist.report.drawing.styles import Style, model_styles
 from forseti_dist.report.wording import hint
-from forseti_dist.study import Study
 
 _MOST_SETTINGS_SHOWN = 24
 _MOST_MAIN_METRICS = 9
 
 
 class View(Part):
-    def __init__(self, study: Study, cube: Cube, styles: dict[str, Style]) -> None:
-        super().__init__(study, cube.dataset)
-        self.cube, self.styles = cube, styles
-        self.blindness = dict(zip(cube.labels, cube.blindness, strict=True))
+    def __init__(self, study: Study, array: ResultsArray, styles: dict[str, Style]) -> None:
+        super().__init__(study, array.dataset)
+        self.array, self.styles = array, styles
+        self.triviality = dict(zip(array.labels, array.triviality, strict=True))
         self.shown = self.labels_shown(_MOST_SETTINGS_SHOWN)
 
     def shown_part(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -33,15 +33,15 @@ class View(Part):
         """Hollow where the model is constant or chance."""
         if label not in self.arms:  # the decision tree, which only explains
             return Style(MUTED)
-        return self.styles[self.arms[label].model]._replace(hollow=bool(self.blindness[label]))
+        return self.styles[self.arms[label].model]._replace(hollow=bool(self.triviality[label]))
 
     def titled(self, label: str, text: str = "") -> str:
         """The label, or a text about it, followed by "(constant)" or "(chance)" where that holds."""
-        blindness = self.blindness.get(label)
-        return (text or label) + f" ({blindness})" * bool(blindness)
+        triviality = self.triviality.get(label)
+        return (text or label) + f" ({triviality})" * bool(triviality)
 
     def competes(self, label: str) -> bool:
-        return not (self.blindness[label] or self.arms[label].is_reference)
+        return not (self.triviality[label] or self.arms[label].is_dummy)
 
     def means(self, metric: str, column: str = "mean") -> pd.Series:
         """By label."""
@@ -63,14 +63,14 @@ class View(Part):
 
     def intervals(self, metric: str) -> np.ndarray:
         """[arm, (low, high)]: the 95% interval of the mean that suits the design."""
-        return np.array([self.cube.design.t_test(values, "greater")[-2:] for values in self.cube.values(metric)])
+        return np.array([self.array.design.t_test(values, "greater")[-2:] for values in self.array.values(metric)])
 
 
 def views_of(study: Study) -> list[View]:
     """Of the datasets that have results."""
     arms = study.blueprint.arms
-    styles = model_styles((arm.model for arm in arms), {arm.model for arm in arms if arm.is_reference})
-    return [View(study, cube, styles) for cube in cubes_of(study.blueprint, study.results) if cube.repetitions.size]
+    styles = model_styles((arm.model for arm in arms), {arm.model for arm in arms if arm.is_dummy})
+    return [View(study, array, styles) for array in arrays_of(study.blueprint, study.results) if array.repetitions.size]
 
 
 def gap_axis(metric: str) -> Axis:

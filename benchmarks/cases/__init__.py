@@ -1,0 +1,1 @@
+"""Each module has a `benchmarks(seed)` that yields its benchmarks, one shape after another."""

@@ -1,0 +1,83 @@
+"""A finished audit, and the files that it is saved as."""
+
+import io
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from forseti_dist.analysis.notebook import notebook_html
+from forseti_dist.base.errors import InputError
+from forseti_dist.data.groups import SMALL_GROUP
+from forseti_dist.store import Store
+from forseti_dist.store.places import Url
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """
+    Attributes:
+        metrics: One row per metric, with its `value`, interval (`low`, `high`), noise `floor` and `p_value`.
+        groups: One row per group and intersection, with its size, its rates and its gap from its `reference`.
+        notes: What was read, left out and merged.
+        warnings: What limits the figures, such as small groups.
+        path: The folder, if it was saved.
+    """
+
+    metrics: pd.DataFrame
+    groups: pd.DataFrame
+    notes: list[str]
+    warnings: list[str]
+    path: Path | Url | None = None
+
+    def __repr__(self) -> str:
+        saved = f", in {self.path}" if self.path else ""
+        return f"<Audit: {len(self.metrics)} metrics, {len(self.groups):,} groups{saved}>"
+
+    def _repr_html_(self) -> str:
+        groups = self.groups[["attribute", "group", "rows", "base_rate", "positive_rate", "tpr", "fpr"]]
+        return notebook_html(repr(self), groups, self.metrics)
+
+
+def save(audit: Audit, settings: dict, store: Store) -> None:
+    store.write_csv("metrics.csv", audit.metrics)
+    store.write_csv("groups.csv", audit.groups)
+    store.write_text(
+        "audit.json", json.dumps(settings | {"notes": audit.notes, "warnings": audit.warnings}, indent=2) + "\n"
+    )
+
+
+def load(store: Store) -> Audit:
+    settings = read_settings(store)
+    metrics, groups = (
+        _read_table(store, "metrics.csv", "metric"),
+        _read_table(store, "groups.csv", "attribute", "group", "reference"),
+    )
+    if "p_value" not in metrics:  # of 0.2.0
+        metrics.loc[metrics["floor"].notna(), ["low", "high"]] = np.nan
+        metrics, groups = (
+            metrics.assign(p_value=np.nan),
+            groups.assign(labelled=groups["rows"], too_small=groups["rows"] < SMALL_GROUP),
+        )
+        settings["warnings"].append("Version 0.2.0 made this audit. Run it again for the gaps' intervals and tests.")
+    return Audit(metrics, groups, settings["notes"], settings["warnings"], store.folder)
+
+
+def read_settings(store: Store) -> dict:
+    return json.loads(_read(store, "audit.json"))
+
+
+def _read_table(store: Store, name: str, *texts: str) -> pd.DataFrame:
+    """A group may be called NA or 01, and one that looks like a formula was saved behind an apostrophe."""
+    converters = dict.fromkeys(texts, lambda cell: re.sub(r"^'(?=[-=+@\t\r])", "", cell))
+    file = io.BytesIO(_read(store, name))
+    return pd.read_csv(file, converters=converters, keep_default_na=False, na_values=[""], float_precision="round_trip")
+
+
+def _read(store: Store, name: str) -> bytes:
+    if (content := store.read_bytes(name)) is None:
+        raise InputError(f"{store.folder} lacks {name}. Run the audit again.")
+    return content

@@ -1,0 +1,115 @@
+"""A finished study or comparison, and the files that it is saved as."""
+
+import io
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from forseti_dist.analysis.analyse import analyse, no_rows
+from forseti_dist.analysis.fronts import front
+from forseti_dist.analysis.gaps import GapsByMetric
+from forseti_dist.analysis.notebook import notebook_html
+from forseti_dist.analysis.results import KEYS
+from forseti_dist.analysis.results_array import arrays_of
+from forseti_dist.base.errors import InputError, unknown_name
+from forseti_dist.job.manifest import Manifest
+from forseti_dist.metrics.definitions import direction_of
+
+if TYPE_CHECKING:
+    from forseti_dist.store import Store
+    from forseti_dist.store.places import Url
+
+_COMPARISON = "comparison.json"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """
+    Attributes:
+        results: One row per dataset, repetition, model and setting.
+        summary: One row per dataset, model, setting and metric.
+        tests: One row per dataset and hypothesis.
+        fronts: Each setting's place on the Pareto fronts, with its model's hypervolume.
+        correlations: Between each two metrics, over a dataset's results.
+        ranks: With three or more datasets, each model's mean rank and Friedman's test.
+        verdicts: Whether each model and setting is fair, or only trivial.
+        groups: Each group's rates under each model.
+        baseline: The reference's accuracy and fairness as its decisions are replaced at random.
+        roc: Each model's mean ROC curve over the first repetitions.
+        networks: The edges that the networks learned in them.
+        failures: The trials that gave no result, with their causes.
+        blueprint: What was read, run and asked.
+        path: The folder, if it was saved.
+        explanations: The tables that the job's `explain` asked for, by name.
+    """
+
+    results: pd.DataFrame
+    summary: pd.DataFrame
+    tests: pd.DataFrame
+    fronts: pd.DataFrame
+    correlations: pd.DataFrame
+    ranks: pd.DataFrame
+    verdicts: pd.DataFrame
+    groups: pd.DataFrame
+    baseline: pd.DataFrame
+    roc: pd.DataFrame
+    networks: pd.DataFrame
+    blueprint: Manifest
+    failures: pd.DataFrame = field(default_factory=lambda: no_rows(*KEYS, "error"))
+    path: "Path | Url | None" = None
+    explanations: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def front(self, x: str, y: str) -> pd.DataFrame:
+        """As `fronts`, for any two metrics."""
+        valid = [name for name in self.summary["metric"].unique() if direction_of(name)]
+        for metric in (x, y):
+            if metric not in valid:
+                raise InputError(unknown_name("metric", metric, valid))
+        arrays = [array for array in arrays_of(self.blueprint, self.results) if {x, y} <= set(array.metrics)]
+        return pd.concat([front(GapsByMetric(array), x, y) for array in arrays] or [self.fronts[:0]], ignore_index=True)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Study: {len(self.results):,} results, {len(self.tests)} tests, {len(self.failures):,} failures"
+            f"{f', in {self.path}' if self.path else ''}>"
+        )
+
+    def _repr_html_(self) -> str:
+        """In a notebook: each model's main means, and its verdict."""
+        keys, questions = ["dataset", "model", "setting"], self.blueprint.questions
+        asked = [questions.fairness_among(dataset.metrics) for dataset in self.blueprint.datasets]
+        asked += [hypothesis.metric for hypothesis in questions.hypotheses]
+        main = self.summary[self.summary["metric"].isin(["accuracy", "balanced_accuracy", "auc", *asked])]
+        main = main if len(main) else self.summary
+        means = main.pivot(index=keys, columns="metric", values="mean").reset_index()
+        table = main[keys].drop_duplicates().merge(means)
+        if len(self.verdicts):
+            table = table.merge(self.verdicts[[*keys, "verdict"]], how="left")
+        return notebook_html(repr(self), table if table["setting"].any() else table.drop(columns="setting"))
+
+
+def save(study: Study, store: "Store") -> None:
+    store.write_parquet("results.parquet", study.results)
+    for name in (each.name for each in fields(study)[1:]):
+        if isinstance(table := getattr(study, name), pd.DataFrame):
+            store.write_csv(f"{name}.csv", table)
+    store.remove("explanations")
+    for name, table in study.explanations.items():
+        store.write_csv(f"explanations/{name}.csv", table)
+
+
+def save_comparison(study: Study, store: "Store") -> None:
+    """With what it takes to draw the report again."""
+    save(study, store)
+    store.write_text(_COMPARISON, study.blueprint.model_dump_json(indent=2, exclude_none=True) + "\n")
+
+
+def load_comparison(store: "Store") -> Study:
+    manifest, results, tests = map(store.read_bytes, (_COMPARISON, "results.parquet", "tests.csv"))
+    if manifest is None or results is None or tests is None:
+        raise InputError(f"{store.folder} lacks some of its files. Run the comparison again.")
+    planned, table = Manifest.model_validate_json(manifest), pd.read_parquet(io.BytesIO(results))
+    tables = analyse(planned, table, tested=len(tests.splitlines()) > 1)
+    return Study(results=table, blueprint=planned, path=store.folder, explanations={}, **tables)

@@ -1,0 +1,1 @@
+"""What a user can do, from Python or through the command."""

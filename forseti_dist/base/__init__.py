@@ -1,0 +1,1 @@
+"""What every package needs: errors, settings, seeds, threads, compiled kernels and the console."""

@@ -1,0 +1,76 @@
+"""The one place that results stream to: it stores them, and at the end analyses and saves the study."""
+
+import io
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+import scipy.special  # noqa: F401  The verdicts need it, and now it loads while Ray starts.
+
+from forseti_dist.analysis import counts
+from forseti_dist.analysis.analyse import analyse
+from forseti_dist.analysis.explanations.stored import Stored
+from forseti_dist.analysis.explanations.tables import explanation_tables
+from forseti_dist.analysis.migration import completed, read_trials
+from forseti_dist.analysis.results import assemble, named_failures
+from forseti_dist.analysis.study import Study, save
+from forseti_dist.execution.provenance import recorded_manifests
+from forseti_dist.execution.trials.evaluate import Failure
+from forseti_dist.execution.trials.worker import BatchResult
+from forseti_dist.job.manifest import Manifest
+from forseti_dist.store import MOST_REPETITIONS_COUNTED, Store
+
+_FAILED = "failed-trials.parquet"
+
+
+class Aggregator:
+    def __init__(self, manifest: Manifest, store: Store, is_new_run: bool = False) -> None:
+        """A new run tries the failed trials again, and so starts without the last one's failures."""
+        self._manifest, self._store, self._is_new_run = manifest, store, is_new_run
+        self._failures: list[Failure] = []
+
+    def add_all(self, results: Iterable[BatchResult], advance: Callable[[int, float | None], None]) -> None:
+        for result in results:
+            self.add(result)
+            advance(result.trials, result.seconds_left)
+        self._store.flush()  # trials and explanations have different columns, so they share no part
+
+    def add(self, result: BatchResult) -> None:
+        if result.part is not None:
+            self._store.add_part(result.part.data)
+        self._store.add(result.rows)
+        self._failures += result.failures
+
+    def finish(self) -> Study:
+        store = self._store
+        store.flush()
+        manifest = completed(self._manifest, store)
+        ours = {key for data in manifest.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
+        trials = read_trials(manifest, store, manifest.repetitions, ours)
+        failed, explained = self._still_failed(trials), Stored(manifest.explanations, store)
+        failures = named_failures(manifest, failed)
+        if len(unexplained := explained.failures(failed)):
+            failures = pd.concat([failures, unexplained], ignore_index=True)
+        results, keys = assemble(manifest, trials)
+        first = min(manifest.repetitions, MOST_REPETITIONS_COUNTED)
+        stored = counts.Stored(keys, lambda columns, wanted: store.trials(columns, first, wanted))
+        study = Study(
+            results=results,
+            failures=failures,
+            blueprint=manifest,
+            path=store.folder,
+            explanations=explanation_tables(explained),
+            **analyse(manifest, results, stored, recorded_manifests(store)),
+        )
+        save(study, store)
+        return study
+
+    def _still_failed(self, trials: pd.DataFrame) -> pd.DataFrame:
+        failed = pd.DataFrame(self._failures, columns=Failure._fields)
+        if self._is_new_run:
+            self._store.write_parquet(_FAILED, failed)
+        elif content := self._store.read_bytes(_FAILED):
+            # An interrupted run may since have finished some of them, or changed the job.
+            failed = pd.read_parquet(io.BytesIO(content))
+            named, stored = (pd.MultiIndex.from_frame(table[["key", "repetition"]]) for table in (failed, trials))
+            failed = failed[~named.isin(stored) & (failed["repetition"] < self._manifest.repetitions)]
+        return failed

@@ -1,0 +1,119 @@
+"""Each kind of explanation as plain values, which are stored as JSON and need no data to be read."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from forseti_dist.data.privacy import FEWEST_SHARING
+from forseti_dist.data.spelling import level_name
+from forseti_dist.data.table import MISSING, Column, Floats
+from forseti_dist.execution.explanations.subject import Subject
+from forseti_dist.explain.core import curves, tree, weights
+from forseti_dist.explain.core.importance import permutation_importance
+from forseti_dist.explain.core.settings import Interval, SearchSettings
+from forseti_dist.explain.core.tables import columns_of, position_of
+from forseti_dist.explain.search import recourse
+from forseti_dist.explain.search.fronts import Candidates
+from forseti_dist.explain.search.ranking import CHANGES, DISTANCE
+from forseti_dist.explain.search.searcher import Searcher, Start
+from forseti_dist.explain.search.space import Storage
+
+Found = dict[str, Any]
+
+
+def _permutation(subject: Subject, metrics: list[str], repeats: int) -> Found:
+    found = permutation_importance(subject.answers, subject.test, metrics, repeats, subject.seed, hints=subject.hints)
+    return {"metrics": metrics, **found._asdict()}
+
+
+def _kl(subject: Subject) -> Found:
+    found = weights.kl_weights(weights.likelihoods(subject.fitted))
+    return {"column": [column.name for column in columns_of(subject.train)][: len(found)], "importance": found}
+
+
+def _ice(subject: Subject, column: str, rows: int | list[int], points: int) -> Found:
+    """For so many test rows, or for these rows of the table."""
+    numbers = np.array(rows) if isinstance(rows, list) else subject.row_numbers[:rows]
+    position = position_of(subject.train, column, "columns")
+    is_feature = position < len(subject.train.features)
+    grid = curves.grid_of(columns_of(subject.train)[position], points, FEWEST_SHARING if is_feature else 1)
+    return {
+        "column": column,
+        "rows": numbers,
+        "values": _texts(grid),
+        "positions": grid.values if grid.levels is None else np.full(len(grid.values), np.nan),
+        "scores": curves.ice(subject.answers.probability, subject.table.take(numbers), grid, subject.hints),
+    }
+
+
+def _flips(subject: Subject, wanted: Interval) -> Found:
+    """With every test row's groups, which the audit's searches are later set beside."""
+    attributes = [
+        {"name": column.name, "levels": column.levels, "values": column.values}
+        | recourse.flips(subject.answers, subject.test, column.name, wanted, subject.hints)._asdict()
+        for column in subject.test.sensitive
+    ]
+    return {"attributes": attributes, "rows": subject.row_numbers, "seed": subject.seed}
+
+
+def _tree(subject: Subject, max_depth: int) -> Found:
+    importances, rules = tree.summarise_tree(subject.train, subject.seed, max_depth, FEWEST_SHARING)
+    return {
+        "importances": list(importances.items()),
+        "rules": rules,
+        "correlations": weights.correlations(subject.train, FEWEST_SHARING),
+    }
+
+
+WHOLE: dict[str, Callable[..., Found]] = {
+    "permutation": _permutation,
+    "kl": _kl,
+    "ice": _ice,
+    "flips": _flips,
+    "tree": _tree,
+}
+
+
+class Searches:
+    """Counterfactuals for a model's rejected test rows, or for named rows. They go by their rank among those."""
+
+    def __init__(self, subject: Subject, costs_only: bool, named: list[int], **settings: Any) -> None:
+        self._subject, self._costs_only = subject, costs_only
+        held = SearchSettings(**settings).holding(subject.hints.unread)
+        # A change is written out, so it may not be to another person's value.
+        storage = {column.name: Storage(fewest=FEWEST_SHARING) for column in columns_of(subject.train)}
+        self._searcher = Searcher(subject.answers.for_outcome(held.wanted), subject.train, held, storage)
+        numbers = np.array(named) if named else subject.row_numbers
+        values = self._searcher.values_of(subject.table.take(numbers))
+        searched = slice(None) if named else ~self._searcher.has_outcome(values)
+        self._values, self._row_numbers = values[searched], numbers[searched]
+
+    def run(self, searches: Sequence[tuple[int, int]]) -> list[Found | None]:
+        """For each rank and population; None where the model rejects fewer rows than that."""
+        real = [(rank, population) for rank, population in searches if rank < len(self._values)]
+        starts = [Start(self._values[rank], population) for rank, population in real]
+        found = self._searcher.search(starts, self._subject.seed)
+        if not self._costs_only:
+            found = self._searcher.rescored(found, self._subject.answers.probability)
+        fronts = dict(zip(real, found, strict=True))
+        return [self._described(each[0], fronts[each]) if each in fronts else None for each in searches]
+
+    def _described(self, rank: int, front: Candidates) -> Found:
+        row = {"row": self._row_numbers[rank]}
+        if self._costs_only:
+            return row | {"least": np.fmin.reduce(front.objectives[:, [CHANGES, DISTANCE]], initial=np.nan)}
+        if len(unchanged := np.flatnonzero(front.objectives[:, CHANGES] == 0)):  # a named row that has the outcome
+            front = front.take(unchanged)
+        original, *texts = self._as_texts(np.vstack([self._values[rank], front.values]))
+        names = [column.name for column in columns_of(self._subject.test)]
+        return row | {"columns": names, "original": original, "texts": texts, "front": front}
+
+    def _as_texts(self, values: Floats) -> list[tuple[str, ...]]:
+        return list(zip(*map(_texts, columns_of(self._searcher.table_of(values))), strict=True))
+
+
+def _texts(column: Column) -> list[str]:
+    if column.levels is None:
+        return [MISSING if np.isnan(value) else level_name(value) for value in column.values.tolist()]
+    return [MISSING if code < 0 else column.levels[code] for code in column.values.tolist()]

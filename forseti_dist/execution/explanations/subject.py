@@ -1,0 +1,53 @@
+"""What is explained: a model as the first repetition's trial fits it, and that repetition's rows."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from forseti_dist.base.seeds import random_stream, seed_of
+from forseti_dist.data.table import Floats, Table
+from forseti_dist.execution.trials.evaluate import Limit
+from forseti_dist.execution.trials.evaluator import require_finite
+from forseti_dist.explain.core.answers import Answers
+from forseti_dist.explain.core.hints import ModelHints, hints_of
+from forseti_dist.explain.core.tables import Score
+from forseti_dist.job.plan import PlannedData
+from forseti_dist.models.learner import FitCache, Fitted
+
+
+class Subject:
+    def __init__(self, data: PlannedData, trial: str | None, limit: Limit) -> None:
+        """The fit, and each call of the model, runs inside `limit()`."""
+        self._data, self._trial, self._limit = data, trial or "", limit
+        self.seed = seed_of(data.seed, "explain")
+        rows, train, test, _ = data.positions(0)
+        # Shuffled, and alike for all models: the first few are then a fair sample even of a sorted file.
+        self.row_numbers = random_stream(self.seed).permutation(test)
+        self.table, self.train, self.test = rows.table, rows.table.take(train), rows.table.take(self.row_numbers)
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        learner = self._data.trials[self._trial].learner
+        learner.load()
+        with self._limit():
+            return learner.fit(FitCache(self.train), self._data.model_seed(self._trial, 0))
+
+    @cached_property
+    def hints(self) -> ModelHints:
+        is_unaware = not self._data.trials[self._trial].learner.predicts_from_sensitive
+        return hints_of(self.fitted, replace(self.test, sensitive=()) if is_unaware else self.test, self.test)
+
+    @cached_property
+    def answers(self) -> Answers:
+        fitted: Any = self.fitted
+        answers = Answers.alike(partial(self._asked, fitted.score))
+        if hasattr(fitted, "answer"):
+            answers = Answers(*(partial(self._asked, partial(fitted.answer, each)) for each in Answers._fields))
+            answers = Answers.alike(answers.probability) if fitted.draws_decisions else answers
+        return answers if self._data.trials[self._trial].learner.is_built_in else answers.steadied(self.test)
+
+    def _asked(self, score: Score, table: Table) -> Floats:
+        with self._limit():
+            return require_finite(np.asarray(score(table), float))

@@ -1,0 +1,1 @@
+"""Fitting models on a repetition's rows and measuring them."""

@@ -1,0 +1,1 @@
+"""The search for counterfactuals: NSGA-II, and what it may change."""

@@ -1,0 +1,118 @@
+"""All that an analysis needs besides the stored trials. It is saved with them, so a study opens without its data."""
+
+import re
+from collections.abc import Sequence
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from forseti_dist.data.splits import Design
+from forseti_dist.job.questions import Questions, Selection
+from forseti_dist.job.sweeps import Plain, label_of
+
+# How much a stored trial holds. Those of 0.2.0 have neither gaps without noise nor their scores' bands.
+WITH_GAPS, WITH_BANDS = 1, 2
+LABEL_NODE, FAIR_NODE = "(label)", "(fair label)"  # in a network's stored edges
+_STORED_BY_ALIAS = ConfigDict(populate_by_name=True)  # the store's format fixes those names
+_DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
+
+
+def dropped_rows(notes: Sequence[str]) -> list[str]:
+    """Those of a dataset's notes that tell of rows left out."""
+    return list(filter(_DROPPED_ROWS.match, notes))
+
+
+class ArmRecord(BaseModel):
+    model_config = _STORED_BY_ALIAS
+
+    model: str
+    setting: str = ""
+    kind: str = ""
+    parameters: dict[str, Plain] = {}
+    is_added: bool = False  # by us, for the verdicts
+    is_unconstrained: bool = False
+    is_dummy: bool = Field(default=False, alias="is_reference")
+    only_attribute: str | None = None  # if it predicts from just one of the sensitive attributes
+    selection: Selection | None = None  # with `select` written out as labels
+
+    @property
+    def label(self) -> str:
+        return label_of(self.model, self.setting)
+
+
+class DatasetRecord(BaseModel):
+    name: str
+    design: Design
+    test_share: float
+    folds: int | None = None
+    split_group: str | None = None
+    parameters: dict[str, Plain] = {}
+    metrics: list[str] = []
+    numbers: list[str] = []
+    categories: list[str] = []
+    sensitive: list[str] = []
+    notes: list[str] = []
+    warnings: list[str] = []
+    reference_groups: dict[str, str] = {}  # by attribute; each fresh dataset has its own
+    table: str | None = None  # the first dataset that it shares rows with, or its own name
+    has_copies: bool = False
+    sha256: str | None = None
+    keys: dict[str, str] = {}  # by label
+    validation_keys: dict[str, str] = {}
+
+    @property
+    def has_units(self) -> bool:
+        return self.has_copies or self.split_group is not None
+
+
+class ExplanationRecord(BaseModel):
+    """One kind of explanation of one model on one dataset. It is stored as an entry per row and population."""
+
+    kind: str
+    dataset: str
+    model: str
+    setting: str = ""
+    key: str
+    rows: int = 1
+    populations: int = 1
+    most: int | None = None
+
+    @property
+    def subject(self) -> tuple[str, str, str]:
+        return self.dataset, self.model, self.setting
+
+    @property
+    def entries(self) -> int:
+        return self.rows * self.populations
+
+    @property
+    def keys(self) -> list[str]:
+        return list(map(self.key_of, range(self.populations)))
+
+    def key_of(self, population: int) -> str:
+        return f"{self.key}-{population}"
+
+
+class Manifest(BaseModel):
+    model_config = _STORED_BY_ALIAS
+
+    questions: Questions
+    datasets: list[DatasetRecord]
+    arms: list[ArmRecord]
+    repetitions: int
+    seed: int | None = None
+    detail: int = 0  # the least that its run asked of a trial
+    versions: dict[str, str] = {}
+    explanations: list[ExplanationRecord] = Field(default=[], alias="pieces")
+
+    @property
+    def metrics_by_key(self) -> dict[str, list[str]]:
+        return {
+            key: each.metrics for each in self.datasets for key in (*each.keys.values(), *each.validation_keys.values())
+        }
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        labels: dict[str, list[str]] = {}
+        for arm in self.arms:
+            labels.setdefault(arm.model, []).append(arm.label)
+        return labels

@@ -1,0 +1,1 @@
+"""Plain and dummy models, which the others are read against."""

@@ -1,0 +1,1 @@
+"""What our scikit-learn estimators share."""

@@ -1,0 +1,53 @@
+"""An unfitted estimator that survives plain `pickle`, together with the code that workers lack."""
+
+import pickle
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from forseti_dist.models.external.fingerprint import Fingerprint
+from forseti_dist.models.external.sources import Sources
+
+
+class Prototype:
+    def __init__(self, estimator: Any, sources: Sequence[Sources]) -> None:
+        found = Fingerprint(estimator)
+        self.fingerprint = found.text
+        self.sources = sources
+        self.libraries = found.libraries | {
+            name: version for each in sources for name, version in each.versions.items()
+        }
+        self.has_own_code = found.has_own_code
+        self._pickled = _pickled_with(estimator, found.own_modules)
+        # Unpickling a class in the process that defined it would rewrite that class, so keep the original.
+        self._estimator = estimator
+
+    def fresh(self) -> Any:
+        if self._estimator is None:
+            for sources in self.sources:
+                sources.install()
+            self._estimator = pickle.loads(self._pickled)
+        return deepcopy(self._estimator)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_estimator": None}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prototype) and other.fingerprint == self.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+
+def _pickled_with(estimator: Any, modules: Iterable[ModuleType]) -> bytes:
+    added = [module for module in modules if module.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    for module in added:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(estimator)
+    finally:
+        for module in added:
+            cloudpickle.unregister_pickle_by_value(module)

@@ -1,0 +1,1 @@
+"""The fair tree and forest."""

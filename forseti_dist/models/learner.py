@@ -1,0 +1,175 @@
+"""What every kind of model provides."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from functools import cache
+from importlib import import_module, metadata
+from time import perf_counter
+from typing import Any, ClassVar, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from forseti_dist.base.errors import InputError, unknown_name
+from forseti_dist.base.spec import Spec
+from forseti_dist.data.table import Column, Floats, Integers, Table
+
+_Value = TypeVar("_Value")
+
+BELOW_HALF = math.nextafter(0.5, 0)  # the highest score that is a "no"
+
+
+class FitCache:
+    """A table, and what has been derived from it: models that bin or fit alike share the work."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._derived: dict[Hashable, tuple[Any, float]] = {}
+        self._saved_seconds = 0.0
+
+    def clock(self) -> float:
+        """Time as it would pass without sharing, so that a model's cost does not depend on its neighbours."""
+        return perf_counter() + self._saved_seconds
+
+    def derive(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+        if key in self._derived:
+            self._saved_seconds += self._derived[key][1]
+        else:
+            started = self.clock()
+            self._derived[key] = compute(), self.clock() - started
+        return self._derived[key][0]
+
+
+class Fitted(Protocol):
+    def score(self, table: Table, threads: int = 1) -> Floats:
+        """Each row's probability of the favourable outcome."""
+
+
+def gives_scores(fitted: Fitted) -> bool:
+    """False for an outside model with only decisions, which have no AUC."""
+    return getattr(fitted, "gives_scores", True)
+
+
+class Learner(Spec):
+    """A model's settings. A subclass's docstring is shown by `forseti list`."""
+
+    # Part of a stored trial's key: raise it whenever the same settings start to give other scores.
+    version: ClassVar[int] = 1
+    compiled_cores: ClassVar[Sequence[str]] = ()
+    is_dummy: ClassVar[bool] = False
+    has_posterior: ClassVar[bool] = False  # whether the fitted model has `posterior_scores`
+
+    @property
+    def trains_on_sensitive(self) -> bool:
+        return self.predicts_from_sensitive
+
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return False
+
+    @property
+    def is_unconstrained(self) -> bool:
+        """Whether it is a real model that makes no attempt at fairness."""
+        return False
+
+    @property
+    def only_attribute(self) -> str | None:
+        """If it predicts from one sensitive attribute, and not from all."""
+        return None
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it runs no code of the user's."""
+        return all(part.is_built_in for part in dict(self).values() if isinstance(part, Learner))
+
+    @property
+    def uses_seed(self) -> bool:
+        """False only where every seed gives the same fit, which can then be shared."""
+        return True
+
+    def settings(self) -> dict[str, Any]:
+        return dict(self)
+
+    def code_identity(self) -> list[Any]:
+        """Plain values for the code, besides its own, that decides its scores."""
+        return []
+
+    def own_sources(self) -> Sequence[Any]:
+        """The user's files that it comes from."""
+        return ()
+
+    def libraries(self) -> dict[str, str]:
+        """The versions of those that an outside model comes from."""
+        return {}
+
+    def check(self, sensitive: Sequence[str]) -> None:
+        """Raise InputError if these settings do not suit data with these sensitive attributes."""
+
+    def load(self) -> None:
+        """Import, and the first time compile, the loops that `fit` needs."""
+        for module in self.compiled_cores:
+            import_module(module)
+
+    @abstractmethod
+    def fit(self, train: FitCache, seed: int, threads: int = 1) -> Fitted: ...
+
+    def held_out_scores(self, train: FitCache, fold: Integers, seed: int, threads: int) -> Floats:
+        """Each row's score from a fit to the other folds."""
+        table, score = train.table, np.empty(len(fold))
+        for held in np.unique(fold):
+            rest, rows = np.flatnonzero(fold != held), np.flatnonzero(fold == held)
+            score[rows] = self.fit(FitCache(table.take(rest)), seed, threads).score(table.take(rows), threads)
+        return score
+
+
+class Unconstrained(Learner):
+    """A model that makes no attempt at fairness."""
+
+    use_sensitive: bool = Field(False, description="read the sensitive attributes as features")
+
+    @property
+    def predicts_from_sensitive(self) -> bool:
+        return self.use_sensitive
+
+    @property
+    def is_unconstrained(self) -> bool:
+        return True
+
+    @property
+    def uses_seed(self) -> bool:
+        return False
+
+
+@cache
+def installed_version(distribution: str) -> str:
+    """Without importing it."""
+    return metadata.version(distribution)
+
+
+def inputs(table: Table, use_sensitive: bool) -> tuple[Column, ...]:
+    return (*table.features, *table.sensitive) if use_sensitive else table.features
+
+
+def check_attribute(attribute: str | None, sensitive: Sequence[str]) -> None:
+    if attribute is not None and attribute not in sensitive:
+        raise InputError(f"attribute: {unknown_name('sensitive attribute', attribute, sensitive)}")
+
+
+def chosen_attributes(table: Table, attribute: str | None) -> tuple[Column, ...]:
+    """The sensitive attribute of that name, or all of them."""
+    check_attribute(attribute, [column.name for column in table.sensitive])
+    return tuple(column for column in table.sensitive if attribute in (None, column.name))
+
+
+def split_by_group(values: Floats, group: NDArray) -> tuple[Integers, list[Floats]]:
+    """The groups that occur, and the values of each."""
+    sizes = np.bincount(group)
+    present = np.flatnonzero(sizes)
+    return present, np.split(values.take(order_by_group(group)), np.cumsum(sizes[present])[:-1])
+
+
+def order_by_group(group: NDArray) -> Integers:
+    # A narrow type makes it a radix sort.
+    return np.argsort(group.astype(np.min_scalar_type(group.max(initial=0))), kind="stable")

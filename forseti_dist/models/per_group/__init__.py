@@ -1,0 +1,1 @@
+"""One naive Bayes per group."""

@@ -1,0 +1,1 @@
+"""A threshold per group, around any model."""

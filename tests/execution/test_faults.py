@@ -1,0 +1,186 @@
+"""Trials that misbehave, and what becomes of the others."""
+
+import sys
+from collections import Counter
+
+import pandas as pd
+import pytest
+from helpers import run_here, untimed
+
+import forseti_dist
+from forseti_dist.execution.trials import evaluate
+from forseti_dist.execution.trials.driver import FAILURES_TO_GIVE_UP
+from forseti_dist.models.forest.learner import FairForest
+from forseti_dist.scheduler.batching import stream
+from forseti_dist.scheduler.lanes import Lane, Schedule
+from forseti_dist.scheduler.pools import Lost
+
+UNRULY = """
+import ctypes, os, signal, time
+from pathlib import Path
+import numpy as np
+
+class Unruly:
+    def __init__(self, does="nothing"):
+        self.does = does
+
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        getattr(self, self.does)()
+        return self
+
+    def predict(self, X):
+        return self.classes_[(X[:, 0] > 1).astype(int)]
+
+    def raises(self):
+        raise ValueError("on purpose")
+
+    def hoards(self):
+        bytearray(2**60)
+
+    def crashes(self):
+        ctypes.string_at(0)
+
+    def dawdles(self):
+        while True:
+            try:
+                time.sleep(60)
+            except Exception:
+                pass
+
+    def hangs(self):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM] * callable(signal.getsignal(signal.SIGALRM)))
+        ctypes.PyDLL(None).sleep(600)  # in C, holding the interpreter's lock
+
+    def is_killed_once(self):
+        if not (mark := Path(__file__).with_name("killed")).exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+def unruly_job(folder, *deeds):
+    (folder / "unruly.py").write_text(UNRULY)
+    (folder / "job.yaml").write_text(
+        "data: {synthetic: {rows: 200}}\nrepetitions: 1\ntime_limit: 1\nmodels:\n  nb: {kind: naive_bayes}\n"
+        + "".join(f"  {deed}: {{kind: unruly.Unruly, does: {deed}}}\n" for deed in deeds)
+    )
+    return folder / "job.yaml"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names signals as Linux does")
+def test_each_fault_on_ray_is_recorded_with_its_cause_and_spares_the_rest(tmp_path):
+    job = unruly_job(tmp_path, "raises", "hoards", "crashes", "dawdles", "hangs", "is_killed_once")
+    study = forseti_dist.run(job, tmp_path / "study", workers=2, progress=False)
+    assert dict(zip(study.failures["model"], study.failures["error"], strict=True)) == {
+        "raises": "ValueError: on purpose (unruly.py, line 19)",
+        "hoards": "MemoryError:  (unruly.py, line 22)",
+        "crashes": "Crash: its process ended with Segmentation fault",
+        "dawdles": "TimeoutError: passed its time limit of 1 s",
+        "hangs": "TimeoutError: passed its time limit of 1 s",
+    }
+    assert (tmp_path / "killed").exists()
+    calm = run_here(unruly_job(tmp_path, "is_killed_once"), tmp_path / "calm")
+    pd.testing.assert_frame_equal(untimed(study.results), untimed(calm.results), check_exact=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGALRM")
+def test_the_time_limit_holds_in_this_process_and_is_no_part_of_a_key(tmp_path):
+    job = unruly_job(tmp_path, "dawdles")
+    first, second = (run_here(job, tmp_path / "study", time_limit=limit) for limit in (0.5, 0.6))
+    assert second.failures["error"].tolist() == ["TimeoutError: passed its time limit of 0.6 s"]
+    pd.testing.assert_frame_equal(second.results, first.results)  # timings too: it did not run again
+
+
+def test_a_model_that_only_fails_is_given_up(job, tmp_path, monkeypatch):
+    tried = []
+    monkeypatch.setattr(FairForest, "fit", lambda *_: tried.append(1) or 1 / 0)
+    job |= {"models": {"nb": {"kind": "naive_bayes"}, "forest": {"kind": "fair_forest"}}, "hypotheses": []}
+    study = run_here(job, tmp_path, repetitions=200)
+    assert FAILURES_TO_GIVE_UP <= len(tried) < 200
+    assert len(study.results) == len(study.failures) == 200
+    assert study.failures["error"].str.startswith("not tried").sum() == 200 - len(tried)
+
+
+def test_a_model_with_a_stored_result_is_never_given_up(job, tmp_path, monkeypatch):
+    job |= {"models": {"forest": {"kind": "fair_forest", "n_estimators": 2}}, "hypotheses": []}
+    run_here(job, tmp_path, repetitions=1)
+    monkeypatch.setattr(FairForest, "fit", lambda *_: 1 / 0)
+    assert set(run_here(job, tmp_path, repetitions=100).failures["error"]) == {"ZeroDivisionError: division by zero"}
+
+
+def test_a_job_whose_every_trial_fails_stops_early(job, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluate, "Evaluator", lambda *_: 1 / 0)  # what a repetition's models share
+    study = run_here(job, tmp_path, repetitions=10_000)
+    assert (len(study.results), len(study.failures)) == (0, 30_000)
+    assert study.failures["error"].str.startswith("ZeroDivisionError").sum() < 500
+
+
+def test_a_wide_sweep_that_all_fails_stops_within_a_few_repetitions(job, tmp_path, monkeypatch):
+    monkeypatch.setattr(evaluate, "Evaluator", lambda *_: 1 / 0)
+    job |= {"models": {"nb": {"kind": "naive_bayes", "bins": list(range(2, 32))}}, "hypotheses": []}
+    errors = run_here(job, tmp_path, repetitions=15).failures["error"]
+    assert errors.str.startswith("not tried").sum() >= 30 * 5
+
+
+def test_failures_outlast_reopening_until_they_are_mended(job, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(FairForest, "fit", lambda *_: 1 / 0)
+        failures = run_here(job, tmp_path).failures
+    pd.testing.assert_frame_equal(forseti_dist.open_study(tmp_path).failures, failures)
+    assert len(pd.read_csv(tmp_path / "failures.csv")) == 6
+    stale = (tmp_path / "failed-trials.parquet").read_bytes()
+    run_here(job, tmp_path)
+    (tmp_path / "failed-trials.parquet").write_bytes(stale)  # as if that run had been killed near its end
+    assert forseti_dist.open_study(tmp_path).failures.empty
+
+
+class ScriptedPool:
+    """Finishes the oldest batch with `answer(batch, the others in flight)`."""
+
+    def __init__(self, answer, workers=2):
+        self.answer, self.workers, self.capacity = answer, workers, 2 * workers
+        self.in_flight, self.submitted = {}, []
+
+    def submit(self, ticket, batch):
+        self.in_flight[ticket] = batch
+        self.submitted.append(batch)
+        assert len(self.in_flight) <= self.capacity
+
+    def collect(self):
+        ticket = next(iter(self.in_flight))
+        return [(ticket, self.answer(self.in_flight.pop(ticket), self.in_flight))]
+
+
+def streamed(pool, total):
+    return list(stream(pool, Schedule([Lane(iter(range(total)), total)]), lambda seconds: seconds))
+
+
+def test_batches_grow_with_the_run_and_shrink_at_its_end():
+    pool = ScriptedPool(lambda batch, _: 0.02 * len(batch))
+    assert sorted(item for batch, _ in streamed(pool, 100_000) for item in batch) == list(range(100_000))
+    sizes = list(map(len, pool.submitted))
+    assert sizes[0] == sizes[-1] == 1
+    assert 0.02 * max(sizes) == pytest.approx(40, abs=0.1)
+    assert len(sizes) < 250
+
+
+def test_only_the_guilty_item_of_a_long_batch_is_lost():
+    pool = ScriptedPool(lambda batch, _: Lost("crash") if 5000 in batch else 0.01 * len(batch))
+    results = streamed(pool, 10_000)
+    assert [batch for batch, result in results if isinstance(result, Lost)] == [[5000]]
+    assert Counter(item for batch, _ in results for item in batch) == Counter(range(10_000))
+    assert pool.submitted.count([5000]) == 3
+
+
+def test_what_lacked_memory_is_last_tried_with_nothing_beside_it():
+    pool = ScriptedPool(lambda batch, others: Lost("memory", lacked_memory=True) if 3 in batch and others else 60.0)
+    assert [result for _, result in streamed(pool, 20)] == [60.0] * 20
+    assert pool.submitted.count([3]) == 3
+
+
+def test_run_warns_of_failed_trials(job, tmp_path):
+    job["models"]["bad"] = {"kind": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 10_000}
+    with pytest.warns(UserWarning, match="Trials of 'bad' failed, first with ValueError") as warned:
+        forseti_dist.run(job, tmp_path, workers=0, progress=False, report=False)
+    assert warned[-1].filename == __file__
