@@ -18,7 +18,7 @@ import pandas as pd
 import forseti_dist
 from forseti_dist.analysis.paired import Design
 from forseti_dist.base.holm import holm
-from forseti_dist.metrics.definitions import direction_of
+from forseti_dist.metrics.catalogue import recognised
 
 OUTCOMES = HOLDS, CONTRADICTED, NOT_SHOWN = "holds", "contradicted", "not shown"
 PARITY = "intersectional_parity"
@@ -99,7 +99,7 @@ def compared(results: pd.DataFrame, job: str | dict, metric: str, better: str, t
     if is_gap:
         effect = test.gap_than - test.gap_better, -test.gap_high, -test.gap_low
     else:
-        ahead = test if direction_of(metric) == "higher" else opposite
+        ahead = test if recognised([metric])[metric].better == "higher" else opposite
         effect = ahead.effect, ahead.effect_low, ahead.effect_high
     p_values = (1.0 if each.note else each.p_gap if is_gap else each.p_value for each in both)
     return Comparison(measured, effect, *p_values, f"T = {test.statistic:.0f}, p = {test.p_value:.2g}")
@@ -284,8 +284,8 @@ The job is `3dbn`. Three things limit every row:
 {section(second_paper())}
 
 Being among the best two takes beating five of the six baselines, and is contradicted if two beat `3dbn`. The paper
-says it of all six metrics at once. Here each is a family of its own, since over 36 comparisons so few tables could show nothing
-either way; a p-value near α in these rows is therefore weak evidence.
+says it of all six metrics at once. Here each is a family of its own, since over 36 comparisons so few tables
+could show nothing either way; a p-value near α in these rows is therefore weak evidence.
 
 Not judged: that three baselines give one answer to all on two very uneven tables, which we lack.
 Constant on our tasks: {constants}.

@@ -25,7 +25,6 @@ from forseti_dist.data.table import Floats
 from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.questions import Hypothesis
 from forseti_dist.metrics.counts import mean_of_defined
-from forseti_dist.metrics.definitions import direction_of, is_fairness
 from forseti_dist.metrics.measure import midranks
 
 ALL_DATASETS = "(all)"
@@ -54,13 +53,18 @@ class Datasets:
         self._arrays = arrays = [each.array for each in self._datasets]
         self._questions, self._arms = manifest.questions, paired_arms(manifest.arms)
         shared = [name for first in arrays[:1] for name in first.metrics if all(name in c.metrics for c in arrays)]
-        declared = self._questions.written_out(manifest.labels) if shared else []
+        self._metrics = manifest.catalogue.among(shared)
+        declared = self._questions.written_out(manifest.labels, self._metrics) if shared else []
         self._declared = [asked for asked in declared if asked.metric in shared]
-        wanted = [self._questions.fairness_among(shared), "accuracy", *(asked.metric for asked in self._declared)]
+        wanted = [
+            self._questions.fairness_among(self._metrics),
+            "accuracy",
+            *(asked.metric for asked in self._declared),
+        ]
         self._is_trivial = np.array([array.triviality for array in arrays]).T != ""
         self._means = {name: np.array([c.means(name) for c in arrays]).T for name in wanted if name and name in shared}
         self._gaps = {name: found for name in self._means if (found := self._gaps_of(name))}
-        self.ranks = [self._ranks(name) for name in self._means if direction_of(name) and self._arms]
+        self.ranks = [self._ranks(name) for name in self._means if self._metrics[name].better and self._arms]
 
     def tests(self) -> Iterator[pd.DataFrame]:
         if self._declared:
@@ -68,7 +72,9 @@ class Datasets:
         for ranked in () if self._questions.hypotheses else self.ranks:
             metric, p_value = ranked.iloc[0][["metric", "p_value"]]
             labels = {arm: self._arrays[0].labels[arm] for arm in self._arms}
-            pairs = pairs_of(metric, labels, partial(self._lead, metric), self._questions.margin)
+            pairs = pairs_of(
+                metric, self._metrics[metric].better, labels, partial(self._lead, metric), self._questions.margin
+            )
             yield self._family(pairs, 2, "Friedman's test shows no difference" if p_value > _ALPHA else "")
 
     def _gaps_of(self, metric: str) -> tuple[Floats, Floats] | None:
@@ -83,7 +89,7 @@ class Datasets:
 
     def _pair(self, metric: str, values: Floats, arms: list[int]) -> Floats:
         """[2, table], from the datasets that both have. A constant or chance model's fairness does not count."""
-        counts = ~(np.isnan(values[arms]) | (self._is_trivial[arms] & is_fairness(metric))).any(axis=0)
+        counts = ~(np.isnan(values[arms]) | (self._is_trivial[arms] & self._metrics[metric].is_fairness)).any(axis=0)
         return self._by_table(np.where(counts, values[arms], np.nan))
 
     def _gap_pair(self, metric: str, arms: list[int]) -> Floats:
@@ -95,7 +101,7 @@ class Datasets:
         if metric in self._gaps:
             pairs = self._gap_pair(metric, list(arms)), self._pair(metric, self._gaps[metric][0], list(arms))
             return -_DESIGN.lead(differences(*pairs[_are_mostly_draws(pairs[0])]))
-        return lead_in(metric, self._pair(metric, self._means[metric], list(arms)), _DESIGN)
+        return lead_in(self._metrics[metric].better, self._pair(metric, self._means[metric], list(arms)), _DESIGN)
 
     def _family(self, hypotheses: Iterable[Hypothesis], sides: int, note: str = "") -> pd.DataFrame:
         tests = []
@@ -110,7 +116,7 @@ class Datasets:
         return decided(tests)
 
     def _on_gaps(self, measured: Tested, asked: Hypothesis, arms: list[int]) -> Tested:
-        way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
+        way = 1 if asked.direction == self._metrics[asked.metric].better else -1
         metric, sides, arms = asked.metric, measured.row["sides"], arms[::way]
         test = self._by_squares if _are_mostly_draws(self._gap_pair(metric, arms)) else self._by_ranks
         found = test(asked, arms, sides)
@@ -155,11 +161,11 @@ class Datasets:
     def _ranks(self, metric: str) -> pd.DataFrame:
         """Rank 1 is best. A constant or chance model ranks last in fairness, and one without a result has no rank."""
         arms, means = self._arms, self._means[metric][self._arms]
-        losses = means * (-1 if direction_of(metric) == "higher" else 1)
+        losses = means * (-1 if self._metrics[metric].better == "higher" else 1)
         if metric in self._gaps:
             sizes, is_shown = (each[arms] for each in self._gaps[metric])
             losses = sizes * is_shown.any(axis=0)
-        losses = np.where(self._is_trivial[arms] & is_fairness(metric) & ~np.isnan(means), np.inf, losses)
+        losses = np.where(self._is_trivial[arms] & self._metrics[metric].is_fairness & ~np.isnan(means), np.inf, losses)
         ranks = self._by_table(np.transpose([_spread_ranks(on_dataset) for on_dataset in losses.T]))
         statistic, p_value = _friedman(ranks.T)
         found = pd.DataFrame(self._arrays[0].names(arms)).assign(

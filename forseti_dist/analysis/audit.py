@@ -12,6 +12,8 @@ import pandas as pd
 from forseti_dist.analysis.notebook import notebook_html
 from forseti_dist.base.errors import InputError
 from forseti_dist.data.groups import SMALL_GROUP
+from forseti_dist.data.notes import DataNote, from_sentences, texts_of
+from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
 from forseti_dist.store import Store
 from forseti_dist.store.places import Url
 
@@ -22,16 +24,24 @@ class Audit:
     Attributes:
         metrics: One row per metric, with its `value`, interval (`low`, `high`), noise `floor` and `p_value`.
         groups: One row per group and intersection, with its size, its rates and its gap from its `reference`.
-        notes: What was read, left out and merged.
+        data_notes: What was read, left out and merged, by topic. `notes` has their sentences.
         warnings: What limits the figures, such as small groups.
         path: The folder, if it was saved.
     """
 
     metrics: pd.DataFrame
     groups: pd.DataFrame
-    notes: list[str]
+    data_notes: list[DataNote]
     warnings: list[str]
     path: Path | Url | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        return texts_of(self.data_notes)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return catalogue_for(self.groups["attribute"].unique()).among(self.metrics["metric"])
 
     def __repr__(self) -> str:
         saved = f", in {self.path}" if self.path else ""
@@ -45,9 +55,8 @@ class Audit:
 def save(audit: Audit, settings: dict, store: Store) -> None:
     store.write_csv("metrics.csv", audit.metrics)
     store.write_csv("groups.csv", audit.groups)
-    store.write_text(
-        "audit.json", json.dumps(settings | {"notes": audit.notes, "warnings": audit.warnings}, indent=2) + "\n"
-    )
+    said = {"notes": audit.notes, "data_notes": audit.data_notes, "warnings": audit.warnings}
+    store.write_text("audit.json", json.dumps(settings | said, indent=2) + "\n")
 
 
 def load(store: Store) -> Audit:
@@ -63,7 +72,8 @@ def load(store: Store) -> Audit:
             groups.assign(labelled=groups["rows"], too_small=groups["rows"] < SMALL_GROUP),
         )
         settings["warnings"].append("Version 0.2.0 made this audit. Run it again for the gaps' intervals and tests.")
-    return Audit(metrics, groups, settings["notes"], settings["warnings"], store.folder)
+    notes = list(map(DataNote._make, settings.get("data_notes") or from_sentences(settings["notes"])))
+    return Audit(metrics, groups, notes, settings["warnings"], store.folder)
 
 
 def read_settings(store: Store) -> dict:

@@ -8,7 +8,6 @@ import pandas as pd
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.data.table import Floats
 from forseti_dist.job.questions import Questions
-from forseti_dist.metrics.definitions import direction_of
 
 COLUMNS = [
     "dataset", "model", "setting", "x", "y", "x_mean", "y_mean", "on_front", "on_model_front", "hypervolume", "x_gap",
@@ -29,7 +28,7 @@ def front(gaps: GapsByMetric, x: str, y: str) -> pd.DataFrame:
     means = np.column_stack([array.means(x), array.means(y)])
     sizes = np.column_stack([found.sizes if (found := gaps[name]) else means[:, 0] * np.nan for name in (x, y)])
     is_gap = np.array([gaps[name] is not None for name in (x, y)])
-    signs = np.where(~is_gap & [direction_of(metric) == "higher" for metric in (x, y)], -1, 1)
+    signs = np.where(~is_gap & [array.metrics[metric].better == "higher" for metric in (x, y)], -1, 1)
     losses = np.where(is_gap, sizes, means) * signs
     competes = ~np.isnan(losses).any(axis=1) & [
         not (arm.is_dummy or trivial) for arm, trivial in zip(array.arms, array.triviality, strict=True)

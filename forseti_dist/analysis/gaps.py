@@ -41,7 +41,7 @@ class Gaps:
     @property
     def are_missing(self) -> bool:
         """Whether the trials are of 0.2.0, and their counts are not enough."""
-        needs_rows = self.array.dataset.has_units or "rank" in self.between.metric.rates
+        needs_rows = self.array.dataset.has_units or self.between.metric.needs_scores
         return needs_rows and bool(np.isnan(self.squares).all())
 
     def lead(self, first: int, second: int) -> float:
@@ -61,9 +61,9 @@ class Gaps:
     @cached_property
     def worst(self) -> Worst | None:
         """None for parity, which is a mean over the groups itself."""
-        if "parity" in self.between.family:
+        if self.between.metric.contrast == "spread":
             return None
-        if self._pooled and self.array.dataset.design != "independent" and "rank" not in self.between.metric.rates:
+        if self._pooled and self.array.dataset.design != "independent" and not self.between.metric.needs_scores:
             return WorstContrasts(self._pooled, self.between)
         return WorstAsMeasured(self.array, self.metric, self.between)
 

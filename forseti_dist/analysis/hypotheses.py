@@ -16,7 +16,7 @@ from forseti_dist.base.holm import holm
 from forseti_dist.data.table import Floats
 from forseti_dist.job.manifest import ArmRecord, Manifest
 from forseti_dist.job.questions import Hypothesis, Questions
-from forseti_dist.metrics.definitions import PERFORMANCE, direction_of
+from forseti_dist.metrics.definitions import PERFORMANCE, Direction
 
 GAP_COLUMNS = ["gap_better", "gap_than", "gap_low", "gap_high", "p_gap"]
 COLUMNS = [
@@ -37,7 +37,7 @@ class Tested(NamedTuple):
 
 def run_tests(datasets: Sequence[GapsByMetric], manifest: Manifest, looks: Looks) -> list[pd.DataFrame]:
     """Declared hypotheses are one family over all datasets. Without any, each dataset's pairs are one."""
-    if declared := manifest.questions.written_out(manifest.labels):
+    if declared := manifest.questions.written_out(manifest.labels, manifest.catalogue):
         return [decided([test for gaps in datasets for test in _tests(gaps, declared, 1, looks)])]
     return [decided(list(_tests(gaps, _all_pairs(gaps, manifest.questions), 2, looks))) for gaps in datasets]
 
@@ -49,17 +49,17 @@ def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
 
 
 def pairs_of(
-    metric: str, labels: dict[int, str], lead: Callable[[int, int], float], margin: float | None
+    metric: str, way: Direction | None, labels: dict[int, str], lead: Callable[[int, int], float], margin: float | None
 ) -> Iterator[Hypothesis]:
     """Each two of these arms, with the one that the test leans to as `better`."""
     for first, second in combinations(labels, 2):
         better, than = (second, first) if lead(first, second) < 0 else (first, second)
-        yield Hypothesis(metric=metric, better=labels[better], than=labels[than], margin=margin)
+        yield Hypothesis(metric=metric, better=labels[better], than=labels[than], direction=way, margin=margin)
 
 
-def lead_in(metric: str, values: Floats, design: Design, first: int = 0, second: int = 1) -> float:
+def lead_in(way: Direction | None, values: Floats, design: Design, first: int = 0, second: int = 1) -> float:
     """Above 0 if the test of the metric as it was measured leans to the first."""
-    return (1 if direction_of(metric) == "higher" else -1) * design.lead(differences(values[first], values[second]))
+    return (1 if way == "higher" else -1) * design.lead(differences(values[first], values[second]))
 
 
 def test_pair(asked: Hypothesis, values: Floats, design: Design, sides: int) -> Tested:
@@ -150,7 +150,7 @@ def _on_gaps(
     """Where the metric is a gap between groups, that gap without its noise decides."""
     if (gaps := by_metric[asked.metric]) is None:
         return measured
-    way = 1 if asked.direction in (None, direction_of(asked.metric)) else -1
+    way = 1 if asked.direction == gaps.between.metric.better else -1
     smaller, larger = (better, than)[::way]
     test = gaps.test(smaller, larger, repetitions)
     sides, (p_shown, p_all) = measured.row["sides"], gaps.p_worst(smaller, larger, 0, repetitions)
@@ -172,10 +172,9 @@ def _on_gaps(
 def _all_pairs(by_metric: GapsByMetric, questions: Questions) -> list[Hypothesis]:
     array, pairs = by_metric.array, list[Hypothesis]()
     labels = {arm: array.labels[arm] for arm in paired_arms(array.arms)}
-    performance = next((name for name in PERFORMANCE if name in array.metrics and direction_of(name)), None)
+    performance = next((name for name in PERFORMANCE if array.metrics[name].better), None)
     for metric in filter(None, (questions.fairness_among(array.metrics), performance)):
-        lead = (
-            gaps.lead if (gaps := by_metric[metric]) else partial(lead_in, metric, array.samples(metric), array.design)
-        )
-        pairs += pairs_of(metric, labels, lead, questions.margin)
+        way, gaps = array.metrics[metric].better, by_metric[metric]
+        lead = gaps.lead if gaps else partial(lead_in, way, array.samples(metric), array.design)
+        pairs += pairs_of(metric, way, labels, lead, questions.margin)
     return pairs

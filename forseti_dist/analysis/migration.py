@@ -11,6 +11,7 @@ from forseti_dist.analysis.counts import group_names
 from forseti_dist.analysis.results import stored_columns
 from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.groups import reference_group, references_note
+from forseti_dist.data.notes import Notes
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import DatasetRecord, Manifest
 from forseti_dist.metrics.counts import GroupCounts
@@ -31,7 +32,8 @@ def completed(manifest: Manifest, store: Store) -> Manifest:
         source = dataset.notes[0] if dataset.notes else tuple(dataset.keys.values())
         found: dict[str, object] = {"table": first.setdefault(source, dataset.name)}
         if dataset.design != "independent" and (references := _reference_groups(dataset, store)):
-            found |= {"reference_groups": references, "notes": [*dataset.notes, references_note(references)]}
+            (notes := Notes(dataset.data_notes)).add("preparation", references_note(references))
+            found |= {"reference_groups": references, "data_notes": notes}
         datasets.append(dataset.model_copy(update=found))
     return manifest.model_copy(update={"datasets": datasets})
 

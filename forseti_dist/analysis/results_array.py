@@ -13,6 +13,7 @@ from forseti_dist.analysis.ranks import normal_tail
 from forseti_dist.data.frames import factorize
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
+from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
 from forseti_dist.metrics.counts import GroupCounts, mean_of_defined, variance_of_defined
 from forseti_dist.metrics.definitions import FILE_PREFIX, PERFORMANCE, REFIT_PREFIX, SIZES, TIMINGS
 
@@ -26,10 +27,8 @@ class ResultsArray:
     ) -> None:
         self.dataset, self.arms, self._results = dataset, arms, results
         self.labels = [arm.label for arm in arms]
-        self.metrics = [
-            *dataset.metrics,
-            *(name for name in TIMINGS if name in results and name not in dataset.metrics),
-        ]
+        timings = catalogue_for(()).among(name for name in TIMINGS if name in results)
+        self.metrics = Catalogue(dataset.catalogue | timings)
         self.design = paired.Design(dataset.design, dataset.test_share)
         position, self.repetitions = pd.factorize(places.repetition[rows], sort=True)
         # Each result's row, or -1.
@@ -82,7 +81,7 @@ class ResultsArray:
             shares * (1 - true_positive),
             shares * true_positive,
         ]
-        found = PERFORMANCE[metric].formula(
+        found = PERFORMANCE[metric].of(
             GroupCounts.of_counts(np.stack(counts, axis=-1)[..., None, :] * rows[:, None, None])
         )
         return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(found[1] - found[0])[0] ** 2)))

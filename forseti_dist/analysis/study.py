@@ -15,7 +15,6 @@ from forseti_dist.analysis.results import KEYS
 from forseti_dist.analysis.results_array import arrays_of
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.job.manifest import Manifest
-from forseti_dist.metrics.definitions import direction_of
 
 if TYPE_CHECKING:
     from forseti_dist.store import Store
@@ -63,7 +62,7 @@ class Study:
 
     def front(self, x: str, y: str) -> pd.DataFrame:
         """As `fronts`, for any two metrics."""
-        valid = [name for name in self.summary["metric"].unique() if direction_of(name)]
+        valid = [name for name in self.summary["metric"].unique() if self.blueprint.catalogue[name].better]
         for metric in (x, y):
             if metric not in valid:
                 raise InputError(unknown_name("metric", metric, valid))
@@ -79,7 +78,7 @@ class Study:
     def _repr_html_(self) -> str:
         """In a notebook: each model's main means, and its verdict."""
         keys, questions = ["dataset", "model", "setting"], self.blueprint.questions
-        asked = [questions.fairness_among(dataset.metrics) for dataset in self.blueprint.datasets]
+        asked = [questions.fairness_among(dataset.catalogue) for dataset in self.blueprint.datasets]
         asked += [hypothesis.metric for hypothesis in questions.hypotheses]
         main = self.summary[self.summary["metric"].isin(["accuracy", "balanced_accuracy", "auc", *asked])]
         main = main if len(main) else self.summary

@@ -21,7 +21,7 @@ def summarise(array: ResultsArray) -> pd.DataFrame:
     arm = np.repeat(finished, len(array.metrics))
     by_metric = zip(*(_figures(array, metric) for metric in array.metrics), strict=True)
     figures = [np.transpose(each)[finished].ravel() for each in by_metric]
-    columns = [*array.names(arm).values(), array.metrics * len(finished), *figures, repetitions[arm]]
+    columns = [*array.names(arm).values(), list(array.metrics) * len(finished), *figures, repetitions[arm]]
     return pd.DataFrame(dict(zip(COLUMNS, columns, strict=False)))
 
 

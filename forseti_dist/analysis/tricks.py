@@ -116,7 +116,7 @@ class Tricks:
     def _at_rates(self, repetition: Repetition, bands: bytes, positive_rates: Floats) -> list[Floats]:
         joint, squared = at_positive_rates(bands, len(repetition.groups), positive_rates)
         terms = self._gaps.definition.terms(counted_gaps(joint, repetition.grouping, squared))
-        return [*terms, PERFORMANCE["balanced_accuracy"].formula(joint)]
+        return [*terms, PERFORMANCE["balanced_accuracy"].of(joint)]
 
     def _at_best(self, repetition: Repetition, reference: int, positive_rates: Floats) -> list[Floats]:
         """Without the scores: as if the threshold turned just those decisions that bring the groups closest."""

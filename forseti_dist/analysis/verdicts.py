@@ -14,7 +14,7 @@ from forseti_dist.base.holm import holm
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.questions import meant
-from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
+from forseti_dist.metrics.definitions import SENSITIVE_SHIFT
 from forseti_dist.metrics.gaps import root
 
 COLUMNS = [
@@ -133,7 +133,7 @@ class Judge:
             "it takes the reference's scores, which a new run stores": (verdict == "untested")
             & np.isin(everyone, fairer),
         }
-        sign = 1 if direction_of(self._metric) == "higher" else -1
+        sign = 1 if array.metrics[self._metric].better == "higher" else -1
         return found.assign(
             verdict=np.where(found["verdict"] != "", found["verdict"], verdict),
             reference=array.labels[reference],

@@ -68,9 +68,9 @@ class WorstContrasts:
         return series[np.argmax(self._design.centre(series) - np.nan_to_num(self._design.half_width(series)))]
 
     def _contrasts(self, arm: int) -> _Contrasts:
-        family, metric, attributes = self._between
+        _, metric, attributes = self._between
         rates = [Pooled(*(each[arm] for each in self._pooled.rate(name))) for name in metric.rates]
-        together = [[each] for each in rates] if "range" in family else [rates]
+        together = [[each] for each in rates] if metric.contrast == "range" else [rates]
         found = [self._between_groups(arm, *each) for each in product(attributes, together)]
         return _Contrasts(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -93,7 +93,7 @@ class WorstContrasts:
         groups = groups[~np.isnan([each.value[groups] for each in rates]).any(axis=0)]
         if not len(groups):
             return groups, groups
-        if self._between.family.endswith(("range", "ratio")):
+        if self._between.metric.contrast in ("range", "ratio"):
             order = np.argsort(Rates.of((value * rows)[groups], rows[groups]), axis=1)
             groups = groups[np.union1d(order[:, :_MOST_EXTREMES], order[:, -_MOST_EXTREMES:])]
             first, second = np.triu_indices(len(groups), 1)

@@ -17,6 +17,7 @@ from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.groups import reference_groups, references_note, small_groups
 from forseti_dist.data.labels import THRESHOLD, as_scores, favourable_decisions, threshold_for
+from forseti_dist.data.notes import Notes
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import folded, spelled_as
@@ -90,7 +91,7 @@ def audit(
             "versions": versions(),
         }
         with open_store(found.path, "audit") as store:
-            _tell_of_replacing(store, settings, notes)
+            _tell_of_replacing(store, settings, found.notes)
             save(found, settings, store)
             write_report(found, store, report)
     return found
@@ -114,13 +115,13 @@ def _read(
     is_risk: bool | None,
     reference: Any,
     all_groups: bool,
-) -> tuple[Predictions, list[str]]:
+) -> tuple[Predictions, Notes]:
     sheet = read_sheet(table, recipe, [recipe.label or "", column, *(recipe.sensitive or ())])
     require_keys_used(sheet, recipe)
     used = [recipe.label or "", column, *(recipe.sensitive or ()), *(recipe.features or ())]
     for unused in (each for each in recipe.groups if spelled_as(each, used) is None):
         raise DataValidationError(f"has no effect: {unused!r} is not among the sensitive columns", "groups", unused)
-    sheet.notes.insert(0, sheet.description())
+    sheet.notes.add("source", sheet.description())
     name = sheet.find(column, "decision" if is_decision else "score")
     preparation = Preparation(sheet, recipe, keeps_unlabelled=True)
     sheet.keep(Condition(missing=False).holds(preparation.column(name)), "without a prediction")
@@ -136,9 +137,9 @@ def _read(
     if is_risk or (not is_decision and (threshold is not None or ((score != 0) & (score != 1)).any())):
         given = THRESHOLD if threshold is None else threshold
         rule = f": those below {given}" if is_risk else f": those from {given} up"
-    sheet.notes.append(f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows{rule}.")
+    sheet.notes.add("preparation", f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows{rule}.")
     references = reference_groups(grouped.sensitive, reference)
-    sheet.notes.append(references_note(references))
+    sheet.notes.add("preparation", references_note(references))
     is_labelled, features = preparation.is_labelled(), preparation.features() if recipe.features else ()
     predictions = Predictions(
         grouped.label, is_labelled, grouped.sensitive, references, score, cut, features, all_groups

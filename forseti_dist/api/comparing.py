@@ -19,6 +19,7 @@ from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.questions import Questions
+from forseti_dist.metrics.catalogue import recognised
 from forseti_dist.metrics.definitions import (
     FILE_PREFIX,
     FLOOR_PREFIX,
@@ -27,7 +28,6 @@ from forseti_dist.metrics.definitions import (
     REFIT_PREFIX,
     SIZES,
     TIMINGS,
-    fairness_metric,
     metric_names,
 )
 from forseti_dist.metrics.gaps import GAP_PREFIXES, MEAN_RATE, squared_gap_column
@@ -73,7 +73,7 @@ def compare(
         arms=_arms(results, asked),
         repetitions=results["repetition"].nunique(),
     )
-    if problems := list(questions.problems(manifest.labels, [name for name in results if name not in KEYS])):
+    if problems := list(questions.problems(manifest.labels, recognised(name for name in results if name not in KEYS))):
         raise document.error((place, f"in the table: {message}") for place, message in problems)
     path = None if out is None else locate(out).location
     study = Study(results=results, blueprint=manifest, path=path, **analyse(manifest, results, tested=is_tested))
@@ -108,10 +108,11 @@ def _with_plain_names(results: pd.DataFrame, asked: "Job | Comparison") -> tuple
         else [n for _, v in asked.variants for n in v.source.sensitive_columns]
     )
     ours = metric_names({name.lower() for name in sensitive})
+    seeming = recognised(results)
     plain = {
         name: name.replace("_", " ")
         for name in results
-        if fairness_metric(name) and name not in ours and FLOOR_PREFIX + name not in results
+        if seeming[name].rates and name not in ours and FLOOR_PREFIX + name not in results
     }
     hypotheses = [
         each.model_copy(update={"metric": plain.get(each.metric.lower(), each.metric.lower())})

@@ -68,7 +68,7 @@ class Cells:
             shown = {text: level for text, level in merged.items() if level in common}
             done = f"read {some_of(shown)} as {some_of(shown.values())}" if shown else "merged spellings of rare values"
             note = f"In {name!r}, {done}. To keep them apart, use `keep_case`."
-            self._sheet.notes += [note] * (note not in self._sheet.notes)
+            self._sheet.notes.add("reading", note)
         return column
 
     def _numbers(self, name: str, text: pa.Array, missing: set[str], want: Want) -> Floats | None:

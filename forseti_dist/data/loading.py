@@ -14,6 +14,7 @@ from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
+from forseti_dist.data.notes import Notes
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.privacy import listed
 from forseti_dist.data.recipe import Recipe
@@ -26,7 +27,7 @@ from forseti_dist.data.table import Column, Integers, Table
 class Loaded:
     rows: Splittable
     label: Column
-    notes: list[str]
+    notes: Notes
     warnings: list[str]
     suspects: dict[str, str]
     positions: Integers  # among the sources' rows
@@ -47,7 +48,7 @@ def load(
     if split.test_file:
         sheet.append(_joined([split.test_file], recipe))
     require_keys_used(sheet, recipe)
-    sheet.notes.insert(0, sheet.description())
+    sheet.notes.add("source", sheet.description())
     preparation = Preparation(sheet, recipe)
     if split.test_file:
         _require_rows_in_both(sheet, first_test_row, "where" if recipe.where else "label")
@@ -81,7 +82,7 @@ def load(
             "Splits will be uneven and alike, so tests are rough."
         )
     warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
-    sheet.notes.append(_what_is_used(table))
+    sheet.notes.add("summary", _what_is_used(table))
     return Loaded(Splittable(table, unit, in_test), label, sheet.notes, warnings, doubts, sheet.rows)
 
 
@@ -94,7 +95,8 @@ def with_copies_together(loaded: Loaded) -> Loaded:
     if rows.in_test is not None and (lost := np.isin(unit[~rows.in_test], unit[rows.in_test]).sum()):
         note += f", so the {lost:,} training rows that are also in the test file are not used"
     unit = unit if rows.unit is None else _linked(unit, rows.unit)
-    return replace(loaded, rows=replace(rows, unit=unit), notes=[*loaded.notes[:-1], f"{note}.", loaded.notes[-1]])
+    loaded.notes.add("preparation", f"{note}.")
+    return replace(loaded, rows=replace(rows, unit=unit))
 
 
 def _linked(unit: Integers, other: Integers) -> Integers:
@@ -117,7 +119,7 @@ def _require_rows_in_both(sheet: Sheet, first_test_row: int, key: str) -> None:
     in_test = sheet.rows >= first_test_row
     if in_test.all() or not in_test.any():
         side, part = ("training", sheet.parts[0]) if in_test.any() else ("test", sheet.parts[-1])
-        raise DataValidationError(f"no row of the {side} file {part.origin} is left. {' '.join(sheet.notes)}", key)
+        raise DataValidationError(f"no row of the {side} file {part.origin} is left. {sheet.notes}", key)
 
 
 def _require_alike(table: Table, in_test: np.ndarray) -> None:

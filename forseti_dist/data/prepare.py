@@ -63,7 +63,7 @@ class Preparation:
         with about("groups", self._groups[name]):
             column = _regrouped(self.cells.column(name, "numbers" if has_bounds else "categories"), groups)
         note = f"Grouped {name!r}: {'; '.join(f'{new} is {condition}' for new, condition in groups.items())}."
-        self.notes += [note] * (note not in self.notes)
+        self.notes.add("preparation", note)
         return column
 
     def label(self) -> Column:
@@ -96,7 +96,7 @@ class Preparation:
             f"in {label.mean():.1%} of the {'' if is_labelled.all() else 'labelled '}rows."
             + f" Unfavourable: {others}." * bool(others)
         )
-        self.notes.append(f"Favourable: {self._label} is {positive}, {share}")
+        self.notes.add("preparation", f"Favourable: {self._label} is {positive}, {share}")
         sensitive = tuple(self._attribute(name, index) for index, name in enumerate(self._sensitive))
         outcomes = np.zeros(len(is_labelled), np.uint8)
         outcomes[is_labelled] = label
@@ -124,12 +124,14 @@ class Preparation:
                 features.append(column)
             del self.sheet.columns[name]  # the text is as large as the numbers
         if self.personal:
-            self.notes.append(
-                f"Left out {counted(len(self.personal), 'personal column')}: {some_of(self.personal, 20)}."
+            self.notes.add(
+                "preparation",
+                f"Left out {counted(len(self.personal), 'personal column')}: {some_of(self.personal, 20)}.",
             )
         if constant := [column.name for column in features if _is_constant(column)]:
-            self.notes.append(
-                f"Left out {counted(len(constant), 'empty or constant column')}: {some_of(constant, 20)}."
+            self.notes.add(
+                "preparation",
+                f"Left out {counted(len(constant), 'empty or constant column')}: {some_of(constant, 20)}.",
             )
         if len(constant) == len(features):
             raise DataValidationError("no column is left to predict from", "features")
@@ -147,7 +149,7 @@ class Preparation:
             self.sheet.keep(wanted[left], why_not)
             left &= wanted
         if len(self.sheet.rows) == 0:
-            raise DataValidationError(f"no row is left. {' '.join(self.notes)}", "where" if kept else "label")
+            raise DataValidationError(f"no row is left. {self.notes}", "where" if kept else "label")
 
     def _attribute(self, name: str, index: int) -> Column:
         column = self.column(name, "categories")

@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
 
+from forseti_dist.data.notes import DataNote, from_sentences, texts_of
 from forseti_dist.data.splits import Design
 from forseti_dist.job.questions import Questions, Selection
 from forseti_dist.job.sweeps import Plain, label_of
+from forseti_dist.metrics.catalogue import Catalogue, catalogue_for, recognised
+from forseti_dist.metrics.definitions import TIMINGS
 
 # How much a stored trial holds. Those of 0.2.0 have neither gaps without noise nor their scores' bands.
 WITH_GAPS, WITH_BANDS = 1, 2
@@ -50,7 +55,7 @@ class DatasetRecord(BaseModel):
     numbers: list[str] = []
     categories: list[str] = []
     sensitive: list[str] = []
-    notes: list[str] = []
+    data_notes: list[DataNote] = []
     warnings: list[str] = []
     reference_groups: dict[str, str] = {}  # by attribute; each fresh dataset has its own
     table: str | None = None  # the first dataset that it shares rows with, or its own name
@@ -58,6 +63,21 @@ class DatasetRecord(BaseModel):
     sha256: str | None = None
     keys: dict[str, str] = {}  # by label
     validation_keys: dict[str, str] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _typed_notes(cls, given: Any) -> Any:
+        return {"data_notes": from_sentences(given.get("notes", ()))} | given if isinstance(given, dict) else given
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notes(self) -> list[str]:
+        return texts_of(self.data_notes)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """Its metrics. A table from elsewhere has only their names."""
+        return catalogue_for(self.sensitive).among(self.metrics) if self.keys else recognised(self.metrics)
 
     @property
     def has_units(self) -> bool:
@@ -103,6 +123,12 @@ class Manifest(BaseModel):
     detail: int = 0  # the least that its run asked of a trial
     versions: dict[str, str] = {}
     explanations: list[ExplanationRecord] = Field(default=[], alias="pieces")
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """All datasets' metrics, and the timings."""
+        found = (each for dataset in self.datasets for each in dataset.catalogue.items())
+        return Catalogue([*found, *catalogue_for(()).among(TIMINGS).items()])
 
     @property
     def metrics_by_key(self) -> dict[str, list[str]]:

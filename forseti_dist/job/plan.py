@@ -179,12 +179,12 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         origin = {"synthetic": Synthetic(rows=source.synthetic.rows).model_dump()}
     else:
         loaded = load_source(source, how)
-        rows, record.notes, record.warnings = loaded.rows, loaded.notes, loaded.warnings
+        rows, record.data_notes, record.warnings = loaded.rows, loaded.notes, loaded.warnings
         content = record.sha256 = loaded.rows.content_hash()
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)
         record.has_copies = loaded.rows.unit is not None and how.group is None
         record.reference_groups = reference_groups(loaded.rows.table.sensitive)
-        record.notes.insert(-1, references_note(record.reference_groups))
+        loaded.notes.add("preparation", references_note(record.reference_groups))
     seed = seed_of(job.seed, origin)
     identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * bool(how.test_file)
     data = PlannedData(rows, how, seed, _trials(job, record, identity, how), record.reference_groups)
@@ -206,7 +206,7 @@ def _trials(job: Job, record: DatasetRecord, identity: Any, how: Split) -> dict[
     between = metrics_between(tuple(record.sensitive))
     asked = [*job.metrics_asked(), *(name for selection in job.selections.values() for name in selection.metrics)]
     # All other gaps follow from a trial's counts.
-    needs_rows = record.has_units or any("rank" in between[name].metric.rates for name in asked if name in between)
+    needs_rows = record.has_units or any(between[name].metric.needs_scores for name in asked if name in between)
     tested: dict[str, Trial] = {}
     validated, least = {}, WITH_GAPS if needs_rows else 0
     for arm in job.arms:

@@ -10,7 +10,8 @@ from forseti_dist.base.spec import Number, Place, Spec, mistake
 from forseti_dist.data.conditions import Bounds
 from forseti_dist.data.recipe import Name, Names
 from forseti_dist.job.sweeps import tidy_name
-from forseti_dist.metrics.definitions import Direction, direction_of, fairness_metric
+from forseti_dist.metrics.catalogue import Catalogue
+from forseti_dist.metrics.definitions import Direction
 
 MOST_TESTS = 2_000
 Problems = Iterator[tuple[Place, str]]
@@ -31,7 +32,7 @@ class Hypothesis(Spec):
 
     @property
     def higher_is_better(self) -> bool:
-        return (self.direction or direction_of(self.metric)) == "higher"
+        return self.direction == "higher"
 
 
 class Selection(Spec):
@@ -87,15 +88,15 @@ class Questions(Spec):
         """Without what a subclass adds."""
         return Questions(**{key: getattr(self, key) for key in Questions.model_fields})
 
-    def fairness_among(self, metrics: Collection[str]) -> str | None:
+    def fairness_among(self, metrics: Catalogue) -> str | None:
         """The metric for a dataset's verdicts."""
         wishes = (self.fairness, *(asked.metric for asked in self.hypotheses), "intersectional_parity", *metrics)
-        return next((name for name in wishes if name in metrics and name and is_about_decisions(name)), None)
+        return next((name for name in wishes if name and metrics[name].compares_decisions), None)
 
     def metrics_asked(self) -> list[str]:
         return [*(asked.metric for asked in self.hypotheses), *(name for pair in self.fronts for name in pair)]
 
-    def problems(self, labels: Labels, metrics: Collection[str]) -> Problems:
+    def problems(self, labels: Labels, metrics: Catalogue) -> Problems:
         for index, asked in enumerate(self.hypotheses):
             yield from _metric_problems(asked.metric, metrics, asked.direction, "hypotheses", index, "metric")
             yield from model_problems(asked.better, labels, "hypotheses", index, "better")
@@ -105,7 +106,7 @@ class Questions(Spec):
         tests = sum(len(meant(asked.better, labels)) * len(meant(asked.than, labels)) for asked in self.hypotheses)
         if tests > MOST_TESTS:
             yield ("hypotheses",), f"make {tests:,} tests, and the limit is {MOST_TESTS:,}. Test a selection instead."
-        if self.fairness not in (valid := [None, *filter(is_about_decisions, metrics)]):
+        if self.fairness not in (valid := [None, *(name for name in metrics if metrics[name].compares_decisions)]):
             yield ("fairness",), unknown_name("metric of groups' decisions", self.fairness, filter(None, valid))
         if self.reference is not None and len(meant(self.reference, labels)) != 1:
             yield ("reference",), unknown_name("model or setting", self.reference, _all(labels))
@@ -113,19 +114,22 @@ class Questions(Spec):
             for position, metric in enumerate(pair):
                 yield from _metric_problems(metric, metrics, None, "fronts", index, position)
 
-    def written_out(self, labels: Labels) -> list[Hypothesis]:
-        """The hypotheses, with a swept model's name standing for each of its settings."""
+    def written_out(self, labels: Labels, metrics: Catalogue) -> list[Hypothesis]:
+        """The hypotheses with their directions, and with a swept model's name standing for each of its settings."""
         return [
-            asked.model_copy(update={"better": better, "than": than, "margin": asked.margin or self.margin})
+            asked.model_copy(
+                update={
+                    "better": better,
+                    "than": than,
+                    "margin": asked.margin or self.margin,
+                    "direction": asked.direction or metrics[asked.metric].better,
+                }
+            )
             for asked in self.hypotheses
             for better in meant(asked.better, labels)
             for than in meant(asked.than, labels)
             if better != than
         ]
-
-
-def is_about_decisions(metric: str) -> bool:
-    return fairness_metric(metric) is not None and not metric.startswith("auc_")
 
 
 def meant(name: str, labels: Labels) -> list[str]:
@@ -144,9 +148,9 @@ def model_problems(name: str, labels: Labels, *place: str | int) -> Problems:
         yield place, unknown_name("model", name, dict.fromkeys([*labels, *_all(labels)]))
 
 
-def _metric_problems(metric: str, metrics: Collection[str], direction: str | None, *place: str | int) -> Problems:
+def _metric_problems(metric: str, metrics: Catalogue, direction: str | None, *place: str | int) -> Problems:
     if metric not in metrics:
         yield place, unknown_name("metric", metric, metrics)
-    elif not (direction or direction_of(metric)):
+    elif not (direction or metrics[metric].better):
         advice = "add `direction: higher` or `lower`" if place[0] == "hypotheses" else "choose another metric"
         yield place[:-1], f"{advice}: which {metric} is better?"

@@ -14,7 +14,8 @@ from forseti_dist.job.explain import Explain
 from forseti_dist.job.questions import Labels, Problems, Questions, Selection, meant
 from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
-from forseti_dist.metrics.definitions import INDIVIDUAL, TIMINGS, metric_names
+from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
+from forseti_dist.metrics.definitions import INDIVIDUAL, metric_names
 from forseti_dist.models.external.sources import Sources
 from forseti_dist.models.kinds import KINDS, model_settings, parse_learner
 from forseti_dist.models.learner import Learner
@@ -83,11 +84,12 @@ class Job(Questions):
     def _check(self) -> Self:
         if (trials := len(self.variants) * self.repetitions * len(self.arms)) > MOST_TRIALS:
             raise mistake(f"makes {trials:,} trials, and the limit is {MOST_TRIALS:,}", "repetitions")
-        metrics = dict.fromkeys(name for _, variant in self.variants for name in trial_metrics(variant.source))
+        catalogues = (catalogue_for(variant.source.sensitive_columns) for _, variant in self.variants)
+        metrics = Catalogue(each for catalogue in catalogues for each in catalogue.items())
         for place, message in (
             *self._data_problems(),
             *self._idle_keys(),
-            *self.problems(self.labels, [*metrics, *TIMINGS]),
+            *self.problems(self.labels, metrics),
         ):
             raise mistake(message, *place)
         sensitive = [variant.source.sensitive_columns for _, variant in self.variants]

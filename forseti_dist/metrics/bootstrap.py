@@ -49,7 +49,7 @@ def intervals(
     cells = counts.reshape(groups, 4, bands).sum(axis=2)
     overall, by_group = ends(cells + (rows / rows.sum())[:, None]), ends(cells + 0.5)
     for name in found.keys() - {"auc"}:
-        low, high = (by_group if name.startswith("group_") else overall)[name]
+        low, high = (by_group if PERFORMANCE[name].is_mean_of_groups else overall)[name]
         found[name] = np.array([np.fmin(found[name][0], low), np.fmax(found[name][1], high)])
     return found
 

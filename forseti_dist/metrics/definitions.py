@@ -19,12 +19,37 @@ Direction = Literal["higher", "lower"]
 Scale = Literal["points", "mean", "spread"]
 
 
+# How a metric sets groups against each other, from which its intervals and tests follow.
+Contrast = Literal["reference", "range", "ratio", "spread", "divergence", "ranks"]
+
+
 class Metric(NamedTuple):
-    formula: Callable[[GroupCounts], Floats]
+    formula: Callable[[GroupCounts], Floats] | None  # None if counts are not enough
     better: Direction | None
     meaning: str
     rates: tuple[str, ...] = ()  # those that it compares between groups
+    contrast: Contrast | None = None
     scale: Scale = "points"
+    is_individual: bool = False  # about fairness to single rows
+    is_mean_of_groups: bool = False
+    needs_scores: bool = False  # it ranks the rows, which decisions alone do not
+
+    def of(self, groups: GroupCounts) -> Floats:
+        assert self.formula
+        return self.formula(groups)
+
+    @property
+    def is_fairness(self) -> bool:
+        return self.is_individual or bool(self.rates)
+
+    @property
+    def compares_decisions(self) -> bool:
+        """Between groups, so that verdicts can rest on it."""
+        return bool(self.rates) and not self.needs_scores
+
+    @property
+    def needs_groups(self) -> bool:
+        return self.is_mean_of_groups or bool(self.rates)
 
     @property
     def uses_labels(self) -> bool:
@@ -107,36 +132,69 @@ PERFORMANCE = {
     "f1": Metric(_overall(lambda t: t.f1), "higher", "harmonic mean of precision and recall"),
     "specificity": Metric(_overall(lambda t: 1 - t.fpr), "higher", "true negative rate"),
     "mcc": Metric(_overall(_mcc), "higher", "Matthews correlation of decisions and labels"),
-    "auc": Metric(_overall(lambda t: _auc(t.sums[5], t.positives, t.rows)), "higher", "area under the ROC curve"),
+    "auc": Metric(
+        _overall(lambda t: _auc(t.sums[5], t.positives, t.rows)),
+        "higher",
+        "area under the ROC curve",
+        needs_scores=True,
+    ),
     "positive_rate": Metric(_overall(lambda t: t.positive_rate), None, "share of favourable decisions"),
-    "group_accuracy": Metric(lambda t: t.accuracy.mean(axis=-1), "higher", "accuracy, averaged over the groups"),
-    "group_f1": Metric(lambda t: mean_of_defined(t.f1), "higher", "F1, averaged over the groups"),
+    "group_accuracy": Metric(
+        lambda t: t.accuracy.mean(axis=-1), "higher", "accuracy, averaged over the groups", is_mean_of_groups=True
+    ),
+    "group_f1": Metric(
+        lambda t: mean_of_defined(t.f1), "higher", "F1, averaged over the groups", is_mean_of_groups=True
+    ),
 }
 _SELECTION, _OPPORTUNITY = ("positive_rate",), ("tpr",)
 INTERSECTIONAL = {
-    "intersectional_parity": Metric(_parity, "higher", "parity over the attributes' intersections", _SELECTION),
+    "intersectional_parity": Metric(
+        _parity, "higher", "parity over the attributes' intersections", _SELECTION, "spread"
+    ),
 }
 PER_ATTRIBUTE = {
-    "parity": Metric(_parity, "higher", "1 - 2 standard deviations of the groups' positive rates", _SELECTION),
-    "auc": Metric(_group_auc, "lower", "how well the score tells a group from the rest", ("rank",)),
+    "parity": Metric(
+        _parity, "higher", "1 - 2 standard deviations of the groups' positive rates", _SELECTION, "spread"
+    ),
+    "auc": Metric(
+        _group_auc, "lower", "how well the score tells a group from the rest", ("rank",), "ranks", needs_scores=True
+    ),
     "kl": Metric(
-        _kl, "lower", "largest divergence of a group's decisions from the reference group's", _SELECTION, "spread"
+        _kl,
+        "lower",
+        "largest divergence of a group's decisions from the reference group's",
+        _SELECTION,
+        "divergence",
+        "spread",
     ),
     "sp": Metric(
-        lambda t: _gap(t, t.positive_rate), "lower", "largest gap in positive rate from the reference group", _SELECTION
+        lambda t: _gap(t, t.positive_rate),
+        "lower",
+        "largest gap in positive rate from the reference group",
+        _SELECTION,
+        "reference",
     ),
-    "eo": Metric(lambda t: _gap(t, t.tpr), "lower", "the same in true positive rate", _OPPORTUNITY),
+    "eo": Metric(lambda t: _gap(t, t.tpr), "lower", "the same in true positive rate", _OPPORTUNITY, "reference"),
     "eodd": Metric(
-        lambda t: _gap(t, t.tpr, t.fpr), "lower", "the same, averaged over true and false positive rate", LABELLED_RATES
+        lambda t: _gap(t, t.tpr, t.fpr),
+        "lower",
+        "the same, averaged over true and false positive rate",
+        LABELLED_RATES,
+        "reference",
     ),
-    "sp_range": Metric(lambda t: _range(t.positive_rate), "lower", "highest less lowest positive rate", _SELECTION),
-    "sp_ratio": Metric(_ratio, "higher", "lowest over highest positive rate", _SELECTION, "mean"),
-    "eo_range": Metric(lambda t: _range(t.tpr), "lower", "highest less lowest true positive rate", _OPPORTUNITY),
+    "sp_range": Metric(
+        lambda t: _range(t.positive_rate), "lower", "highest less lowest positive rate", _SELECTION, "range"
+    ),
+    "sp_ratio": Metric(_ratio, "higher", "lowest over highest positive rate", _SELECTION, "ratio", "mean"),
+    "eo_range": Metric(
+        lambda t: _range(t.tpr), "lower", "highest less lowest true positive rate", _OPPORTUNITY, "range"
+    ),
     "eodd_range": Metric(
         lambda t: np.maximum(_range(t.tpr), _range(t.fpr)),
         "lower",
         "the wider range of true or false positive rates",
         LABELLED_RATES,
+        "range",
     ),
 }
 # Under its bare name each is the largest over the attributes, so that datasets can be compared.
@@ -144,9 +202,13 @@ WORST_ATTRIBUTE = ("sp", "eo", "eodd")
 
 # These need more than scores: the rows' features, or the model itself.
 CONSISTENCY, SENSITIVE_SHIFT = "consistency", "sensitive_shift"
-INDIVIDUAL: dict[str, tuple[Direction, str]] = {
-    CONSISTENCY: ("higher", "agreement of each decision with those of the 5 nearest rows"),
-    SENSITIVE_SHIFT: ("lower", "how far a score moves when only the row's group is changed"),
+INDIVIDUAL = {
+    CONSISTENCY: Metric(
+        None, "higher", "agreement of each decision with those of the 5 nearest rows", is_individual=True
+    ),
+    SENSITIVE_SHIFT: Metric(
+        None, "lower", "how far a score moves when only the row's group is changed", is_individual=True
+    ),
 }
 
 FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX = "floor_", "low_", "high_"
@@ -169,9 +231,7 @@ def metric_names(attributes: Iterable[str]) -> list[str]:
     attributes = list(attributes)
     by_attribute = [attribute_metric(family, name) for family in PER_ATTRIBUTE for name in attributes]
     if len(set(by_attribute)) < len(by_attribute):
-        raise InputError(f"sensitive attributes need names that differ in lower case, not {attributes}")
-    if misread := [name for name in attributes if name.lower().startswith("ratio_")]:
-        raise InputError(f"rename the sensitive attribute {misread[0]!r}: its metrics would be read as sp_ratio")
+        raise InputError(f"sensitive attributes need names that give their metrics different names, not {attributes}")
     return [*PERFORMANCE, *INTERSECTIONAL, *by_attribute, *WORST_ATTRIBUTE]
 
 
@@ -194,8 +254,8 @@ def metrics_between(attributes: tuple[str, ...]) -> dict[str, Between]:
 
 @cache
 def metrics_of_scores(attributes: tuple[str, ...]) -> tuple[str, ...]:
-    """Those that rank the rows, which decisions alone do not."""
-    return "auc", *(name for name, each in metrics_between(attributes).items() if "rank" in each.metric.rates)
+    declared = PERFORMANCE | {name: each.metric for name, each in metrics_between(attributes).items()}
+    return tuple(name for name, metric in declared.items() if metric.needs_scores)
 
 
 def fairness_metric(name: str) -> Metric | None:
@@ -216,5 +276,5 @@ def direction_of(name: str) -> Direction | None:
     if metric := PERFORMANCE.get(name) or fairness_metric(name):
         return metric.better
     if name in INDIVIDUAL:
-        return INDIVIDUAL[name][0]
+        return INDIVIDUAL[name].better
     return "lower" if name.endswith(TIMING_SUFFIX) else None

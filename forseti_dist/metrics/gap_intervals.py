@@ -12,16 +12,16 @@ import numpy as np
 
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.counts import GroupCounts
-from forseti_dist.metrics.definitions import auc_against_rest, divergence
+from forseti_dist.metrics.definitions import Contrast, Metric, auc_against_rest, divergence
 from forseti_dist.metrics.proportions import TAIL, Rates
 
 Ends = tuple[float, float]
 _MOST_EXTREMES, _DRAWS = 100, 1000
 
 
-def gap_interval(family: str, rates: tuple[str, ...], groups: GroupCounts, tail: float) -> Ends:
+def gap_interval(metric: Metric, groups: GroupCounts, tail: float) -> Ends:
     """`tail` is the chance that the end nearer to fairness may miss."""
-    return _BY_FAMILY[family](groups, rates, tail)
+    return _BY_CONTRAST[metric.contrast](groups, metric.rates, tail)
 
 
 def _from_reference(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
@@ -102,11 +102,11 @@ def _auc(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     return max(folded(tail / (len(rows) if len(rows) > 2 else 1)).low.max(), 0.5), folded(TAIL).high.max()
 
 
-_BY_FAMILY: dict[str, Callable[[GroupCounts, tuple[str, ...], float], Ends]] = {
-    **dict.fromkeys(("intersectional_parity", "parity"), _parity),
-    **dict.fromkeys(("sp", "eo", "eodd"), _from_reference),
-    **dict.fromkeys(("sp_range", "eo_range", "eodd_range"), _range),
-    "sp_ratio": _ratio,
-    "kl": _divergence,
-    "auc": _auc,
+_BY_CONTRAST: dict[Contrast | None, Callable[[GroupCounts, tuple[str, ...], float], Ends]] = {
+    "spread": _parity,
+    "reference": _from_reference,
+    "range": _range,
+    "ratio": _ratio,
+    "divergence": _divergence,
+    "ranks": _auc,
 }

@@ -26,7 +26,11 @@ _RATES = (*COUNTED_RATES, "rank")
 
 @cache
 def squared_gap_column(name: str, attribute: str | None) -> str:
-    return f"{SQUARED_GAP}intersections" if attribute is None else f"{SQUARED_GAP}{name}_{attribute.lower()}"
+    return SQUARED_GAP + _subject(name, attribute)
+
+
+def _subject(name: str, attribute: str | None) -> str:
+    return "intersections" if attribute is None else f"{name}_{attribute.lower()}"
 
 
 def mean_rate_column(attribute: str | None) -> str:
@@ -40,7 +44,7 @@ def freedom_column(attribute: str | None) -> str:
 @cache
 def grain_column(name: str, attribute: str | None) -> str:
     """Ranks rest on the same rows as positive rates."""
-    return GRAIN + squared_gap_column(name.replace("rank", "positive_rate"), attribute).removeprefix(SQUARED_GAP)
+    return GRAIN + _subject("positive_rate" if name == "rank" else name, attribute)
 
 
 def gap_columns(attributes: Sequence[str]) -> list[str]:

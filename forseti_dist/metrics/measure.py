@@ -12,7 +12,7 @@ from forseti_dist.data.groups import reference_groups, sizeable
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Bytes, Column, Floats, Integers, intersect
 from forseti_dist.metrics.counts import GroupCounts
-from forseti_dist.metrics.definitions import PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between
+from forseti_dist.metrics.definitions import PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between, metrics_of_scores
 from forseti_dist.metrics.proportions import TAIL, stands_out
 
 # A small group with less than this share of the largest one's rows is left out: of an audit's gaps, and of a choice's.
@@ -88,10 +88,10 @@ def metrics_of(joint: GroupCounts, grouping: Grouping, only: Collection[str] | N
         if (family, attribute) not in computed:
             groups = grouping.judged(views[attribute], metric)
             is_defined = groups.sums.shape[-1] > 1
-            computed[family, attribute] = metric.formula(groups) if is_defined else groups.rows[..., 0] * np.nan
+            computed[family, attribute] = metric.of(groups) if is_defined else groups.rows[..., 0] * np.nan
         return computed[family, attribute]
 
-    found = {name: metric.formula(joint) for name, metric in PERFORMANCE.items() if only is None or name in only}
+    found = {name: metric.of(joint) for name, metric in PERFORMANCE.items() if only is None or name in only}
     for name, (family, metric, attributes) in metrics_between(grouping.attributes).items():
         if only is None or name in only:
             found[name] = reduce(np.fmax, (between(family, metric, attribute) for attribute in attributes))
@@ -167,7 +167,8 @@ class EvaluationSet:
 
     def measure(self, score: Floats, threshold: float = THRESHOLD, only: Collection[str] | None = None) -> Measurement:
         """Every metric, or at least those in `only`."""
-        sums = self.group_counts(score, threshold, ranked=only is None or any(name.startswith("auc") for name in only))
+        is_ranked = only is None or not set(only).isdisjoint(metrics_of_scores(self.grouping.attributes))
+        sums = self.group_counts(score, threshold, ranked=is_ranked)
         found = self.metrics([sums], only)
         return Measurement({name: float(values[0]) for name, values in found.items()}, counts_of(sums))
 

@@ -13,6 +13,7 @@ from forseti_dist.base.errors import InputError, counted
 from forseti_dist.base.threads import cores
 from forseti_dist.data.groups import undefined_rates
 from forseti_dist.data.table import Bytes, Column, Floats
+from forseti_dist.metrics.catalogue import catalogue_for
 from forseti_dist.metrics.definitions import (
     CONSISTENCY,
     FLOOR_PREFIX,
@@ -151,7 +152,7 @@ class Predictions:
     def metrics_table(self, draws: int) -> pd.DataFrame:
         found = self.metrics(noise_floors=True)
         doubts, rows = self.uncertainty(found, draws), []
-        for name in (name for name in found if not name.startswith(FLOOR_PREFIX)):
+        for name in filter(catalogue_for(self.references).__contains__, found):
             low, high, p_value = doubts.get(name, (np.nan,) * 3)
             rows.append((name, found[name], low, high, found.get(FLOOR_PREFIX + name, np.nan), p_value))
         return pd.DataFrame(rows, columns=["metric", "value", "low", "high", "floor", "p_value"])

@@ -79,12 +79,12 @@ class Sample:
 
     def doubt(self, between: Between, draws: int) -> tuple[float, float, float]:
         """A metric's interval, and the p-value for equal groups, adjusted over its attributes."""
-        family, metric, attributes = between
+        _, metric, attributes = between
         joint, found = GroupCounts(self._evaluation.counts_from(self._sums)[:, 0]), []
         for attribute in attributes:
             groups = self._evaluation.grouping.judged(self._evaluation.grouping.view(joint, attribute), metric)
-            if len(groups.rows) > 1 and not np.isnan(metric.formula(groups)):
-                ends = gap_interval(family, metric.rates, groups, TAIL / len(attributes))
+            if len(groups.rows) > 1 and not np.isnan(metric.of(groups)):
+                ends = gap_interval(metric, groups, TAIL / len(attributes))
                 found.append((*ends, self._p_value(groups, attribute, metric, draws)))
         lows, highs, p_values = np.transpose(found).tolist()
         return max(lows), max(highs), min(min(p_values) * len(p_values), 1)
@@ -93,7 +93,7 @@ class Sample:
         if (key := (attribute, metric.rates, draws)) not in self._p_values:
             self._p_values[key] = (
                 chance.p_equal_ranks(groups, self._ranks.var())
-                if "rank" in metric.rates
+                if metric.needs_scores
                 else chance.p_equal_rates(groups, metric.rates, draws)
             )
         return self._p_values[key]

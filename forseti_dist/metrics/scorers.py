@@ -12,7 +12,8 @@ from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
 from forseti_dist.interop.answers import Asked, classes_of, gives_scores
 from forseti_dist.interop.parts import DECIDING, needs_groups
-from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, fairness_metric, metric_names, metrics_of_scores
+from forseti_dist.metrics.catalogue import catalogue_for, recognised
+from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
 from forseti_dist.metrics.measure import SMALLEST_SHARE, EvaluationSet
 
 
@@ -27,9 +28,10 @@ def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[
     """
     columns = [sensitive] if isinstance(sensitive, str) else list(sensitive or ())
     known = metric_names(columns or ["A"])
-    if metric not in known and (columns or not fairness_metric(metric)):
+    declared = (catalogue_for(columns) if columns else recognised([metric]))[metric]
+    if metric not in known and not declared.rates:
         raise InputError(unknown_name("metric", metric, known))
-    if direction_of(metric) is None:
+    if declared.better is None:
         raise InputError(f"{metric} is neither better high nor better low, so it cannot rank models")
     return Scorer(metric, positive, tuple(columns))
 
@@ -47,13 +49,13 @@ class Scorer:
         frames.require_same_rows(y=y, sensitive_features=sensitive_features)
         label, positive = frames.favourable(labels, self.positive)
         groups = self._groups(X, sensitive_features)
-        known = metric_names(groups.columns)
+        known, declared = metric_names(groups.columns), catalogue_for(groups.columns)[self.metric]
         if self.metric not in known:
             raise InputError(unknown_name("metric", self.metric, known))
 
         given = groups if not groups.empty and needs_groups(estimator, DECIDING) else None
         asked = Asked(estimator, classes_of(estimator).index(positive))
-        if self.metric in metrics_of_scores(tuple(groups.columns)):
+        if declared.needs_scores:
             if not gives_scores(estimator):
                 raise InputError(f"{self.metric} takes scores, and {type(estimator).__name__} gives only decisions")
             score = asked("score", X, given)
@@ -61,7 +63,7 @@ class Scorer:
             score = asked("decision", X, given)
         evaluation = EvaluationSet(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE)
         value = evaluation.measure(score, only=[self.metric]).metrics[self.metric]
-        return value if direction_of(self.metric) == "higher" else -value
+        return value if declared.better == "higher" else -value
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)

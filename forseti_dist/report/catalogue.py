@@ -43,7 +43,7 @@ def print_catalogue(out: Console) -> None:
     metrics = PERFORMANCE | INTERSECTIONAL | {f"{family}_A": metric for family, metric in PER_ATTRIBUTE.items()}
     rows = [[name, metric.better or "", metric.meaning] for name, metric in metrics.items()]
     rows += [[family, "lower", f"the largest {family}_A"] for family in WORST_ATTRIBUTE]
-    rows += [[name, *described] for name, described in INDIVIDUAL.items()]
+    rows += [[name, metric.better or "", metric.meaning] for name, metric in INDIVIDUAL.items()]
     print_table(out, ["name", "better", "meaning"], rows)
 
 

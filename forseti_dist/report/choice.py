@@ -33,7 +33,7 @@ class Part:
         self.arms = {arm.label: arm for arm in study.blueprint.arms}
         self.position = {label: index for index, label in enumerate(self.arms)}
         self.summary, self.verdicts = self.part(study.summary), self.part(study.verdicts)
-        self.fairness = study.blueprint.questions.fairness_among(dataset.metrics)
+        self.fairness = study.blueprint.questions.fairness_among(dataset.catalogue)
         self.finished: list[str] = self.summary["label"].unique().tolist()
         self.reference: str | None = next(iter(self.verdicts["reference"].dropna()), None)
         self.fairest: list[str] = self.verdicts["label"][self.verdicts["fairest"].astype(bool)].tolist()

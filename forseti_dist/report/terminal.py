@@ -173,7 +173,7 @@ def _print_meanings(out: Console, verdicts: pd.DataFrame) -> None:
 def _print_overview(out: Console, study: Study) -> None:
     """Many datasets: one row for each."""
     questions, summary = study.blueprint.questions, study.summary
-    fairness = {dataset.name: questions.fairness_among(dataset.metrics) for dataset in study.blueprint.datasets}
+    fairness = {dataset.name: questions.fairness_among(dataset.catalogue) for dataset in study.blueprint.datasets}
     is_fairness_metric = summary["metric"] == summary["dataset"].map(fairness)
     out.print()
     for title, rows, column in (

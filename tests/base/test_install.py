@@ -83,4 +83,4 @@ def test_a_temporary_cache_that_others_can_write_to_is_refused(tmp_path, monkeyp
 def test_trials_wait_only_for_their_own_kernels():
     for_trials, for_all = (set(kernel_sources(with_explanations)) for with_explanations in (False, True))
     assert kernel_cache.PACKAGE / "models/forest/core/grow.py" in for_trials
-    assert {path.parent for path in for_all - for_trials} == {kernel_cache.PACKAGE / "explain/core"}
+    assert {path.parents[1] for path in for_all - for_trials} == {kernel_cache.PACKAGE / "explain"}

@@ -235,7 +235,8 @@ def test_the_sparsest_is_that_of_exhaustive_search(needs, dataset, learner):
 
 def test_the_core_loads_neither_pandas_nor_scikit_learn():
     modules = ", ".join(
-        f"forseti_dist.explain.core.{name}" for name in ("search", "importance", "recourse", "tree", "weights")
+        f"forseti_dist.explain.{name}"
+        for name in ("search.searcher", "search.recourse", "core.importance", "core.tree", "core.weights")
     )
     code = f"import sys, {modules}; assert not {{'pandas', 'sklearn', 'ray'}} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -41,7 +41,7 @@ def read_parquet_folder(folder: Path, reading: Reading, wanted: Sequence[str]) -
     whole = ds.dataset(files, pa.unify_schemas([first.schema, *schemas], promote_options="permissive"), **layout)
     require_within_limits(folder, whole.count_rows(), len(whole.schema))
     sheet = from_arrow(whole.to_table(), folder, reading, wanted)
-    sheet.notes.insert(0, f"Joined {counted(len(files), 'Parquet file')} in {folder.name}.")
+    sheet.notes.add("reading", f"Joined {counted(len(files), 'Parquet file')} in {folder.name}.")
     return sheet
 
 

@@ -60,7 +60,7 @@ def read_delimited(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet
     columns, numbers = body.read(encoding, first) if first < len(lines) else ([pd.Series()] * width, np.empty(0, int))
     sheet = Sheet.of(header_names(names, width, path, reading), columns, Part(str(path), "line", numbers), reading)
     if body.remarks:
-        sheet.notes.append(f"Left out the remark in line {body.remarks[0]}, below the table.")
+        sheet.notes.add("preparation", f"Left out the remark in line {body.remarks[0]}, below the table.")
     sheet.usual_decimal, sheet.is_trimmed = "point" if delimiter == "," else None, True
     return sheet
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from forseti_dist.base.errors import DataValidationError
+from forseti_dist.data.notes import Notes
 from forseti_dist.data.numerals import NO_NUMBER
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import folded, level_name, tidied
@@ -81,7 +82,7 @@ def _is_like_those_below(row: Sequence[str], below: FitCache, wanted: Sequence[s
     return has_numbers or 2 * sum(recurs) > len(recurs)
 
 
-def named_columns(names: Sequence[object], columns: Sequence[pd.Series], notes: list[str]) -> dict[str, pd.Series]:
+def named_columns(names: Sequence[object], columns: Sequence[pd.Series], notes: Notes) -> dict[str, pd.Series]:
     kept: list[tuple[str, pd.Series]] = []
     by_name: dict[str, list[pd.Series]] = {}
     for position, (given, values) in enumerate(zip(names, columns, strict=True)):
@@ -90,11 +91,11 @@ def named_columns(names: Sequence[object], columns: Sequence[pd.Series], notes: 
             if (values.isna() | (values.astype("string") == "")).all():
                 continue
             if position == 0 and values.is_unique:
-                notes.append("Left out the unnamed first column, which only numbers the rows.")
+                notes.add("preparation", "Left out the unnamed first column, which only numbers the rows.")
                 continue
             name = f"column {position + 1}"
         if any(values.equals(earlier) for earlier in by_name.setdefault(name, [])):
-            notes.append(f"Column {name!r} is there twice with the same values, and is read once.")
+            notes.add("reading", f"Column {name!r} is there twice with the same values, and is read once.")
             continue
         by_name[name].append(values)
         kept.append((name, values))
@@ -105,9 +106,8 @@ def named_columns(names: Sequence[object], columns: Sequence[pd.Series], notes: 
         while (numbered := f"{name} ({seen[name]})") in by_name:
             seen[name] += 1
         named[numbered if len(by_name[name]) > 1 else name] = values
-    notes += [
-        f"{len(same)} different columns are called {name!r}. They are read as '{name} (1)', '{name} (2)' and so on."
-        for name, same in by_name.items()
-        if len(same) > 1
-    ]
+    for name, same in by_name.items():
+        if len(same) > 1:
+            numbered = f"They are read as '{name} (1)', '{name} (2)' and so on."
+            notes.add("reading", f"{len(same)} different columns are called {name!r}. {numbered}")
     return named

@@ -73,7 +73,7 @@ def _with_labels(sheet: Sheet, name: str, labels: Mapping[Any, str], reading: Re
 def _as_numbers(sheet: Sheet, name: str, values: pd.Series, labels: Mapping[Any, str]) -> pd.Series:
     no_value = {code: text for code, text in labels.items() if is_unknown(text) or _NO_ANSWER.fullmatch(folded(text))}
     if no_value:
-        sheet.notes.append(f"In {name!r}, read the numbers labelled {some_of(no_value.values())} as missing.")
+        sheet.notes.add("reading", f"In {name!r}, read the numbers labelled {some_of(no_value.values())} as missing.")
     if len(labels) > len(no_value):
         plain = np.unique(values[values.notna() & ~values.isin(list(labels))])
         step = np.diff(plain).max(initial=1)

@@ -34,8 +34,8 @@ def read_json(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet:
     sheet = _read(path, reading, wanted)
     rows = {name: values.count() for name, values in sheet.columns.items()}
     if stray := [name for name in rows if 0 < rows[name] < _SHARE_OF_STRAY_KEY * len(sheet.rows)]:
-        sheet.notes.append(
-            f"Few records have {some_of(stray)}. Each key is a column: check the spelling, or use `drop`."
+        sheet.notes.add(
+            "reading", f"Few records have {some_of(stray)}. Each key is a column: check the spelling, or use `drop`."
         )
     return sheet
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from forseti_dist.base.errors import DataValidationError, InputError, counted, unknown_name
 from forseti_dist.data.files.header import looks_like_data, named_columns
+from forseti_dist.data.notes import Notes
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.table import Integers
@@ -33,7 +34,7 @@ class Sheet:
     columns: dict[str, pd.Series]
     parts: list[Part]
     rows: Integers  # the positions that are still in use
-    notes: list[str] = field(default_factory=list)
+    notes: Notes = field(default_factory=Notes)
     formats: set[str] = field(default_factory=set)
     usual_decimal: str | None = None  # where the format implies one
     is_trimmed: bool = False  # all cells are text, without spaces around it
@@ -42,7 +43,7 @@ class Sheet:
     @classmethod
     def of(cls, names: Sequence[object], columns: Sequence[pd.Series], part: Part, reading: Reading) -> "Sheet":
         """Without the rows that are no data: empty ones, the header again, and totals."""
-        notes: list[str] = []
+        notes = Notes()
         sheet = cls(named_columns(names, columns, notes), [part], np.arange(len(part.numbers)), notes)
         sheet._drop_rows_like([""] * len(columns), columns, None)
         if not reading.columns:
@@ -78,7 +79,7 @@ class Sheet:
 
     def keep(self, wanted: NDArray[np.bool_], why_not: str | None) -> None:
         if why_not and (left_out := len(wanted) - int(wanted.sum())):
-            self.notes.append(f"Left out {counted(left_out, 'row')} {why_not}.")
+            self.notes.add("dropped_rows", f"Left out {counted(left_out, 'row')} {why_not}.")
         self.rows = self.rows[wanted]
 
     def locate(self, row: int) -> str:
@@ -101,7 +102,8 @@ class Sheet:
         self.formats |= other.formats
         self.is_trimmed &= other.is_trimmed
         self.usual_decimal = self.usual_decimal and other.usual_decimal
-        self.notes += [note for note in other.notes if note not in self.notes]
+        for note in other.notes:
+            self.notes.add(*note)
 
     def _drop_rows_like(self, cells: Sequence[str], columns: Sequence[pd.Series], why: str | None) -> None:
         alike = self.rows

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from forseti_dist.base.errors import DataValidationError
 from forseti_dist.base.seeds import digest
+from forseti_dist.data.notes import texts_of
 from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tables import columns_of
 from forseti_dist.job.explain import Counterfactuals, OfModels, OfRows, Search, importance_metrics
-from forseti_dist.job.manifest import ArmRecord, DatasetRecord, ExplanationRecord, Manifest, dropped_rows
+from forseti_dist.job.manifest import ArmRecord, DatasetRecord, ExplanationRecord, Manifest
 from forseti_dist.job.plan import PlannedData
 from forseti_dist.job.questions import meant
 from forseti_dist.job.schema import Job
@@ -109,7 +110,7 @@ class _Planner:
             if number >= self._rows:
                 message = f"{self._dataset.name} has only the rows 0 to {self._rows - 1}"
                 raise DataValidationError(message, "explain", part, "row_numbers", index)
-        if numbers and dropped_rows(self._dataset.notes):
+        if numbers and texts_of(self._dataset.data_notes, "dropped_rows"):
             kept = f"the {self._rows:,} rows that the job keeps of {self._dataset.name}"
             warnings.warn(f"`row_numbers` count among {kept}, not among the table's own.", stacklevel=2)
         return list(dict.fromkeys(numbers))

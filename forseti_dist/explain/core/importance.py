@@ -13,7 +13,8 @@ from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.hints import ModelHints
 from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, columns_of, positions_of
 from forseti_dist.explain.core.variations import Variations
-from forseti_dist.metrics.definitions import CONSISTENCY, PERFORMANCE, direction_of, fairness_metric, metric_names
+from forseti_dist.metrics.catalogue import catalogue_for, recognised
+from forseti_dist.metrics.definitions import CONSISTENCY, PERFORMANCE, metric_names
 from forseti_dist.metrics.measure import EvaluationSet
 
 _MOST_SETS_KEPT = 256
@@ -55,7 +56,7 @@ def permutation_importance(
                 places.append(index * repeats + repeat)
     measured = judge.metrics()
     baseline, shuffled = measured[:, 0], measured[:, 1 + np.argsort(places)].reshape(len(metrics), -1, repeats)
-    sign = np.array([-1 if direction_of(metric) == "lower" else 1 for metric in metrics])[:, None, None]
+    sign = np.array([-1 if metric.better == "lower" else 1 for metric in judge.declared])[:, None, None]
     worsening = sign * baseline[:, None, None] - sign * shuffled
     return Importances([every[position].name for position in positions], baseline, shuffled, worsening)
 
@@ -70,14 +71,15 @@ class _Judge:
     def __init__(self, table: Table, groups: Sequence[Column], metrics: Sequence[str], threshold: float) -> None:
         attributes = [column.name for column in groups]
         for metric in metrics:
-            if not groups and fairness_metric(metric):
+            if not groups and recognised([metric])[metric].rates:
                 raise InputError(f"{metric} needs the sensitive attributes: pass sensitive= or sensitive_features")
             if metric not in (known := [*metric_names(attributes), CONSISTENCY]):
                 raise InputError(unknown_name("metric", metric, known))
         self._evaluation = EvaluationSet(table.label, groups if needs_groups(metrics) else ())
         self._metrics, self._threshold = metrics, threshold
+        self.declared = [catalogue_for(attributes)[metric] for metric in metrics]
         self._features = [column for column in table.features if column.name not in attributes]
-        self.needs_ranks = any(metric.startswith("auc") for metric in metrics)
+        self.needs_ranks = any(metric.needs_scores for metric in self.declared)
         self._counted: list[Floats] = []
         self._decisions: list[np.ndarray] = []
         self._derived: list[Floats] = []

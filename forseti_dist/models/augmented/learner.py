@@ -11,7 +11,8 @@ from pydantic import Field
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.base.spec import Number, Whole
 from forseti_dist.data.table import Floats, Table
-from forseti_dist.metrics.definitions import PERFORMANCE, direction_of, metric_names
+from forseti_dist.metrics.catalogue import catalogue_for
+from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
 from forseti_dist.metrics.measure import EvaluationSet
 from forseti_dist.models.learner import FitCache, Unconstrained
 from forseti_dist.models.networks.learner import FittedNetwork, NetworkLearner
@@ -85,10 +86,11 @@ class DebiasedNetwork(TreeAugmented):
     @property
     def _stops_on_groups(self) -> bool:
         name = self._schedule.stop_metric
-        return name != _NEVER and (name not in PERFORMANCE or name.startswith("group_"))
+        return name != _NEVER and (name not in PERFORMANCE or PERFORMANCE[name].needs_groups)
 
     def check(self, sensitive: Sequence[str]) -> None:
-        valid = [_NEVER, *filter(direction_of, metric_names(sensitive) if sensitive else PERFORMANCE)]
+        declared = catalogue_for(sensitive).among(metric_names(sensitive) if sensitive else PERFORMANCE)
+        valid = [_NEVER, *(name for name, metric in declared.items() if metric.better)]
         if self._schedule.stop_metric not in valid:
             raise InputError(f"stop_metric: {unknown_name('metric', self.stop_metric, valid)}")
 
@@ -108,5 +110,5 @@ class DebiasedNetwork(TreeAugmented):
         if name == _NEVER:
             return None
         evaluation = EvaluationSet(table.label, table.sensitive if self._stops_on_groups else ())
-        sign = 1 if direction_of(name) == "higher" else -1
+        sign = 1 if catalogue_for(column.name for column in table.sensitive)[name].better == "higher" else -1
         return lambda log_odds: sign * evaluation.measure(log_odds, threshold=0, only=[name]).metrics[name]
