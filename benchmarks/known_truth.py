@@ -121,7 +121,7 @@ def audits(population: Population, count: int, random: np.random.Generator) -> n
             metric = PER_ATTRIBUTE[family]
             counted = judging.counted(sample, metric) & (sample.behind(metric.rates) > 0)
             if counted.sum() > 1 and not np.isnan(metric.formula(sample.only(counted))):
-                ends = gap_interval(family, metric.rates, sample.only(counted), TAIL)
+                ends = gap_interval(metric, sample.only(counted), TAIL)
                 figures[0] = _covers(ends, metric.formula(truth.only(counted)))
             if family in resampled:
                 figures[1] = _covers(resampled[family][:, 0], metric.formula(truth))

@@ -53,7 +53,7 @@ class Metric(NamedTuple):
 
     @property
     def uses_labels(self) -> bool:
-        return "tpr" in self.rates
+        return not set(self.rates).isdisjoint(LABELLED_RATES)
 
 
 def _overall(formula: Callable[[GroupCounts], Floats]) -> Callable[[GroupCounts], Floats]:

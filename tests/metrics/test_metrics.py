@@ -145,7 +145,7 @@ def test_the_noise_floor_is_what_a_coin_scores():
         ({"score": np.full((3, 2), 0.5)}, "one value per row"),
         ({"score": [0.1, 0.2]}, "inconsistent numbers"),
         ({"y": pd.Series([0, 1, 0]), "score": pd.Series([0.1, 0.9, 0.3], [2, 1, 0])}, "different pandas indexes"),
-        ({"sensitive_features": {"Sex": list("aab"), "sex": list("abb")}}, "differ in lower case"),
+        ({"sensitive_features": {"Sex": list("aab"), "sex": list("abb")}}, "give their metrics different names"),
         ({"sensitive_features": None}, "between groups"),
         ({"threshold": 5}, "on the scale of score"),
     ],

@@ -79,7 +79,7 @@ def test_a_metric_that_is_added_is_measured_in_all_repetitions_and_only_once(tmp
         monkeypatch.setattr(module, "MOST_REPETITIONS_COUNTED", 2)
     before = len(run_here(job, tmp_path, repetitions=4).results)
     measure = Evaluator.measure
-    monkeypatch.setitem(definitions.INDIVIDUAL, "novel", ("higher", "a later version's"))
+    monkeypatch.setitem(definitions.INDIVIDUAL, "novel", definitions.Metric(None, "higher", "a later version's"))
     monkeypatch.setattr(Evaluator, "measure", lambda *given: [row | {"novel": value} for row in measure(*given)])
     assert run(job, tmp_path, overrides={"repetitions": 6}, dry_run=True).stored == 0
     grown = run_here(job, tmp_path, repetitions=6).results
