@@ -7,11 +7,10 @@ from forseti_dist.base.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from forseti_dist import datasets, explain, metrics, models
-    from forseti_dist.analysis.audit import Audit
-    from forseti_dist.analysis.study import Study
     from forseti_dist.api.auditing import audit
     from forseti_dist.api.comparing import compare
     from forseti_dist.api.reopening import open_study
+    from forseti_dist.api.results import Audit, Study
     from forseti_dist.api.running import run
 
 __all__ = [
@@ -20,8 +19,8 @@ __all__ = [
 __getattr__ = lazy_exports(
     __name__,
     {
-        "Audit": "analysis.audit",
-        "Study": "analysis.study",
+        "Audit": "api.results",
+        "Study": "api.results",
         "audit": "api.auditing",
         "compare": "api.comparing",
         "datasets": "datasets",

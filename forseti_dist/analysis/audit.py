@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.notebook import notebook_html
 from forseti_dist.base.errors import InputError
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.notes import DataNote, from_sentences, texts_of
@@ -46,10 +45,6 @@ class Audit:
     def __repr__(self) -> str:
         saved = f", in {self.path}" if self.path else ""
         return f"<Audit: {len(self.metrics)} metrics, {len(self.groups):,} groups{saved}>"
-
-    def _repr_html_(self) -> str:
-        groups = self.groups[["attribute", "group", "rows", "base_rate", "positive_rate", "tpr", "fpr"]]
-        return notebook_html(repr(self), groups, self.metrics)
 
 
 def save(audit: Audit, settings: dict, store: Store) -> None:

@@ -43,16 +43,21 @@ def groups_table(pooled: PooledGroups, reference: int | None) -> pd.DataFrame:
     return table[table["rows"] > 0]
 
 
-def moves(groups: pd.DataFrame, array: ResultsArray) -> dict[str, list]:
-    """For each arm the groups that it is shown to lift and to lower, and whether it levels down: it only lowers."""
-    groups = groups[groups["attribute"].isin(array.dataset.sensitive)]
+def moved_groups(groups: pd.DataFrame, sensitive: list[str]) -> pd.DataFrame:
+    """Of one dataset's rows, those whose positive rate is shown to change, each with its `move` in words."""
+    groups = groups[groups["attribute"].isin(sensitive)]
     rows = groups.groupby(["attribute", "group"])["rows"].max()
     is_judged = rows.groupby("attribute").transform(lambda sizes: sizeable(sizes.to_numpy(), 1)).astype(bool)
     groups = groups[is_judged[pd.MultiIndex.from_frame(groups[["attribute", "group"]])].to_numpy()]
     could_be_none = (groups["change_low"] <= 0) & (groups["change_high"] >= 0)
     moved = groups[(groups["change"].abs() >= _SMALLEST_CHANGE) & ~could_be_none]
+    return moved.assign(move=[f"{row.attribute} {row.group} {row.change:+.2f}" for row in moved.itertuples()])
+
+
+def moves(groups: pd.DataFrame, array: ResultsArray) -> dict[str, list]:
+    """For each arm the groups that it is shown to lift and to lower, and whether it levels down: it only lowers."""
     texts: dict[str, list[list[str]]] = {way: [[] for _ in array.arms] for way in ("lifted", "lowered")}
-    for arm, attribute, group, change in moved[["arm", "attribute", "group", "change"]].itertuples(index=False):
-        texts["lifted" if change > 0 else "lowered"][arm].append(f"{attribute} {group} {change:+.2f}")
+    for row in moved_groups(groups, array.dataset.sensitive).itertuples():
+        texts["lifted" if row.change > 0 else "lowered"][row.arm].append(row.move)
     levels_down = [bool(lowered and not lifted) for lifted, lowered in zip(*texts.values(), strict=True)]
     return {way: [", ".join(each) for each in by_arm] for way, by_arm in texts.items()} | {"levels_down": levels_down}

@@ -10,7 +10,6 @@ import pandas as pd
 from forseti_dist.analysis.analyse import analyse, no_rows
 from forseti_dist.analysis.fronts import front
 from forseti_dist.analysis.gaps import GapsByMetric
-from forseti_dist.analysis.notebook import notebook_html
 from forseti_dist.analysis.results import KEYS
 from forseti_dist.analysis.results_array import arrays_of
 from forseti_dist.base.errors import InputError, unknown_name
@@ -74,19 +73,6 @@ class Study:
             f"<Study: {len(self.results):,} results, {len(self.tests)} tests, {len(self.failures):,} failures"
             f"{f', in {self.path}' if self.path else ''}>"
         )
-
-    def _repr_html_(self) -> str:
-        """In a notebook: each model's main means, and its verdict."""
-        keys, questions = ["dataset", "model", "setting"], self.blueprint.questions
-        asked = [questions.fairness_among(dataset.catalogue) for dataset in self.blueprint.datasets]
-        asked += [hypothesis.metric for hypothesis in questions.hypotheses]
-        main = self.summary[self.summary["metric"].isin(["accuracy", "balanced_accuracy", "auc", *asked])]
-        main = main if len(main) else self.summary
-        means = main.pivot(index=keys, columns="metric", values="mean").reset_index()
-        table = main[keys].drop_duplicates().merge(means)
-        if len(self.verdicts):
-            table = table.merge(self.verdicts[[*keys, "verdict"]], how="left")
-        return notebook_html(repr(self), table if table["setting"].any() else table.drop(columns="setting"))
 
 
 def save(study: Study, store: "Store") -> None:

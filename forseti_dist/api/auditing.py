@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.audit import Audit, read_settings, save
+from forseti_dist.analysis.audit import read_settings, save
+from forseti_dist.api.results import Audit
 from forseti_dist.base.errors import DataValidationError, InputError
 from forseti_dist.base.software import versions
 from forseti_dist.base.spec import dotted, validated

@@ -9,7 +9,8 @@ import pandas as pd
 
 from forseti_dist.analysis.analyse import analyse
 from forseti_dist.analysis.results import KEYS
-from forseti_dist.analysis.study import Study, save_comparison
+from forseti_dist.analysis.study import save_comparison
+from forseti_dist.api.results import Study
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.base.spec import validated
 from forseti_dist.data.foreign import TableSource

@@ -3,7 +3,7 @@
 import warnings
 from pathlib import Path
 
-from forseti_dist.analysis.study import Study
+from forseti_dist.api.results import Study
 from forseti_dist.base.errors import InputError
 from forseti_dist.execution.aggregator import Aggregator
 from forseti_dist.execution.provenance import MANIFEST, read_manifest
@@ -19,7 +19,7 @@ def open_study(folder: str | Path, *, report: bool = True) -> Study:
         raise InputError(f"{folder} is not a study's folder")
     with open_store(folder, "study") as store:
         manifest = read_manifest(store)
-        study = Aggregator(manifest, store.expect(manifest.metrics_by_key)).finish()
+        study = Study.of(Aggregator(manifest, store.expect(manifest.metrics_by_key)).finish())
         if report:
             write_report(study, store)
     if has_outdated_models(study.blueprint):

@@ -28,7 +28,7 @@ from forseti_dist.scheduler.progress import progress_bar
 from forseti_dist.store import look_into, open_store
 
 if TYPE_CHECKING:
-    from forseti_dist.analysis.study import Study
+    from forseti_dist.api.results import Study
 
 _MOST_DATASETS_DESCRIBED = 3
 _Out = str | Path | None
@@ -101,6 +101,7 @@ def run(
                 bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.compiled_cores}
             )
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
+        from forseti_dist.api.results import Study
         from forseti_dist.execution.aggregator import Aggregator
         from forseti_dist.report.writing import write_report
 
@@ -110,7 +111,7 @@ def run(
             aggregator.add_all(run_trials(pool, planned, pending, checked.time_limit, owns_cores), advance)
         with progress_bar(unexplained.stored, unexplained.entries, progress, "explanations") as advance:
             aggregator.add_all(unexplained.run(pool, checked.time_limit, manifest, store), advance)
-        write_report(study := aggregator.finish(), store, report)
+        write_report(study := Study.of(aggregator.finish()), store, report)
     if failed := study.failures["model"].unique().tolist():
         first = study.failures["error"].iloc[0].partition("\n")[0]
         warnings.warn(f"Trials of {some_of(failed)} failed, first with {first}. See `failures`.", TrialsFailed, 2)

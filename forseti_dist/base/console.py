@@ -19,13 +19,14 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
 
 
-def print_table(out: Console, header: Sequence[str], rows: Sequence[Sequence[str]], numbers: bool = False) -> None:
-    """A table of numbers that is too wide goes on in further blocks, each with the first column."""
-    blocks = _blocks(out.width, header, rows) if numbers else [list(range(len(header)))]
+def print_table(out: Console, header: Sequence[str], rows: Sequence[Sequence[str]], numbers: int = 0) -> None:
+    """The last columns hold `numbers`. If all but the first do, a wide table goes on in blocks that repeat it."""
+    texts = len(header) - numbers
+    blocks = _blocks(out.width, header, rows) if texts == 1 else [list(range(len(header)))]
     for columns in blocks:
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for column in columns:
-            table.add_column(header[column], justify="right" if numbers and column else "left", overflow="fold")
+            table.add_column(header[column], justify="left" if column < texts else "right", overflow="fold")
         for row in rows:
             table.add_row(*(row[column] for column in columns))
         out.print(table)

@@ -103,7 +103,7 @@ def fetch(
     with exit_codes(" Fetch again to go on."):
         from forseti_dist.api.submission import studies
 
-        show(studies.fetch(_server(address), name, out or Path("runs", name), store))
+        show(studies.fetch(_server(address), name, out or Path("runs", name), store), "study")
 
 
 def _server(address: str) -> "JobsServer":

@@ -5,23 +5,28 @@ from typing import Annotated
 
 import typer
 
-from forseti_dist.cli.shared import exit_codes, show, show_report_path
+from forseti_dist.cli.shared import exit_codes, show
 
 
 def report(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="The folder of a study, comparison or audit.")],
+    all_figures: Annotated[
+        bool, typer.Option("--all-figures", help="Draw every figure of each of many datasets.")
+    ] = False,
 ) -> None:
     """Analyse and draw stored results again, refitting nothing."""
     with exit_codes():
+        from forseti_dist.analysis import audit, study
         from forseti_dist.api.reopening import open_study
+        from forseti_dist.store import look_into
 
         match _kind_of(folder):
             case "audit":
-                _redraw_audit(folder)
+                show(audit.load(look_into(folder, "audit")), "audit")
             case "comparison":
-                _redraw_comparison(folder)
+                show(study.load_comparison(look_into(folder, "comparison")), "comparison", all_figures=all_figures)
             case _:
-                show(open_study(folder))
+                show(open_study(folder, report=False), "study", all_figures=all_figures)
 
 
 def _kind_of(folder: str) -> str | None:
@@ -32,26 +37,3 @@ def _kind_of(folder: str) -> str | None:
         return json.loads(locate(folder).read(MARKER) or "")["forseti"]
     except (OSError, ValueError, KeyError, TypeError):
         return None
-
-
-def _redraw_audit(folder: str) -> None:
-    from forseti_dist.analysis.audit import load
-    from forseti_dist.base.console import console
-    from forseti_dist.report.terminal_audit import print_audit
-    from forseti_dist.report.writing import write_report
-    from forseti_dist.store import open_store
-
-    with open_store(folder, "audit") as store:
-        write_report(audit := load(store), store)
-    print_audit(console(), audit)
-    show_report_path(store.folder)
-
-
-def _redraw_comparison(folder: str) -> None:
-    from forseti_dist.analysis.study import load_comparison
-    from forseti_dist.report.writing import write_report
-    from forseti_dist.store import open_store
-
-    with open_store(folder, "comparison") as store:
-        write_report(study := load_comparison(store), store)
-    show(study)

@@ -4,12 +4,17 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from forseti_dist.base.errors import ClusterError, InputError, TrialsFailed
 from forseti_dist.base.pipes import outlasting_readers
+
+if TYPE_CHECKING:
+    from forseti_dist.analysis.audit import Audit
+    from forseti_dist.analysis.study import Study
+    from forseti_dist.store import Kind
 
 Settings = Annotated[
     list[str] | None,
@@ -31,22 +36,22 @@ def overrides(settings: list[str] | None) -> dict[str, Any]:
     return overrides
 
 
-def show(study: Any, preface: str = "") -> None:
+def show(found: "Study | Audit", kind: "Kind", preface: str = "", all_figures: bool = False) -> None:
+    """Print the summary, and only then draw the report, which takes longer."""
     from forseti_dist.base.console import console, printable
-    from forseti_dist.report.terminal import print_study
+    from forseti_dist.report.document import Medium
+    from forseti_dist.report.outline import document_of
+    from forseti_dist.report.terminal import print_document
 
-    out = console()
-    print_study(out, study)
-    if study.path:
-        out.print(f"{preface}Saved in {printable(study.path)}", soft_wrap=True)
-        show_report_path(study.path)
+    print_document(out := console(), document_of(found, Medium.TERMINAL))
+    if found.path:
+        from forseti_dist.report.writing import REPORT, write_report
+        from forseti_dist.store import open_store
 
-
-def show_report_path(folder: Any) -> None:
-    from forseti_dist.base.console import console, printable
-    from forseti_dist.report.writing import REPORT
-
-    console().print(f"Report: {printable(folder / REPORT)}", soft_wrap=True)
+        out.print(f"{preface}Saved in {printable(found.path)}", soft_wrap=True)
+        with open_store(found.path, kind) as store:
+            write_report(found, store, all_figures=all_figures)
+        out.print(f"Report: {printable(found.path / REPORT)}", soft_wrap=True)
 
 
 @contextmanager

@@ -36,10 +36,10 @@ def run(
                 running.run(job, out, workers=workers, address=address, overrides=overrides(settings), dry_run=True)
             )
             return
-        study = running.run(job, out, workers=workers, address=address, overrides=overrides(settings))
+        study = running.run(job, out, workers=workers, address=address, overrides=overrides(settings), report=False)
         # A selection's trials on validation rows give no result of their own.
         noun = "results" if "chosen" in study.results else "trials"
-        show(study, f"{len(study.results):,} {noun} in {time.perf_counter() - started:.1f} s. ")
+        show(study, "study", f"{len(study.results):,} {noun} in {time.perf_counter() - started:.1f} s. ")
     if len(study.failures):
         raise typer.Exit(1)
 
@@ -54,4 +54,4 @@ def compare(
     with exit_codes():
         from forseti_dist.api import comparing
 
-        show(comparing.compare(table, job, out, overrides=overrides(settings)))
+        show(comparing.compare(table, job, out, overrides=overrides(settings), report=False), "comparison")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from forseti_dist.base.errors import InputError
-from forseti_dist.cli.shared import exit_codes, overrides, show_report_path
+from forseti_dist.cli.shared import exit_codes, overrides, show
 
 DataSettings = Annotated[
     list[str] | None,
@@ -80,8 +80,6 @@ def audit(
     """Measure predictions that were made elsewhere, by group and intersection."""
     with exit_codes():
         from forseti_dist.api import auditing
-        from forseti_dist.base.console import console, printable
-        from forseti_dist.report.terminal_audit import print_audit
 
         found = auditing.audit(
             table,
@@ -91,13 +89,12 @@ def audit(
             lower_is_favourable=lower_is_favourable,
             draws=draws,
             all_groups=all_groups,
+            report=False,
             reference=_reference_groups(reference or []),
             out=out or Path("runs", f"{table.name.partition('.')[0]}-audit"),
             **_data_keys(settings, positive, label=label, sensitive=sensitive, features=feature),
         )
-        print_audit(console(), found)
-        console().print(f"Saved in {printable(found.path)}", soft_wrap=True)
-        show_report_path(found.path)
+        show(found, "audit")
 
 
 def _reference_groups(given: list[str]) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """All that an analysis needs besides the stored trials. It is saved with them, so a study opens without its data."""
 
-import re
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -18,12 +16,6 @@ from forseti_dist.metrics.definitions import TIMINGS
 WITH_GAPS, WITH_BANDS = 1, 2
 LABEL_NODE, FAIR_NODE = "(label)", "(fair label)"  # in a network's stored edges
 _STORED_BY_ALIAS = ConfigDict(populate_by_name=True)  # the store's format fixes those names
-_DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
-
-
-def dropped_rows(notes: Sequence[str]) -> list[str]:
-    """Those of a dataset's notes that tell of rows left out."""
-    return list(filter(_DROPPED_ROWS.match, notes))
 
 
 class ArmRecord(BaseModel):

@@ -218,7 +218,6 @@ FILE_PREFIX, REFIT_PREFIX = "file_", "refit_"
 SIZEABLE_PREFIX = "sizeable_"
 ROC_FALSE_POSITIVE_RATES = np.linspace(0, 1, 51).round(2)
 SIZES = ("test_rows", "test_positives")
-TIMING_SUFFIX = "_seconds"
 TIMINGS = ("fit_seconds", "predict_seconds", "trial_seconds")
 
 
@@ -256,25 +255,3 @@ def metrics_between(attributes: tuple[str, ...]) -> dict[str, Between]:
 def metrics_of_scores(attributes: tuple[str, ...]) -> tuple[str, ...]:
     declared = PERFORMANCE | {name: each.metric for name, each in metrics_between(attributes).items()}
     return tuple(name for name, metric in declared.items() if metric.needs_scores)
-
-
-def fairness_metric(name: str) -> Metric | None:
-    """The metric between groups that has this name, if any."""
-    families = [family for family in PER_ATTRIBUTE if name.startswith(f"{family}_") or name == family]
-    if name in PERFORMANCE or not families:
-        return INTERSECTIONAL.get(name)
-    return PER_ATTRIBUTE[max(families, key=len)]
-
-
-def is_fairness(name: str) -> bool:
-    return name in INDIVIDUAL or fairness_metric(name) is not None
-
-
-@cache
-def direction_of(name: str) -> Direction | None:
-    """Which way is better, if that is known."""
-    if metric := PERFORMANCE.get(name) or fairness_metric(name):
-        return metric.better
-    if name in INDIVIDUAL:
-        return INDIVIDUAL[name].better
-    return "lower" if name.endswith(TIMING_SUFFIX) else None

@@ -9,7 +9,6 @@ from forseti_dist.analysis.study import Study
 from forseti_dist.base.errors import counted
 from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.sweeps import label_of
-from forseti_dist.metrics.definitions import metrics_between
 from forseti_dist.models.kinds import KINDS
 from forseti_dist.report.wording import is_run_here, labels_of, listed
 
@@ -42,10 +41,11 @@ def cautions(results: pd.DataFrame, summary: pd.DataFrame) -> Iterator[str]:
         yield f"{metric} of {who} is undefined in {times:,} of {of}, which are left out."
 
 
-def bounds_broken(results: pd.DataFrame) -> Iterator[str]:
-    """For one dataset's selections: a bound that held on validation rows is no promise about other rows."""
-    if "held_on_test" in results:
-        met = results[results["feasible"].fillna(False).astype(bool)]
+def bounds_broken(study: Study, dataset: str) -> Iterator[str]:
+    """For selections: a bound that held on validation rows is no promise about other rows."""
+    if "held_on_test" in study.results:
+        results = study.results[["dataset", "model", "feasible", "held_on_test"]]
+        met = results[(results["dataset"] == dataset) & results["feasible"].fillna(False).astype(bool)]
         for model, held in met.groupby("model", sort=False)["held_on_test"]:
             if broken := len(held) - int(held.sum()):
                 yield (
@@ -73,15 +73,11 @@ def rerun_needed(study: Study) -> str:
     manifest = study.blueprint
     if manifest.detail or not is_run_here(study):
         return ""
-    between = (
-        metrics_between(tuple(each.sensitive)).get(name)
-        for each in manifest.datasets
-        for name in manifest.questions.metrics_asked()
-    )
+    asked = [manifest.catalogue[name] for name in manifest.questions.metrics_asked()]
     reasons = {
         "take outside models' decisions from their own `predict`": has_outdated_models(manifest),
         "compare with the reference at other thresholds": study.verdicts["diluted_gap"].notna().any(),
-        "take the noise out of gaps in scores": any(each and "rank" in each.metric.rates for each in between),
+        "take the noise out of gaps in scores": any(each.is_fairness and each.needs_scores for each in asked),
         "allow for rows that belong together": any(each.has_units for each in manifest.datasets),
         "allow for the luck of the training rows": any(each.design == "fixed" for each in manifest.datasets),
         "look for copied rows": any(each.sha256 for each in manifest.datasets),
@@ -92,9 +88,8 @@ def rerun_needed(study: Study) -> str:
 
 def shared_tables(study: Study) -> str:
     datasets = [each for each in study.blueprint.datasets if not each.parameters]
-    if (tables := len({each.table or each.name for each in datasets})) == len(datasets) or len(
-        datasets
-    ) < FEWEST_TABLES:
+    tables = len({each.table or each.name for each in datasets})
+    if tables == len(datasets) or len(datasets) < FEWEST_TABLES:
         return ""
     verdict = (
         "Tests and ranks across datasets count each once"

@@ -32,7 +32,7 @@ def methods(text: str) -> str:
 
 def to_latex(table: Table) -> str:
     """A float for each page of rows, scaled down if it is wider than the text."""
-    numeric = table.numeric
+    numeric = [column >= table.text_columns for column in range(len(table.header))]
     lines = [
         " & ".join(_cell(text, numeric[column], (row, column) in table.marked) for column, text in enumerate(texts))
         for row, texts in enumerate(table.rows)
@@ -45,7 +45,7 @@ def to_latex(table: Table) -> str:
 
 
 def _float(table: Table, numeric: list[bool], lines: list[str], is_first: bool) -> str:
-    caption = rf"\caption{{{escape(table.caption)}}}\label{{tab:{table.name}}}" if is_first else r"\caption{Continued.}"
+    caption = rf"\caption{{{escape(table.caption)}}}\label{{tab:{table.file}}}" if is_first else r"\caption{Continued.}"
     parts = [
         r"\begin{table}[htbp]",
         r"\centering\small",

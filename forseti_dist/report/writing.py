@@ -5,59 +5,57 @@ from html import escape
 
 from forseti_dist.analysis.audit import Audit, read_settings
 from forseti_dist.analysis.study import Study
-from forseti_dist.base.errors import some_of
+from forseti_dist.report import latex
+from forseti_dist.report.document import Medium, Note, fault
+from forseti_dist.report.figure_files import drawing
+from forseti_dist.report.outline import document_of
+from forseti_dist.report.sections.methods import audit_methods, study_methods
 from forseti_dist.store import Store
 
 REPORT = "report.html"
 _FOLDERS = ("figures", "tables")
 _METHODS = ("methods.txt", "methods.tex")
+_LACKING_LETTERS = (
+    "The PDF figures show boxes for letters that no font here has. The SVG files keep them. "
+    "Name a TrueType file that has them in FORSETI_PDF_FONT."
+)
 
 
-def write_report(found: Study | Audit, store: Store, wanted: bool = True) -> None:
+def write_report(found: Study | Audit, store: Store, wanted: bool = True, all_figures: bool = False) -> None:
     """Replace any earlier report. The results are saved by now, so a fault in drawing is only a warning."""
-    _withdraw(store, "This report is out of date. Run `forseti report` on its folder.")
-    if not wanted:
-        return
-    try:
-        _write(found, store)
-    except Exception as error:
-        message = f"The report could not be drawn ({error!r}). The results are saved."
-        warnings.warn(message, stacklevel=2)
-        store.write_text(REPORT, escape(message) + "\n")
-
-
-def _withdraw(store: Store, notice: str) -> None:
     for folder in _FOLDERS:
         store.remove(folder)
     for name in (REPORT, *_METHODS):
         if store.read_bytes(name) is not None:
-            store.write_text(name, notice + "\n")
+            store.write_text(name, "This report is out of date. Run `forseti report` on its folder.\n")
+    try:
+        if wanted:
+            _write(found, store, Medium.PAGE | Medium.ON_REQUEST if all_figures else Medium.PAGE)
+    except Exception as error:
+        store.write_text(REPORT, escape(fault("The report", repr(error))) + "\n")
 
 
-def _write(found: Study | Audit, store: Store) -> None:
-    # Only now, so that a run without a report does not load ReportLab and Jinja.
-    from forseti_dist.report import latex
-    from forseti_dist.report.document import Note
-    from forseti_dist.report.drawing.fonts import FONT_VARIABLE
-    from forseti_dist.report.drawing.pdf import to_pdf, unwritable
-    from forseti_dist.report.drawing.svg import to_svg
-    from forseti_dist.report.outline import study_document
-    from forseti_dist.report.page import to_html
-    from forseti_dist.report.sections.audit import audit_document
+def _write(found: Study | Audit, store: Store, medium: Medium) -> None:
+    from forseti_dist.report.page import to_html  # only now, so that a run without a report does not load Jinja
 
-    document = study_document(found) if isinstance(found, Study) else audit_document(found, read_settings(store))
-    if letters := sorted({letter for figure in document.figures for letter in unwritable(figure.scene)}):
-        advice = f"The SVG files have them. If only a font is lacking, name a TrueType file in {FONT_VARIABLE}."
-        message = f"The PDF figures spell the letters {some_of(letters)} as code points. {advice}"
-        warnings.warn(message, stacklevel=3)
-        document.answer.append(Note(message, is_warning=True))
-    svgs = {figure.name: to_svg(figure.scene, figure.caption) for figure in document.figures}
-    for figure in document.figures:
-        store.write_text(f"figures/{figure.name}.svg", svgs[figure.name])
-        store.write_bytes(f"figures/{figure.name}.pdf", to_pdf(figure.scene))
-    for table in document.tables:
-        store.write_csv(f"tables/{table.name}.csv", table.data)
-        store.write_text(f"tables/{table.name}.tex", latex.to_latex(table))
-    for name, text in zip(_METHODS, (document.methods, latex.methods(document.methods)), strict=True):
+    document = document_of(found, medium)
+    methods = study_methods(found) if isinstance(found, Study) else audit_methods(found, read_settings(store))
+    svgs, problems = {}, []
+    with drawing({figure.file: figure.chart for figure in document.figures}) as drawn:
+        for table in document.tables:
+            store.write_csv(f"tables/{table.file}.csv", table.data)
+            store.write_text(f"tables/{table.file}.tex", latex.to_latex(table))
+        for name, files in drawn:
+            if isinstance(files, str):
+                problems.append(fault(f"The report's figure {name}", files))
+                continue
+            svgs[name], pdf, lacks_letters = files
+            store.write_text(f"figures/{name}.svg", svgs[name])
+            store.write_bytes(f"figures/{name}.pdf", pdf)
+            if lacks_letters and _LACKING_LETTERS not in problems:
+                warnings.warn(_LACKING_LETTERS, stacklevel=3)
+                problems.append(_LACKING_LETTERS)
+    for name, text in zip(_METHODS, (methods, latex.methods(methods)), strict=True):
         store.write_text(name, text + "\n")
-    store.write_text(REPORT, to_html(document, svgs))
+    notes = [Note(text, is_warning=True) for text in sorted(problems)]
+    store.write_text(REPORT, to_html("report.html", document, svgs, methods=methods, problems=notes))

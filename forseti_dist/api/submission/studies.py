@@ -97,7 +97,7 @@ def fetch(server: JobsServer, name: str, out: str | Path, store: str | None = No
     if any(now.get(key, 0) < times for key, times in earlier.items()):
         advice = "Its trials are kept: running it again brings them back at once."
         warnings.warn(f"This replaces the results of another job in {out}. {advice}", stacklevel=2)
-    return open_study(out)
+    return open_study(out, report=False)
 
 
 def _extent(folder: str | Path) -> dict[str, int]:

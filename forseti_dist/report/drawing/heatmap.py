@@ -1,83 +1,62 @@
 """A matrix as shaded cells, with their numbers where those fit."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
 
-from forseti_dist.report.drawing.fonts import shortened, stacked, width_of, wrapped
-from forseti_dist.report.drawing.scene import INK, MUTED, WHITE, WIDTH, Area, Scene, Shape, Text, rectangle
-from forseti_dist.report.drawing.styles import COLOURS, blend
-from forseti_dist.report.wording import number
+from forseti_dist.report.charts import COLOURS, INK, LINE_HEIGHT, MUTED, WIDTH, Heatmap
+from forseti_dist.report.drawing.panels import figure_with_panels
+from forseti_dist.report.drawing.text import SMALL_TEXT, TEXT_SIZE, shortened, width_of, wrapped
 
-_WIDEST_LABEL, _WIDEST_CELL, _KEY_HEIGHT = 150.0, 56.0, 24.0
-_SLANT = 50.0
-_KEY_STEPS = 20
-_SMALLEST_TEXT = 4.5
+_WIDEST_LABEL, _WIDEST_CELL, _FOOT, _SLANT, _SMALLEST_TEXT = 150.0, 56.0, 32.0, 50.0, 4.5
+_SHADES = 41  # from 50 on, Matplotlib draws the key in pixels
 
 
-def heatmap(cells: pd.DataFrame, meaning: str, diverging: bool = False, flagged: pd.DataFrame | None = None) -> Scene:
-    """Rows and columns are named by the frame's. A flagged cell is left white, with its number in brackets."""
-    values = cells.to_numpy(float)
-    flags = np.zeros(values.shape, bool) if flagged is None else flagged.to_numpy(bool)
-    shades = _Shades(values[np.isfinite(values) & ~flags], diverging)
-    rows = [wrapped(str(name), _WIDEST_LABEL) for name in cells.index]
-    columns = [shortened(str(name), _WIDEST_LABEL) for name in cells.columns]
-    left = 8 + max(width_of(line) for lines in rows for line in lines)
-    width, top, header = _header(columns, left)
-    height = 4 + 8.5 * max(map(len, rows))
-    shapes = list(header)
-    for row, lines in enumerate(rows):
-        y = top + row * height
-        shapes += stacked(left - 5, y + height / 2, lines, "end")
-        for column in np.flatnonzero(np.isfinite(values[row])):
-            value, x = values[row, column], left + column * width
-            tip = f"{cells.index[row]}, {cells.columns[column]}: {number(value)}"
-            shapes += shades.cell(value, flags[row, column], x, y, width, height, tip)
-    bottom = top + len(rows) * height
-    return Scene([*shapes, *shades.key(left, bottom + 9, meaning)], bottom + _KEY_HEIGHT)
+def draw(chart: Heatmap) -> Figure:
+    rows = [wrapped(name, _WIDEST_LABEL) for name in chart.rows]
+    columns = [shortened(name, _WIDEST_LABEL) for name in chart.columns]
+    left, needs = 8 + max(map(width_of, rows)), np.array(list(map(width_of, columns)))
+    cell = min(_WIDEST_CELL, (WIDTH - left - 2) / len(columns))
+    if is_slanted := needs.max() > cell - 3:
+        reach = needs * math.cos(math.radians(_SLANT))
+        cell = min(cell, *((WIDTH - left - 8 - reach) / (np.arange(len(columns)) + 0.5)))
+    size = cell * len(columns), (4 + LINE_HEIGHT * (1 + any("\n" in name for name in rows))) * len(rows)
+    head = 14 + is_slanted * needs.max() * math.sin(math.radians(_SLANT))
+    figure, (axes,) = figure_with_panels(1, 1, size, left, head, _FOOT)
+
+    flagged = np.broadcast_to(chart.flagged, chart.values.shape)
+    colours = [COLOURS[1], "white", COLOURS[0]] if chart.diverging else ["#f5f9fc", COLOURS[0]]
+    shades, norm = LinearSegmentedColormap.from_list("", colours, _SHADES), (Normalize, CenteredNorm)[chart.diverging]()
+    values = np.ma.masked_where(flagged | ~np.isfinite(chart.values), chart.values)
+    mesh = axes.pcolormesh(values, cmap=shades, norm=norm, edgecolors="white", linewidth=0.5)
+    axes.set(ylim=(len(rows), 0), frame_on=False)
+    axes.tick_params(length=0, pad=4, labeltop=True, labelbottom=False, labelcolor=INK)
+    slant: dict = {"rotation": _SLANT, "ha": "left", "rotation_mode": "anchor"} if is_slanted else {}
+    axes.set_xticks(np.arange(len(columns)) + 0.5, columns, **slant)
+    axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
+
+    key = figure.colorbar(
+        mesh, axes.inset_axes((12 / size[0], -14 / size[1], 80 / size[0], 6 / size[1])), location="bottom"
+    )
+    key.ax.locator_params(nbins=3)
+    key.ax.tick_params(length=2, pad=2, labelsize=SMALL_TEXT, colors=MUTED)
+    key.ax.text(1.15, 0.5, shortened(chart.meaning, WIDTH - left - 108), transform=key.ax.transAxes, va="center")
+
+    texts = {
+        (row, column): _text(chart.values[row, column], flagged[row, column], cell)
+        for row, column in np.argwhere(np.isfinite(chart.values))
+    }
+    fitting = min(6.0, TEXT_SIZE * (cell - 1.5) / width_of(max(texts.values(), key=len, default="0")))
+    is_dark = np.ma.filled(abs(2 * norm(values) - 1) if chart.diverging else norm(values), 0) > 0.75
+    for (row, column), text in texts.items() if fitting >= _SMALLEST_TEXT else ():
+        colour = MUTED if flagged[row, column] else "white" if is_dark[row, column] else INK
+        axes.text(column + 0.5, row + 0.5, text, color=colour, size=fitting, ha="center", va="center_baseline")
+    return figure
 
 
-def _header(columns: list[str], left: float) -> tuple[float, float, list[Shape]]:
-    """The cells' width, the header's height, and its names: level if they fit, or else slanted."""
-    longest, width = max(map(width_of, columns)), min(_WIDEST_CELL, (WIDTH - left) / len(columns))
-    if longest < width - 3:
-        return width, 13, [Text(left + (i + 0.5) * width, 6, name, "middle") for i, name in enumerate(columns)]
-    across, up = math.cos(math.radians(_SLANT)), math.sin(math.radians(_SLANT))
-    width = min(width, *((WIDTH - left - 4 - across * width_of(name)) / (i + 0.5) for i, name in enumerate(columns)))
-    top = 9 + up * longest
-    return width, top, [Text(left + (i + 0.5) * width, top - 4, name, angle=_SLANT) for i, name in enumerate(columns)]
-
-
-class _Shades:
-    def __init__(self, values: np.ndarray, diverging: bool) -> None:
-        low, high = (values.min(), values.max()) if values.size else (0.0, 1.0)
-        reach = max(-low, high)
-        self._low, self._high, self._white = (-reach, reach, 0.0) if diverging else (low, high, low)
-
-    def cell(
-        self, value: float, flagged: bool, x: float, y: float, width: float, height: float, tip: str
-    ) -> Iterator[Shape]:
-        yield Area(rectangle(x, y, x + width, y + height), WHITE if flagged else self._fill(value), WHITE, tip=tip)
-        text = number(value, 3 if width > 34 else 2).replace("-", "−")
-        text = text.replace("0.", ".", 1) if width < 24 and abs(value) < 1 else text
-        text = f"({text})" if flagged else text
-        if (size := min(6.0, (width - 1.5) / width_of(text, 1))) >= _SMALLEST_TEXT:
-            colour = MUTED if flagged else WHITE if self._strength(value) > 0.8 else INK
-            yield Text(x + width / 2, y + height / 2, text, "middle", colour, round(size, 1))
-
-    def key(self, left: float, y: float, meaning: str) -> Iterator[Shape]:
-        left += 24
-        for step, value in enumerate(np.linspace(self._low, self._high, _KEY_STEPS)):
-            yield Area(rectangle(left + 3 * step, y, left + 3 * step + 3.2, y + 6), self._fill(value))
-        right = left + 3 * _KEY_STEPS
-        yield Text(left - 3, y + 3, number(self._low, 2).replace("-", "−"), "end", MUTED, 6.5)
-        yield Text(right + 3, y + 3, number(self._high, 2), "start", MUTED, 6.5)
-        yield Text(right + 30, y + 3, shortened(meaning, WIDTH - right - 30))
-
-    def _strength(self, value: float) -> float:
-        return abs(value - self._white) / ((self._high - self._white) or 1)
-
-    def _fill(self, value: float) -> str:
-        return blend(COLOURS[int(value < self._white)], 0.04 + 0.9 * self._strength(value))
+def _text(value: float, is_flagged: bool, room: float) -> str:
+    text = f"{value:z.{3 if room > 34 else 2}{'f' if abs(value) < 1e6 else 'e'}}".replace("-", "−")
+    text = text.replace("0.", ".", 1) if room < 24 and abs(value) < 1 else text
+    return f"({text})" if is_flagged else text

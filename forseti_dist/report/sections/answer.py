@@ -12,30 +12,27 @@ from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.base.errors import counted
-from forseti_dist.metrics.definitions import SENSITIVE_SHIFT, direction_of
+from forseti_dist.metrics.definitions import SENSITIVE_SHIFT
 from forseti_dist.report.cautions import added_models, later_looks, shared_tables
-from forseti_dist.report.choice import winners_reading_groups
-from forseti_dist.report.document import Item, Note, tabulate
-from forseti_dist.report.sections.view import View
+from forseti_dist.report.document import Columns, Note, Table, tabulate
+from forseti_dist.report.view import DatasetView
 from forseti_dist.report.wording import (
     FLOOR,
     GAP,
-    NOTHING_TESTED,
     TESTS,
     VERDICTS,
-    arrow,
-    balance,
     chance,
+    duration,
     gap_unit,
-    gaps_compared,
-    hint,
     in_points,
     labels_of,
     listed,
     number,
     or_blank,
+    verdict_key,
 )
 
+_UNLAWFUL = "which in many places is unlawful"
 _OUTCOMES = {"better": "shown", "equivalent": "equivalent within the margin", "not shown": "not shown"}
 _OTHERS = {
     "informed": "Also fairer, by more than guessing or another threshold would give",
@@ -50,45 +47,86 @@ _CAVEATS = {
 }
 
 
-def findings(view: View) -> Iterator[Note]:
+def findings(view: DatasetView) -> Iterator[Note]:
     """One dataset's answer, of which the first note is the headline."""
     yield Note(headline(view))
-    if others := " ".join([*_other_verdicts(view), *_trivial_models(view), *added_models(view.study)]):
+    if others := " ".join([*_other_verdicts(view), *_trivial_models(view)]):
         yield Note(others)
 
 
-def headline(view: View) -> str:
+def headline(view: DatasetView) -> str:
     if view.fairness is None:
         return "No metric of fairness between groups is among the results, so no model is named the fairest."
     if view.reference is None:
         return _best_mean(view, view.fairness)
-    return _joined(_winner(view, view.fairness), view.levelling_down())
+    return _joined(_winner(view, view.fairness), _levelling_down(view))
+
+
+def _levelling_down(view: DatasetView) -> str:
+    """A sentence, if models close the gap only by taking favourable decisions away."""
+    is_fairer = view.verdicts["verdict"].isin(["informed", "threshold only", "diluted"])
+    found = view.verdicts[is_fairer & view.verdicts["levels_down"].astype(bool)]
+    found = found.sort_values("fairest", ascending=False, kind="stable")
+    if not (labels := [label for label in found["label"] if not view.arms[label].is_dummy]):
+        return ""
+    groups = view.rows_of(view.study.groups)
+    is_judged = groups["attribute"].isin(view.dataset.sensitive) & ~groups["too_small"].astype(bool)
+    who = "some groups lose favourable decisions, and none is shown to gain"
+    if (groups["change_high"][is_judged & groups["label"].isin(labels)] < 0).all():
+        who = "every group loses favourable decisions"
+    return f"{listed(labels, 4)} {'levels' if len(labels) == 1 else 'level'} down: against {view.reference}, {who}."
+
+
+def _groups_read(view: DatasetView, label: str) -> list[str]:
+    """The sensitive attributes that move its scores, if any do."""
+    if not view.means(SENSITIVE_SHIFT).get(label, 0) > 0:
+        return []
+    selection = view.arms[label].selection
+    only = {view.arms[each].only_attribute for each in (selection.select if selection else [label])}
+    return [name for name in view.dataset.sensitive if None in only or name in only] or ["the groups"]
+
+
+def _reading_groups(view: DatasetView, label: str) -> str:
+    """A sentence, if a model that the answer names may not be used everywhere."""
+    if not (attributes := _groups_read(view, label)):
+        return ""
+    informed = view.verdicts[view.verdicts["verdict"] == "informed"].sort_values("gap")["label"]
+    others = [each for each in informed if not (view.arms[each].is_dummy or _groups_read(view, each))]
+    instead = "".join(f" The fairest informed model that does not is {each}." for each in others[:1])
+    return f"It reads {listed(attributes, 12)} when it decides, {_UNLAWFUL}.{instead}"
+
+
+def _winners_reading_groups(views: Sequence[DatasetView]) -> str:
+    labels = list(dict.fromkeys(label for view in views for label in view.fairest if _groups_read(view, label)))
+    verb, when = ("reads", "it decides") if len(labels) == 1 else ("read", "they decide")
+    return f"{listed(labels)} {verb} the sensitive attributes when {when}, {_UNLAWFUL}." if labels else ""
 
 
 def _joined(*sentences: str) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _winner(view: View, metric: str) -> str:
+def _winner(view: DatasetView, metric: str) -> str:
     for label in view.fairest:
         tricks = f"guessing, or than moving the threshold of {view.reference}"
         named = f"{label} is the fairest model that does better than {tricks}."
-        return _joined(named, view.reading_groups(label), _gain(view, metric, label), view.ties())
+        tied = view.verdicts["label"][view.verdicts["ties_fairest"].astype(bool)]
+        ties = f"It is not shown to be fairer than {listed(tied, 4)}." if len(tied) else ""
+        return _joined(named, _reading_groups(view, label), _gain(view, metric, label), ties)
     none = (
         f"No model is shown to be fairer than {view.reference} for a better reason than guessing or another threshold."
     )
     for verdict, caveat in _CAVEATS.items():
         for label in _labels_judged(view, verdict):
             if verdict != "untested" or view.verdicts.set_index("label")["note"][label]:
-                return _joined(
-                    none, f"{label} is fairer, but {caveat}.", view.reading_groups(label), _gain(view, metric, label)
-                )
-    return f"{none} The metric is {metric} ({hint(metric)})."
+                but = f"{label} is fairer, but {caveat}."
+                return _joined(none, but, _reading_groups(view, label), _gain(view, metric, label))
+    return f"{none} The metric is {metric} ({view.hint(metric)})."
 
 
-def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
-    yield Note(_joined(_wins(views), winners_reading_groups(views)))
-    if names := [view.name for view in views if view.fairest_levels_down]:
+def across_datasets(study: Study, views: Sequence[DatasetView]) -> Iterator[Note]:
+    yield Note(_joined(_wins(views), _winners_reading_groups(views)))
+    if names := [view.name for view in views if view.verdicts[["fairest", "levels_down"]].all(axis=1).any()]:
         yield Note(f"The fairest model levels down on {listed(names)}: some groups lose, and none is shown to gain.")
     if shared := shared_tables(study):
         yield Note(shared)
@@ -99,7 +137,7 @@ def across_datasets(study: Study, views: Sequence[View]) -> Iterator[Note]:
         yield Note(f"Only trivial, that is constant or no better than a coin: {where}.")
 
 
-def _wins(views: Sequence[View]) -> str:
+def _wins(views: Sequence[DatasetView]) -> str:
     if not any(view.reference for view in views):
         return f"The results cover {len(views)} datasets."
     wins, sentences = Counter(label for view in views for label in view.fairest), []
@@ -112,9 +150,9 @@ def _wins(views: Sequence[View]) -> str:
 
 
 def outcomes_of_tests(study: Study) -> Iterator[Note]:
-    tests = study.tests
-    if tests.empty:
-        yield Note(NOTHING_TESTED)
+    yield from map(Note, added_models(study))
+    if (tests := study.tests).empty:
+        yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
         return
     is_across = tests["dataset"] == ALL_DATASETS
     tests = tests[is_across] if is_across.any() else tests
@@ -122,46 +160,44 @@ def outcomes_of_tests(study: Study) -> Iterator[Note]:
     times = tests["outcome"].value_counts()
     outcomes = [f"{times[name]:,} {said}" for name, said in _OUTCOMES.items() if name in times]
     on_gaps = tests["p_gap"].notna()
-    names = listed(
-        [
-            *["test of gaps without noise"] * bool(on_gaps.any()),
-            *(TESTS[name][0] for name in tests["test"][~on_gaps].unique()),
-        ]
-    )
+    as_measured = [TESTS[name][0] for name in tests["test"][~on_gaps].unique()]
+    names = listed(["test of gaps without noise"] * bool(on_gaps.any()) + as_measured)
     where = " across datasets" * bool(is_across.any())
     yield Note(f"{what}{where} ({names}, Holm-adjusted): {listed(outcomes)}. {later_looks(tests)}".strip())
 
 
-def verdict_table(view: View) -> Iterator[Item]:
+def verdict_table(view: DatasetView) -> Iterator[Table]:
     if view.reference is None or view.fairness is None:
         return
-    verdicts, floors = view.shown_part(view.study.verdicts), view.means(view.fairness, "floor")
-    meanings = " ".join(
-        f"{name.capitalize()}: {text}." for name, text in VERDICTS.items() if name in set(verdicts["verdict"])
-    )
-    columns = {
+    verdicts, floors = view.shown_rows_of(view.study.verdicts), view.means(view.fairness, "floor")
+    texts: Columns = {
         "model": lambda row: row.label,
-        "verdict": lambda row: (
-            "reference" if row.label == view.reference else row.verdict + f" ({row.note})" * bool(row.note)
-        ),
+        "verdict": lambda row: "reference" if row.label == view.reference else row.verdict,
+    }
+    numbers: Columns = {
         "gap ↓": lambda row: in_points(row.gap),
         "p": lambda row: "" if row.label == view.reference else chance(row.p_fairer),
         "by guessing": lambda row: in_points(row.diluted_gap),
         "by a threshold": lambda row: in_points(row.threshold_gap),
-        view.fairness + arrow(view.fairness): lambda row: number(row.fairness),
+        view.arrowed(view.fairness): lambda row: number(row.fairness),
         "noise floor": lambda row: or_blank(floors[row.label]),
         "accuracy ↑": lambda row: number(row.accuracy),
-        "change": lambda row: "" if row.label == view.reference else number(row.accuracy_change, sign="+"),
+        "accuracy change": lambda row: "" if row.label == view.reference else number(row.accuracy_change, sign="+"),
         "sensitive shift ↓": lambda row: or_blank(getattr(row, SENSITIVE_SHIFT)),
+        # The page has a figure of these.
+        "fit": lambda row: duration(row.fit_seconds) * view.brief,
+        "predict": lambda row: duration(row.predict_seconds) * view.brief,
     }
-    caption = (
-        f"Fair, or only trivial? Each model against {view.reference} on {view.name}, by one-sided tests at "
-        f"α = {VERDICT_ALPHA:g}, adjusted over a sweep. The gap is {GAP}, in {gap_unit(view.fairness)}. "
-        f"Beside it are those that {view.reference} reaches by guessing and by another threshold, at the "
-        f"model's positive rate. {meanings}"
-    )
-    table = tabulate(f"{view.name}-verdicts", caption, verdicts, columns)
-    table.marked = {(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest}
+    noted = verdicts[verdicts["note"] != ""].groupby("note")["label"]
+    table = tabulate(
+        "verdicts", f"Fair, or only trivial? On {view.fairness}, against {view.reference}", verdicts, texts, numbers,
+        details=f"Tests are one-sided at α = {VERDICT_ALPHA:g}, adjusted over a sweep. Beside each gap are those that "
+        f"{view.reference} reaches by guessing and by another threshold, at the model's positive rate.",
+        key=[f"Gap: {GAP}, in {gap_unit(view.catalogue[view.fairness])}.", *verdict_key(verdicts)],
+        remark=" ".join(f"{listed(labels)}: {note}." for note, labels in noted),
+        marked={(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest},
+        terminal_columns=(*texts, "gap ↓", "accuracy change", "sensitive shift ↓", "fit", "predict"),
+    )  # fmt: skip
     table.data = view.verdicts
     yield table
 
@@ -170,26 +206,32 @@ def _p(value: float) -> str:
     return f"p {chance(value)}" if value == 0 else f"p = {chance(value)}"
 
 
-def _gain(view: View, metric: str, label: str) -> str:
+def _gain(view: DatasetView, metric: str, label: str) -> str:
     row, floor = view.verdicts.set_index("label").loc[label], view.means(metric, "floor")[label]
-    gaps = gaps_compared(metric, row.gap, row.gap - row.gap_change)
+    unit = f" {gap_unit(view.catalogue[metric])}".replace(" %", "%")
+    gaps = f"{number(100 * row.gap, 1)} against {number(100 * (row.gap - row.gap_change), 1)}{unit}"
     measured = f"{number(row.fairness)}, against {number(view.means(metric)[view.reference])} for {view.reference}"
     noise = "" if math.isnan(floor) else f"; {FLOOR} is {number(floor)}"
     return (
         f"Its gap, {GAP}, is {gaps} ({_p(row.p_fairer)}). With the noise, its {metric} "
-        f"({hint(metric)}) is {measured}{noise}. {_cost(row)} {balance(row)}"
+        f"({view.hint(metric)}) is {measured}{noise}. {_cost(row)}"
     )
 
 
 def _cost(row: Any) -> str:
+    """Where one outcome is rare, accuracy hides most of what a model gives up."""
     loss = "no" if row.accuracy_change >= 0 else f"{-100 * row.accuracy_change:.1f} points of"
-    return f"It loses {loss} accuracy ({number(row.accuracy)} against {number(row.accuracy - row.accuracy_change)})."
+    accuracy, balanced = (
+        f"{number(row[name])} against {number(row[name] - row[f'{name}_change'])}"
+        for name in ("accuracy", "balanced_accuracy")
+    )
+    return f"It loses {loss} accuracy ({accuracy}). Its balanced accuracy is {balanced}; a coin's is 0.5."
 
 
-def _best_mean(view: View, metric: str) -> str:
+def _best_mean(view: DatasetView, metric: str) -> str:
     """Without a reference there are no verdicts, so this says only what the means and the tests show."""
-    means = view.means(metric).dropna().sort_values(ascending=direction_of(metric) == "lower", kind="stable")
-    ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({hint(metric)})"
+    means = view.means(metric).dropna().sort_values(ascending=view.catalogue[metric].better == "lower", kind="stable")
+    ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({view.hint(metric)})"
     if gaps := GapsByMetric(view.array)[metric]:
         means = pd.Series(gaps.sizes, view.array.labels).dropna().sort_values(kind="stable")
         ranked, best_in = list(filter(view.competes, means.index)), f"smallest gap on {metric}, without sampling noise,"
@@ -201,7 +243,7 @@ def _best_mean(view: View, metric: str) -> str:
         + (f" at an accuracy of {number(accuracy[label])}" if label in accuracy else "")
         for label in ranked[:2]
     )
-    text = _joined(f"The {best_in} is that of {best}.", view.reading_groups(ranked[0]))
+    text = _joined(f"The {best_in} is that of {best}.", _reading_groups(view, ranked[0]))
     if second:
         text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
     if not {"positive_rate", "balanced_accuracy"} <= set(view.array.metrics):
@@ -209,15 +251,15 @@ def _best_mean(view: View, metric: str) -> str:
     return text
 
 
-def _sureness(view: View, metric: str, better: str, than: str) -> str:
-    tests = view.part(view.study.tests)
+def _sureness(view: DatasetView, metric: str, better: str, than: str) -> str:
+    tests = view.rows_of(view.study.tests)
     tests = tests[(tests["metric"] == metric) & (tests["better"] == better) & (tests["than"] == than)]
     for row in tests.dropna(subset="p_adjusted").itertuples():
         return f"The difference is {_OUTCOMES[row.outcome]} (adjusted {_p(row.p_adjusted)})."
     return "The difference was not tested."
 
 
-def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[View]) -> str:
+def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[DatasetView]) -> str:
     ranks = ranks.assign(label=labels_of(ranks))
     for row in ranks.itertuples():
         if any(view.competes(row.label) for view in views):
@@ -226,19 +268,19 @@ def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[View]) -> str:
     return ""
 
 
-def _labels_judged(view: View, verdict: str) -> list[str]:
+def _labels_judged(view: DatasetView, verdict: str) -> list[str]:
     """The fairest first, without the reference and the winner."""
     rows = view.verdicts[view.verdicts["verdict"] == verdict].sort_values("gap")
     return [label for label in rows["label"] if view.competes(label) and label not in view.leads]
 
 
-def _other_verdicts(view: View) -> Iterator[str]:
+def _other_verdicts(view: DatasetView) -> Iterator[str]:
     for verdict, opening in _OTHERS.items():
         if labels := _labels_judged(view, verdict):
             yield f"{opening.format(reference=view.reference)}: {listed(labels, 4)}."
 
 
-def _trivial_models(view: View) -> Iterator[str]:
+def _trivial_models(view: DatasetView) -> Iterator[str]:
     for kind in ("constant", "chance"):
         if labels := [label for label in view.finished if view.triviality[label] == kind]:
             yield f"Only trivial ({VERDICTS[kind]}): {listed(labels, 4)}."

@@ -1,7 +1,7 @@
-"""An audit's report."""
+"""An audit's answer, figures and tables."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -9,45 +9,34 @@ import pandas as pd
 
 from forseti_dist.analysis.audit import Audit
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.job.manifest import dropped_rows
-from forseti_dist.metrics.definitions import attribute_metric, direction_of, is_fairness
-from forseti_dist.metrics.measure import SMALLEST_SHARE
-from forseti_dist.report.document import Chapter, Document, Item, Note, figures, first_of, section, tabulate
-from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
-from forseti_dist.report.drawing.scales import Axis
-from forseti_dist.report.drawing.scene import MUTED
-from forseti_dist.report.drawing.styles import Style
+from forseti_dist.data.notes import texts_of
+from forseti_dist.metrics.definitions import CONSISTENCY, attribute_metric
+from forseti_dist.report.charts import (
+    MUTED,
+    Axis,
+    Mark,
+    Panel,
+    Style,
+    row_charts,
+)
+from forseti_dist.report.document import Columns, Figure, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.sections.groups import RATES, largest_groups
 from forseti_dist.report.sections.limits import small_groups
-from forseti_dist.report.sections.methods import software
 from forseti_dist.report.wording import (
     FLOOR,
-    FLOOR_METHOD,
-    arrow,
-    chance_of,
+    arrowed,
+    chance,
     number,
     or_blank,
     rate_with_interval,
     span,
 )
 
-_MOST_GROUPS, _ALPHA = 40, 0.05
-_LEFT_OUT = f"Gaps leave out a group with under {SMALL_GROUP} rows and under {SMALLEST_SHARE:.0%} of the largest one's."
+_MOST_GROUPS, _MOST_GROUPS_IN_BRIEF, _ALPHA = 40, 20, 0.05
+_STAR = f"* marks fewer than {SMALL_GROUP} rows."
 
 
-def audit_document(audit: Audit, settings: dict[str, Any]) -> Document:
-    sections = [section("Groups", _groups(audit.groups)), section("Metrics", _metrics(audit.metrics))]
-    answer = section("The answer", _answer(audit)).items
-    return Document(
-        "Fairness audit",
-        audit.notes[0] if audit.notes else "",
-        answer,
-        [Chapter("", sections)],
-        _methods(audit, settings),
-    )
-
-
-def _answer(audit: Audit) -> Iterator[Note]:
+def answer(audit: Audit) -> Iterator[Note]:
     metrics = {row.metric: row for row in audit.metrics.itertuples()}
     if metrics["positive_rate"].value in (0, 1):
         yield Note("Everyone gets the same decision, which scores as perfectly fair and is only trivial.", True)
@@ -64,19 +53,17 @@ def _answer(audit: Audit) -> Iterator[Note]:
     accuracy, balanced = (_estimate(metrics[name]) for name in ("accuracy", "balanced_accuracy"))
     parity = _against_noise(metrics["intersectional_parity"])
     yield Note(f"Accuracy is {accuracy}, and balanced accuracy {balanced}. {parity}")
-    for texts in (dropped_rows(audit.notes), audit.warnings, small_groups(audit.groups, "rows")):
+    for texts in (texts_of(audit.data_notes, "dropped_rows"), audit.warnings, small_groups(audit.groups, "rows")):
         if texts:
             yield Note(" ".join(texts), True)
 
 
 def _chance(audit: Audit) -> Iterator[str]:
     metrics, groups = audit.metrics.set_index("metric"), audit.groups
-    for attribute, reference in (
-        groups.reindex(columns=["attribute", "reference"]).dropna().drop_duplicates().to_numpy()
-    ):
-        if (name := attribute_metric("sp", attribute)) in metrics.index and not math.isnan(
-            (gap := metrics.loc[name]).p_value
-        ):
+    references = groups.reindex(columns=["attribute", "reference"]).dropna().drop_duplicates()
+    for attribute, reference in references.to_numpy():
+        name = attribute_metric("sp", attribute)
+        if name in metrics.index and not math.isnan((gap := metrics.loc[name]).p_value):
             verdict = "too large to be chance" if gap.p_value <= _ALPHA else "which could be chance"
             yield (
                 f"By {attribute}, the largest gap in positive rate from the reference group, {reference}, is "
@@ -122,73 +109,81 @@ def _against_noise(parity: Any) -> str:
     return f"Intersectional parity is {_estimate(parity)}, where 1 is even and {FLOOR} is {number(parity.floor)}."
 
 
-def _groups(groups: pd.DataFrame) -> Iterator[Item]:
-    names = largest_groups(groups, _MOST_GROUPS)
-    rates = {"base_rate": "favourable labels", **RATES}
+def group_figure(audit: Audit) -> Iterator[Figure]:
+    groups, titles, remark = largest_groups(audit.groups, _MOST_GROUPS)
     panels = [
-        Panel(Axis(title), [_group_mark(row, rate) for row in names.itertuples()]) for rate, title in rates.items()
+        Panel(Axis(title), [_group_mark(row, rate) for row in groups.itertuples()])
+        for rate, title in {"base_rate": "favourable labels", **RATES}.items()
     ]
-    caption = f"Rates by group and intersection, with 95% intervals. * and grey mark fewer than {SMALL_GROUP} rows."
-    yield from figures(
-        "groups", caption + first_of(len(names), len(groups), "groups"), row_charts(names["title"].tolist(), panels)
-    )
-    columns: dict[str, Callable[[Any], str]] = {
-        "attribute": lambda row: row.attribute,
-        "group": lambda row: row.group,
-        "rows": lambda row: f"{row.rows:,}",
-        **{title: partial(rate_with_interval, rate=rate) for rate, title in RATES.items()},
-    }
-    if "reference" in groups:
-        columns["ratio to the reference"] = lambda row: (
-            "reference" if row.group == row.reference else rate_with_interval(row, "ratio")
-        )
-        columns["p"] = chance_of
-    yield tabulate("groups", "Rates by group and intersection, with 95% intervals.", groups, columns)
+    title = "Rates by group and intersection, with 95% intervals"
+    yield from figures("groups", title, row_charts(titles, panels), details=_STAR, remark=remark)
 
 
 def _group_mark(row: Any, rate: str) -> Mark:
-    style, value = Style(MUTED, hollow=True) if row.rows < SMALL_GROUP else Style(), getattr(row, rate)
-    return Mark(row.place, value, style, _ends(row, rate), tip=f"{row.title}: {number(value)}")
+    style = Style(MUTED, hollow=True) if row.rows < SMALL_GROUP else Style()
+    return Mark(row.place, getattr(row, rate), style, _ends(row, rate))
 
 
-def _metrics(metrics: pd.DataFrame) -> Iterator[Item]:
-    fairness = metrics[metrics["metric"].map(is_fairness)].dropna(subset="value")
-    for direction, rows in fairness.groupby(fairness["metric"].map(direction_of)):
-        marks = [
-            Mark(at, row.value, interval=(row.low, row.high), floor=row.floor, tip=f"{row.metric}: {number(row.value)}")
-            for at, row in enumerate(rows.itertuples())
-        ]
-        caption = (
-            f"Fairness metrics where {direction} is better, with 95% intervals. A black bar is the noise floor: "
-            f"{FLOOR}."
+def group_table(audit: Audit, brief: bool) -> Iterator[Table]:
+    groups = audit.groups
+    if brief:
+        groups = groups[groups.groupby("attribute")["rows"].rank("first", ascending=False) <= _MOST_GROUPS_IN_BRIEF]
+    texts: Columns = {
+        "attribute": lambda row: row.attribute,
+        "group": lambda row: row.group + " *" * (row.rows < SMALL_GROUP),
+    }
+    rates: Columns = {
+        "rows": lambda row: f"{row.rows:,}",
+        **{title: partial(_in_percent if brief else rate_with_interval, rate=rate) for rate, title in RATES.items()},
+    }
+    gaps: Columns = {
+        "ratio to the reference": lambda row: (
+            "reference" if row.group == row.reference else rate_with_interval(row, "ratio")
+        ),
+        "p": _p_value,
+    }
+    yield tabulate(
+        "groups", f"Rates by group and intersection{' in percent' * brief}, with 95% intervals", groups, texts,
+        {**rates, **gaps} if "reference" in groups else rates, key=[_STAR], terminal_columns=[*texts, *rates],
+        remark=first_of(len(groups), len(audit.groups), "groups"), is_grouped=True,
+    )  # fmt: skip
+
+
+def _in_percent(row: Any, rate: str) -> str:
+    value, low, high = (100 * each for each in (getattr(row, rate), *_ends(row, rate)))
+    return number(value, 1) if math.isnan(low) else f"{value:.1f} {f'{low:.0f}-{high:.0f}':>6}"
+
+
+def _p_value(row: Any) -> str:
+    """A metric or a group need not have a test."""
+    p_value = getattr(row, "p_value", math.nan)
+    return "" if math.isnan(p_value) else chance(float(f"{p_value:.2g}"))
+
+
+def metric_figures(audit: Audit) -> Iterator[Figure]:
+    declared, defined = audit.catalogue, list(audit.metrics.dropna(subset="value").itertuples())
+    for better in ("higher", "lower"):
+        rows = [row for row in defined if declared[row.metric].is_fairness and declared[row.metric].better == better]
+        marks = [Mark(at, row.value, interval=(row.low, row.high), floor=row.floor) for at, row in enumerate(rows)]
+        yield from figures(
+            f"fairness-{better}-is-better",
+            f"Fairness metrics where {better} is better, with 95% intervals",
+            row_charts([row.metric for row in rows], [Panel(Axis("value", f"{better} is better"), marks)]),
+            details=f"A black bar is the noise floor: {FLOOR}.",
         )
-        scenes = row_charts(rows["metric"].tolist(), [Panel(Axis("value", f"{direction} is better"), marks)])
-        yield from figures(f"fairness-{direction}-is-better", caption, scenes)
-    columns = {
-        "metric": lambda row: row.metric + arrow(row.metric),
+
+
+def metric_table(audit: Audit) -> Iterator[Table]:
+    declared = audit.catalogue
+    texts: Columns = {"metric": lambda row: arrowed(row.metric, declared[row.metric])}
+    numbers: Columns = {
         "value": lambda row: number(row.value),
         "95% interval": lambda row: span(row.low, row.high),
         "noise floor": lambda row: or_blank(row.floor),
-        "p": chance_of,
+        "p": _p_value,
     }
     yield tabulate(
-        "metrics", "All metrics. p is how often chance alone would set the groups as far apart.", metrics, columns
-    )
-
-
-def _methods(audit: Audit, settings: dict[str, Any]) -> str:
-    draws, versions = settings.get("draws"), settings.get("versions")
-    sentences = [
-        "We measured the predictions for each group and intersection of the sensitive attributes.",
-        *audit.notes,
-        draws
-        and (
-            "The 95% intervals of rates are exact (Clopper and Pearson, 1934). Those of gaps and ratios combine them "
-            "(Newcombe, 1998), and allow for the number of groups by Bonferroni's rule. Those of performance come from "
-            f"{draws:,} bootstrap draws, and the p-values from permutations of the groups, with a fixed seed."
-        ),
-        _LEFT_OUT * (settings.get("all_groups") is False),
-        FLOOR_METHOD,
-        versions and software(versions),
-    ]
-    return " ".join(filter(None, sentences))
+        "metrics", "All metrics", audit.metrics, texts, numbers,
+        key=[f"Noise floor: {FLOOR}.", "p: how often chance alone would set the groups as far apart."],
+        remark="For consistency, name the columns that make rows alike with --feature." * (CONSISTENCY not in declared),
+    )  # fmt: skip

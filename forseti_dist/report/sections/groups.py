@@ -1,101 +1,114 @@
 """Rates by group and intersection: who gains and who loses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
+from forseti_dist.analysis.groups import moved_groups
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.report.document import Figure, Item, Note, Table, figures, first_of, tabulate
-from forseti_dist.report.drawing.heatmap import heatmap
-from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
-from forseti_dist.report.drawing.scales import Axis
-from forseti_dist.report.sections.view import View
-from forseti_dist.report.wording import moves, number, or_blank, rate_with_interval
+from forseti_dist.metrics.groups import GroupList
+from forseti_dist.report.charts import Axis, Heatmap, Mark, Panel, row_charts
+from forseti_dist.report.document import MOST_ROWS_SHOWN, Columns, Figure, Note, Table, figures, first_of, tabulate
+from forseti_dist.report.view import DatasetView
+from forseti_dist.report.wording import listed, or_blank, rate_with_interval
 
 RATES = {"positive_rate": "positive rate", "tpr": "true positive rate", "fpr": "false positive rate"}
-_MOST_GROUPS, _MOST_MODELS = 24, 6
+_MOST_GROUPS, _MOST_MODELS, _MOST_MOVES, _MOST_SMALL_IN_BRIEF = 24, 6, 8, 10
+_STAR = f"* marks fewer than {SMALL_GROUP} rows in a test set."
 
 
-def group_rates(view: View) -> Iterator[Item]:
-    groups = view.shown_part(view.study.groups)
-    if groups.empty:
-        return
-    names = largest_groups(groups, _MOST_GROUPS)
-    kept = groups.merge(names[["attribute", "group", "title", "place"]])
-    remark = f"* marks fewer than {SMALL_GROUP} rows in a test set."
-    remark += first_of(len(names), len(groups.drop_duplicates(["attribute", "group"])), "groups")
-    yield from _moves(view)
-    yield from _rates(view, kept, names["title"], remark)
-    yield from _changes(view, kept, names["title"], remark)
-    if len(small := view.small_groups()):
-        yield _table(f"{view.name}-small-groups", f"Groups too small to judge on {view.name}", small, folded=False)
-    yield _table(f"{view.name}-groups", f"Rates by group on {view.name}", groups, folded=True)
+def moves(view: DatasetView) -> Iterator[Note]:
+    """What the fairest model does to the groups, the largest changes first."""
+    for label in view.fairest:
+        moved = moved_groups(view.rows_of(view.study.groups), view.dataset.sensitive)
+        moved = moved[moved["label"] == label].sort_values("change", key=abs, ascending=False)
+        said = [
+            f"{verb} the positive rate of {listed(rows['move'], _MOST_MOVES)}"
+            for verb, rows in (("lifts", moved[moved["change"] > 0]), ("lowers", moved[moved["change"] < 0]))
+            if len(rows)
+        ]
+        if said:
+            yield Note(f"Against {view.reference}, {label} {'; it '.join(said)}.")
 
 
-def _rates(view: View, groups: pd.DataFrame, titles: pd.Series, remark: str) -> Iterator[Figure]:
-    labels = view.key_labels(_MOST_MODELS)
-    panels = [
-        Panel(Axis(title, "fairer if even over groups"), _marks(view, groups, labels, rate))
-        for rate, title in RATES.items()
-    ]
-    legend = {view.titled(label): view.style(label) for label in labels}
-    caption = f"Rates by group and intersection on {view.name}, pooled over the repetitions. {remark}"
-    caption += first_of(len(labels), len(view.finished), "models and settings")
-    return figures(f"{view.name}-groups", caption, row_charts(titles.tolist(), panels, legend))
-
-
-def _changes(view: View, groups: pd.DataFrame, titles: pd.Series, remark: str) -> Iterator[Figure]:
-    if len(others := groups[groups["label"] != view.reference]) and view.reference:
-        changes = others.pivot(index="label", columns="place", values="change").loc[others["label"].unique()]
-        scene = heatmap(changes.rename(index=view.titled, columns=titles), "change in positive rate", diverging=True)
-        caption = (
-            f"Lifting a group, or levelling down? Each group's positive rate less that under {view.reference}, on "
-            f"{view.name}. {remark}"
+def rates(view: DatasetView) -> Iterator[Figure]:
+    if len(groups := view.shown_rows_of(view.study.groups)):
+        (groups, titles, remark), labels = largest_groups(groups, _MOST_GROUPS), view.key_labels(_MOST_MODELS)
+        panels = [
+            Panel(Axis(title, "fairer if even over groups"), marks_by_group(view, groups, labels, rate))
+            for rate, title in RATES.items()
+        ]
+        title = f"Rates by group and intersection on {view.name}, pooled over the repetitions"
+        remark += first_of(len(labels), len(view.finished), "models and settings")
+        yield from figures(
+            "groups", title, row_charts(titles, panels, view.legend(labels)), details=_STAR, remark=remark
         )
-        yield Figure(f"{view.name}-group-changes", caption, scene)
 
 
-def _table(name: str, title: str, groups: pd.DataFrame, folded: bool) -> Table:
-    columns: dict[str, Callable[[Any], str]] = {
+def changes(view: DatasetView) -> Iterator[Figure]:
+    if view.reference and len(view.shown) > 1:
+        groups, titles, remark = largest_groups(view.shown_rows_of(view.study.groups), _MOST_GROUPS)
+        others = groups[groups["label"] != view.reference]
+        cells = others.pivot(index="label", columns="place", values="change").loc[others["label"].unique()]
+        chart = Heatmap.of(cells.rename(index=view.titled, columns=titles.__getitem__), "change in positive rate", True)
+        title = f"Lifting a group, or levelling down? Each group's positive rate less that under {view.reference}"
+        yield Figure("group-changes", f"{title}, on {view.name}", chart, details=_STAR, remark=remark)
+
+
+def small_groups(view: DatasetView) -> Iterator[Table]:
+    """Under the reference and the fairest model, the largest first."""
+    groups, labels = view.rows_of(view.study.groups), view.leads or view.finished[:1]
+    if len(small := groups[groups["too_small"].astype(bool) & groups["label"].isin(labels)]):
+        small = small.sort_values(["rows", "attribute", "group"], ascending=[False, True, True])
+        most = _MOST_SMALL_IN_BRIEF * len(labels) if view.brief else MOST_ROWS_SHOWN
+        yield _table("small-groups", f"Groups too small to judge on {view.name}", small, most)
+
+
+def all_groups(view: DatasetView) -> Iterator[Table]:
+    if len(groups := view.shown_rows_of(view.study.groups)):
+        yield _table("groups", f"Rates by group on {view.name}", groups, folded=True)
+
+
+def _table(name: str, title: str, groups: pd.DataFrame, most: int = MOST_ROWS_SHOWN, folded: bool = False) -> Table:
+    texts: Columns = {
         "model": lambda row: row.label,
         "attribute": lambda row: row.attribute,
         "group": lambda row: row.group,
+    }
+    numbers: Columns = {
         "rows": lambda row: f"{row.rows:,.{0 if row.rows >= 10 else 1}f}",
         **{heading: partial(rate_with_interval, rate=rate) for rate, heading in RATES.items()},
         "change": lambda row: or_blank(row.change, sign="+"),
     }
-    caption = f"{title}, with 95% intervals. Rows are those of one test set, and the change is in positive rate."
-    return tabulate(name, caption, groups, columns, folded)
+    return tabulate(
+        name, f"{title}, with 95% intervals", groups, texts, numbers, most, folded=folded,
+        details="Rows are those of one test set, and the change is in positive rate.",
+        terminal_columns=("model", "group", "rows", "positive rate"),
+    )  # fmt: skip
 
 
-def largest_groups(groups: pd.DataFrame, most: int) -> pd.DataFrame:
-    """In their own order, each with its `place` and a `title`."""
+def largest_groups(groups: pd.DataFrame, most: int) -> tuple[pd.DataFrame, list[str], str]:
+    """Their rows, each with its group's `place` in a figure; the places' titles; and a remark on any others."""
     distinct = groups.drop_duplicates(["attribute", "group"]).reset_index(drop=True)
     stars = distinct["rows"].map(lambda rows: " *" * (rows < SMALL_GROUP))
     kept = distinct.assign(title=group_titles(distinct) + stars).nlargest(most, "rows").sort_index()
-    return kept.assign(place=range(len(kept))).reset_index(drop=True)
+    placed = groups.merge(kept[["attribute", "group"]].assign(place=range(len(kept))))
+    return placed, kept["title"].tolist(), first_of(len(kept), len(distinct), "groups")
 
 
 def group_titles(groups: pd.DataFrame) -> list[str]:
-    """An intersection is named by its values alone."""
-    attributes = set(groups["attribute"])
+    """An intersection is named by its values alone. Those come after the attributes that they are of."""
+    intersection = GroupList.title(groups["attribute"].unique()[:-1])
     return [
-        group if attribute.partition(" & ")[0] in attributes - {attribute} else f"{attribute}: {group}"
+        group if attribute == intersection else f"{attribute}: {group}"
         for attribute, group in zip(groups["attribute"], groups["group"], strict=True)
     ]
 
 
-def _marks(view: View, groups: pd.DataFrame, labels: list[str], rate: str) -> list[Mark]:
+def marks_by_group(view: DatasetView, groups: pd.DataFrame, labels: list[str], column: str) -> list[Mark]:
     return [
-        Mark(place, value, view.style(label), lane=labels.index(label), tip=f"{label}, {title}: {number(value)}")
-        for label, place, title, value in groups[["label", "place", "title", rate]].itertuples(index=False)
+        Mark(place, value, view.style(label), lane=labels.index(label))
+        for label, place, value in groups[["label", "place", column]].itertuples(index=False)
         if label in labels
     ]
-
-
-def _moves(view: View) -> Iterator[Note]:
-    for row in view.verdicts[view.verdicts["label"].isin(view.fairest)].itertuples():
-        if said := "; it ".join(moves(row)):
-            yield Note(f"Against {view.reference}, {row.label} {said}.")

@@ -1,16 +1,20 @@
 """A paragraph for a paper: the design, the tests, the seed, the versions and the data's hashes."""
 
-import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.analysis.audit import Audit
 from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.base.errors import counted
+from forseti_dist.data.groups import SMALL_GROUP
+from forseti_dist.data.notes import texts_of
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.sweeps import tidy_name
 from forseti_dist.metrics.gaps import HALF_WEIGHT_ROWS
-from forseti_dist.report.wording import FLOOR_METHOD, listed, repetitions_of
+from forseti_dist.metrics.measure import SMALLEST_SHARE
+from forseti_dist.report.wording import listed, repetitions_of
 
 _TESTS = {
     "wilcoxon": "the Wilcoxon signed-rank test, with the Hodges-Lehmann estimate of the effect",
@@ -23,25 +27,38 @@ _EXPLAINERS = {
     "counterfactuals": "multi-objective counterfactuals (Dandl et al., 2020)",
     "recourse": "the cost of counterfactuals by group",
 }
-_SHAPES_THE_DATA = re.compile(r"(Read|Left out|Favourable:|Grouped|Found|Reference|Using) ")
+_FLOORS = (
+    "A fairness metric's noise floor is its mean when the same decisions are randomly permuted over the groups: "
+    "for error rates, within each label."
+)
+_LEFT_OUT = f"Gaps leave out a group with under {SMALL_GROUP} rows and under {SMALLEST_SHARE:.0%} of the largest one's."
 _ALL, _MOST_VALUES = 1000, 12
 
 
-def methods(study: Study) -> str:
-    return " ".join(
-        [
-            *_design(study),
-            *_selections(study.blueprint),
-            *_tests(study),
-            *_verdicts(study),
-            *_explanations(study.blueprint),
-            *_provenance(study.blueprint),
-        ]
-    )
+def study_methods(study: Study) -> str:
+    manifest = study.blueprint
+    parts = _design(study), _selections(manifest), _tests(study), _verdicts(study), _explanations(manifest)
+    return " ".join(sentence for part in (*parts, _provenance(manifest)) for sentence in part)
 
 
-def software(versions: Mapping[str, str]) -> str:
-    return f"The software was {listed((f'{name} {version}' for name, version in versions.items()), _ALL)}."
+def audit_methods(audit: Audit, settings: Mapping[str, Any]) -> str:
+    sentences = [
+        "We measured the predictions for each group and intersection of the sensitive attributes.",
+        *audit.notes,
+    ]
+    if draws := settings.get("draws"):
+        sentences.append(
+            "The 95% intervals of rates are exact (Clopper and Pearson, 1934). Those of gaps and ratios combine them "
+            "(Newcombe, 1998), and allow for the number of groups by Bonferroni's rule. Those of performance come from "
+            f"{draws:,} bootstrap draws, and the p-values from permutations of the groups, with a fixed seed."
+        )
+    sentences += [_LEFT_OUT] * (settings.get("all_groups") is False)
+    return " ".join([*sentences, _FLOORS, *_software(settings.get("versions", {}))])
+
+
+def _software(versions: Mapping[str, str]) -> Iterator[str]:
+    if versions:
+        yield f"The software was {listed((f'{name} {version}' for name, version in versions.items()), _ALL)}."
 
 
 def _design(study: Study) -> Iterator[str]:
@@ -55,7 +72,8 @@ def _design(study: Study) -> Iterator[str]:
     for design, names in alike.items():
         yield f"On {listed(names, _ALL)}, {design}, the same for all models."
     for dataset in (each for each in manifest.datasets if each.notes):
-        yield f"Data of {dataset.name}: {' '.join(filter(_SHAPES_THE_DATA.match, dataset.notes))}"
+        steps = texts_of(dataset.data_notes, "source", "dropped_rows", "preparation", "summary")
+        yield f"Data of {dataset.name}: {' '.join(steps)}"
     if len(study.failures):
         yield f"{counted(len(study.failures), 'trial')} failed and gave no result."
 
@@ -116,10 +134,7 @@ def _tests(study: Study) -> Iterator[str]:
             f"group of n test rows weighing n/(n + {HALF_WEIGHT_ROWS}). Within a dataset, its mean was tested by a "
             "paired t-test on a variance-stabilising scale that allows for the design."
         )
-    if (
-        any(dataset.design == "fixed" and dataset.keys for dataset in study.blueprint.datasets)
-        and study.blueprint.detail
-    ):
+    if study.blueprint.detail and any(each.design == "fixed" and each.keys for each in study.blueprint.datasets):
         yield "On a fixed test set, tests took their spread from further fits to random halves of the training rows."
     if (tests["look"] > 1).any():
         yield "Comparisons that a smaller run had left open were tested at a share of α for each further look."
@@ -137,7 +152,7 @@ def _tests(study: Study) -> Iterator[str]:
 
 def _verdicts(study: Study) -> Iterator[str]:
     if study.summary["floor"].notna().any():
-        yield FLOOR_METHOD
+        yield _FLOORS
     judged = study.verdicts.dropna(subset="reference")
     for (metric, reference), rows in judged.groupby(["metric", "reference"], sort=False):
         names = listed(rows["dataset"].unique(), _ALL)
@@ -154,7 +169,6 @@ def _verdicts(study: Study) -> Iterator[str]:
 def _provenance(manifest: Manifest) -> Iterator[str]:
     if manifest.seed is not None:
         yield f"All random numbers derive from the seed {manifest.seed}."
-    if manifest.versions:
-        yield software(manifest.versions)
+    yield from _software(manifest.versions)
     if hashes := [f"{dataset.sha256} ({dataset.name})" for dataset in manifest.datasets if dataset.sha256]:
         yield f"The SHA-256 of the data as used was {listed(hashes, _ALL)}."

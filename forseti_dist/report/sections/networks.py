@@ -6,20 +6,24 @@ from collections.abc import Iterator
 import pandas as pd
 
 from forseti_dist.job.manifest import FAIR_NODE, LABEL_NODE
+from forseti_dist.report.charts import (
+    INK,
+    MUTED,
+    Edge,
+    Graph,
+    Style,
+)
 from forseti_dist.report.document import Figure, first_of
-from forseti_dist.report.drawing.graph import Edge, graph_chart
-from forseti_dist.report.drawing.scene import INK, MUTED
-from forseti_dist.report.drawing.styles import Style
-from forseti_dist.report.sections.view import View
+from forseti_dist.report.view import DatasetView
 
 _HUBS = (FAIR_NODE, LABEL_NODE)
 _MOST_NODES, _MOST_GRAPHS = 36, 4
 _FIXED = "#bdbdbd"
 
 
-def networks(view: View) -> Iterator[Figure]:
+def networks(view: DatasetView) -> Iterator[Figure]:
     """Each distinct graph once, the richest first. That of naive Bayes, which is given, only if there is no other."""
-    edges = view.shown_part(view.study.networks)
+    edges = view.shown_rows_of(view.study.networks)
     alike: dict[frozenset, list[pd.DataFrame]] = {}
     for _, own in edges[edges["in_first"].astype(bool)].groupby("label", sort=False):
         alike.setdefault(frozenset(zip(own["parent"], own["child"], strict=True)), []).append(own)
@@ -28,11 +32,11 @@ def networks(view: View) -> Iterator[Figure]:
         yield _figure(view, alike[graph][0], folded=index > 0)
 
 
-def _figure(view: View, edges: pd.DataFrame, folded: bool) -> Figure:
+def _figure(view: DatasetView, edges: pd.DataFrame, folded: bool) -> Figure:
     label = edges["label"].iloc[0]
     order = _order(edges, view.dataset.sensitive)
     kept, colour = order[:_MOST_NODES], view.style(label).colour
-    kinds = {"feature": Style(MUTED), "sensitive": Style(INK, 1, hollow=True), "label": Style(INK, 3)}
+    kinds = {"feature": Style(MUTED), "sensitive": Style(INK, "s", hollow=True), "label": Style(INK, "D")}
     nodes = {
         node: kinds["label" if node in _HUBS else "sensitive" if node in view.dataset.sensitive else "feature"]
         for node in kept
@@ -44,14 +48,13 @@ def _figure(view: View, edges: pd.DataFrame, folded: bool) -> Figure:
         for row in edges.sort_values("parent", key=lambda parents: ~parents.isin(_HUBS), kind="stable").itertuples()
         if row.parent in nodes and row.child in nodes
     ]
-    caption = (
-        f"The network of {label} on {view.name}, in the first repetition. Grey edges come from the label or the "
-        "fair label; "
-        "of the others, a thicker one was there in more of the first "
-        f"repetitions.{first_of(len(kept), len(order), 'nodes')}"
-    )
     legend = {name: style for name, style in kinds.items() if style in nodes.values()}
-    return Figure(f"{view.name}-network-{label}", caption, graph_chart(nodes, arrows, legend), folded)
+    return Figure(
+        f"network-{label}", f"The network of {label} on {view.name}, in the first repetition",
+        Graph(nodes, arrows, legend),
+        details="Grey edges come from the label or the fair label; of the others, a thicker one was there in more of "
+        "the first repetitions.", remark=first_of(len(kept), len(order), "nodes"), folded=folded,
+    )  # fmt: skip
 
 
 def _order(edges: pd.DataFrame, sensitive: list[str]) -> list[str]:

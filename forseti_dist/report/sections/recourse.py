@@ -7,13 +7,16 @@ from itertools import islice
 import pandas as pd
 
 from forseti_dist.base.errors import counted, some_of
-from forseti_dist.report.document import Item, Note, Table, decimal, figures, first_of, tabulate
-from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
-from forseti_dist.report.drawing.scales import Axis
+from forseti_dist.report.charts import (
+    Axis,
+    Panel,
+    row_charts,
+)
+from forseti_dist.report.document import Columns, Item, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.sections.explanations import by_model, explanation
-from forseti_dist.report.sections.groups import largest_groups
-from forseti_dist.report.sections.view import View
-from forseti_dist.report.wording import chance, number, or_blank
+from forseti_dist.report.sections.groups import largest_groups, marks_by_group
+from forseti_dist.report.view import DatasetView
+from forseti_dist.report.wording import chance, decimal, or_blank
 
 _MOST_ROWS, _MOST_CANDIDATES, _MOST_COLUMNS, _MOST_GROUPS = 4, 4, 10, 24
 _LONG_FRACTION = re.compile(r"^-?\d{1,5}\.\d{7,}(e-\d+)?$")
@@ -26,7 +29,7 @@ _MEASURES = {
 }
 
 
-def counterfactuals(view: View) -> Iterator[Item]:
+def counterfactuals(view: DatasetView) -> Iterator[Item]:
     for index, (label, cells) in enumerate(by_model(explanation(view, "counterfactuals"))):
         table = _counterfactual_table(view, label, cells)
         table.folded = index > 0
@@ -34,50 +37,39 @@ def counterfactuals(view: View) -> Iterator[Item]:
     yield from _not_found(view, "counterfactuals")
 
 
-def recourse(view: View) -> Iterator[Item]:
+def recourse(view: DatasetView) -> Iterator[Item]:
     table = explanation(view, "recourse")
     if table.empty:
         return
-    names, labels = largest_groups(table, _MOST_GROUPS), [label for label, _ in by_model(table)]
-    kept = table[table["label"].isin(labels)].merge(names[["attribute", "group", "place"]])
-    panels = [
-        Panel(
-            axis,
-            [
-                Mark(place, value, view.style(label), lane=labels.index(label), tip=f"{label}: {number(value)}")
-                for label, place, value in kept[["label", "place", measure]].itertuples(index=False)
-            ],
-        )
-        for measure, axis in _MEASURES.items()
-    ]
-    caption = (
-        f"Recourse by group on {view.name}. The flip rate is the share of decisions that change with the sensitive "
-        "value alone, and * marks a small group."
+    (groups, titles, remark), labels = largest_groups(table, _MOST_GROUPS), [label for label, _ in by_model(table)]
+    panels = [Panel(axis, marks_by_group(view, groups, labels, measure)) for measure, axis in _MEASURES.items()]
+    title = f"Recourse by group on {view.name}"
+    details = (
+        "The flip rate is the share of decisions that change with the sensitive value alone, and * marks a small group."
     )
-    caption += first_of(len(names), len(table.drop_duplicates(["attribute", "group"])), "groups")
-    caption += first_of(len(labels), table["label"].nunique(), "models")
-    legend = {view.titled(label): view.style(label) for label in labels}
-    yield from figures(f"{view.name}-recourse", caption, row_charts(names["title"].tolist(), panels, legend))
-    columns = {
-        "model": lambda row: row.label,
-        "group": lambda row: f"{row.attribute}: {row.group}",
+    remark += first_of(len(labels), table["label"].nunique(), "models")
+    yield from figures(
+        "recourse", title, row_charts(titles, panels, view.legend(labels)), details=details, remark=remark
+    )
+    texts: Columns = {"model": lambda row: row.label, "group": lambda row: f"{row.attribute}: {row.group}"}
+    numbers: Columns = {
         "rows": lambda row: f"{row.rows:,.0f}",
         **{axis.title: decimal(name) for name, axis in _MEASURES.items()},
         "p of share": lambda row: "" if pd.isna(row.p_share) else chance(row.p_share),
         "p of changes": lambda row: "" if pd.isna(row.p_changes) else chance(row.p_changes),
     }
-    yield tabulate(f"{view.name}-recourse", f"Recourse by group on {view.name}.", table, columns)
+    yield tabulate("recourse", title, table, texts, numbers)
     yield from _not_found(view, "recourse")
 
 
-def _not_found(view: View, search: str) -> Iterator[Note]:
+def _not_found(view: DatasetView, search: str) -> Iterator[Note]:
     table = explanation(view, "not_found")
     for label, own in by_model(table[table["search"] == search] if len(table) else table):
         rows = f"{counted(len(own), 'rejected row')}: {some_of(own['row'].tolist())}"
         yield Note(f"Under {label}, the search found nothing for {rows}. explanations/not_found.csv names all.")
 
 
-def _counterfactual_table(view: View, label: str, cells: pd.DataFrame) -> Table:
+def _counterfactual_table(view: DatasetView, label: str, cells: pd.DataFrame) -> Table:
     """A row's candidates stand side by side, so the table is no wider where many columns change."""
     people = list(islice(cells.groupby("row", sort=False), _MOST_ROWS))
     width = min(_MOST_CANDIDATES, max(own["candidate"].nunique() for _, own in people))
@@ -89,13 +81,14 @@ def _counterfactual_table(view: View, label: str, cells: pd.DataFrame) -> Table:
         for index, (texts, changed) in enumerate(_lines(candidates, view.dataset.numbers)):
             marked |= {(len(rows), 3 + position) for position in changed}
             rows.append([title * (index == 0), *texts, *[""] * (width + 2 - len(texts))])
-    caption = (
-        f"Counterfactuals for {label} on {view.name}. Changed cells are in bold, and columns that do not change are "
-        "left out. Lower is better for o1 (distance from the wanted score), o2 (distance from the row), o3 (columns "
-        "changed) and o4 (distance from the nearest training row)."
-    ) + first_of(len(people), cells["row"].nunique(), "rows")
     header = ["", "column", "is", "could be", *["or"] * (width - 1)]
-    return Table(f"{view.name}-counterfactuals-{label}", caption, cells, header, rows, marked)
+    return Table(
+        f"counterfactuals-{label}", f"Counterfactuals for {label} on {view.name}", cells, header, rows,
+        len(header), marked,
+        details="Changed cells are in bold, and columns that do not change are left out. Lower is better for o1 "
+        "(distance from the wanted score), o2 (distance from the row), o3 (columns changed) and o4 (distance from the "
+        "nearest training row).", remark=first_of(len(people), cells["row"].nunique(), "rows"),
+    )  # fmt: skip
 
 
 def _lines(candidates: list[pd.DataFrame], numbers: list[str]) -> Iterator[tuple[list[str], list[int]]]:

@@ -1,25 +1,25 @@
-"""A study's explanations in a few lines, for the terminal."""
+"""What the explanations found, in a few lines for each model."""
 
 from collections.abc import Iterator
 
 import pandas as pd
-from rich.console import Console
 
 from forseti_dist.analysis.study import Study
-from forseti_dist.base.console import printable
 from forseti_dist.base.errors import counted
 from forseti_dist.job.sweeps import label_of
+from forseti_dist.report.document import Note
 from forseti_dist.report.wording import first_choices, number
 
 _MOST_MODELS, _MOST_NAMED = 12, 3
 
 
-def print_explanations(out: Console, study: Study) -> None:
+def findings(study: Study) -> Iterator[Note]:
     if not study.explanations:
         return
     subjects = list(dict.fromkeys(task.subject for task in study.blueprint.explanations))
     choices = {(row.dataset, row.model): f", here {row.chosen}" for row in first_choices(study)}
-    out.print("\nExplanations, of the first repetition's models", style="bold")
+    more = f", with {counted(len(subjects) - _MOST_MODELS, 'more model')}" * (len(subjects) > _MOST_MODELS)
+    yield Note(f"Explanations are of the first repetition's models. Their tables are in explanations/{more}.")
     for dataset, model, setting in subjects[:_MOST_MODELS]:
         own = {
             name: table[(table["dataset"] == dataset) & (table["model"] == model) & (table["setting"] == setting)]
@@ -27,10 +27,7 @@ def print_explanations(out: Console, study: Study) -> None:
             if "model" in table
         }
         if lines := [line for name, describe in _DESCRIBERS.items() if name in own for line in describe(own)]:
-            out.print(printable(f"{label_of(model, setting)} on {dataset}" + choices.get((dataset, model), "")))
-            out.print("\n".join(f"  {printable(line)}" for line in lines))
-    more = f", with {counted(len(subjects) - _MOST_MODELS, 'more model')}" * (len(subjects) > _MOST_MODELS)
-    out.print(f"The tables are in explanations/{more}.\n")
+            yield Note(f"{label_of(model, setting)} on {dataset}" + choices.get((dataset, model), ""), points=lines)
 
 
 def _importance(own: dict[str, pd.DataFrame]) -> Iterator[str]:
