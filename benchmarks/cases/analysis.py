@@ -1,4 +1,4 @@
-"""Summaries and tests of a table of results, from Python and as a command; and drawing a study's report."""
+"""Summaries and tests of a table of results, from Python and as a command."""
 
 import json
 import tempfile
@@ -46,17 +46,6 @@ def benchmarks(seed: int) -> Iterator[Benchmark]:
             ours = command("-m", "forseti_dist", "compare", table_file, "--job", job_file)
             peer = command("-m", "baselines.comparison_script", table_file, job_file)
             yield Benchmark("`forseti compare`", str(shape), ours, {f"a script with {PEER}": peer}, prepare=(write,))
-        yield report_race(folder, seed)
-
-
-def report_race(folder: Path, seed: int) -> Benchmark:
-    """The peer only draws, and its figures are plainer. Ours also analyses, and writes the tables and the page."""
-    study = folder / "study"
-    forseti_dist.run("synthetic", study, workers=0, progress=False, overrides={"seed": seed})
-    figures = len(list(study.glob("figures/*.svg")))
-    ours = command("-m", "forseti_dist", "report", study)
-    peer = command("-m", "baselines.figures_script", study, figures, folder)
-    return Benchmark("`forseti report`", f"the `synthetic` study, {figures} figures", ours, {"Matplotlib": peer})
 
 
 def made_up(shape: Results, seed: int) -> tuple[pd.DataFrame, dict]:

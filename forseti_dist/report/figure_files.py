@@ -1,7 +1,12 @@
 """Drawing a report's figures, on several cores where they are many."""
 
+import os
+import pickle
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain
 
 from forseti_dist.base.threads import cores
@@ -20,20 +25,16 @@ def drawing(charts: Mapping[str, Chart]) -> Iterator[Iterator[Drawn]]:
     # Dealt out by kind, so that the shares take about as long.
     ordered = sorted(charts.items(), key=lambda named: type(named[1]).__name__)
     *others, own = (ordered[first::processes] for first in range(processes))
-    with ExitStack() as running:
-        futures = []
-        if others:
-            # Its processes are new interpreters, which do not run the user's script again.
-            from joblib.externals.loky import ProcessPoolExecutor
-
-            pool = ProcessPoolExecutor(len(others))
-            running.callback(pool.shutdown, kill_workers=True)
-            futures = [pool.submit(_draw_all, share) for share in others]
-        yield chain(map(_draw, own), (drawn for future in futures for drawn in future.result()))
+    with ThreadPoolExecutor(processes) as waiting:
+        yield chain(map(_draw, own), chain.from_iterable(waiting.map(_draw_elsewhere, others)))
 
 
-def _draw_all(charts: list[tuple[str, Chart]]) -> list[Drawn]:
-    return list(map(_draw, charts))
+def _draw_elsewhere(share: list[tuple[str, Chart]]) -> list[Drawn]:
+    """In a new interpreter: a fork can hang, and `multiprocessing` would run the user's script again."""
+    command, same_modules = [sys.executable, "-P", "-m", __name__], {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(command, input=pickle.dumps(share), capture_output=True, env=os.environ | same_modules)
+    done.check_returncode()
+    return pickle.loads(done.stdout)
 
 
 def _draw(named: tuple[str, Chart]) -> Drawn:
@@ -43,3 +44,7 @@ def _draw(named: tuple[str, Chart]) -> Drawn:
         return named[0], to_files(*named)
     except Exception as error:
         return named[0], repr(error)
+
+
+if __name__ == "__main__":
+    pickle.dump(list(map(_draw, pickle.load(sys.stdin.buffer))), sys.stdout.buffer)

@@ -5,6 +5,7 @@ from html import escape
 
 from forseti_dist.analysis.audit import Audit, read_settings
 from forseti_dist.analysis.study import Study
+from forseti_dist.base.errors import some_of
 from forseti_dist.report import latex
 from forseti_dist.report.document import Medium, Note, fault
 from forseti_dist.report.figure_files import drawing
@@ -40,22 +41,24 @@ def _write(found: Study | Audit, store: Store, medium: Medium) -> None:
 
     document = document_of(found, medium)
     methods = study_methods(found) if isinstance(found, Study) else audit_methods(found, read_settings(store))
-    svgs, problems = {}, []
     with drawing({figure.file: figure.chart for figure in document.figures}) as drawn:
         for table in document.tables:
             store.write_csv(f"tables/{table.file}.csv", table.data)
             store.write_text(f"tables/{table.file}.tex", latex.to_latex(table))
-        for name, files in drawn:
-            if isinstance(files, str):
-                problems.append(fault(f"The report's figure {name}", files))
-                continue
-            svgs[name], pdf, lacks_letters = files
-            store.write_text(f"figures/{name}.svg", svgs[name])
-            store.write_bytes(f"figures/{name}.pdf", pdf)
-            if lacks_letters and _LACKING_LETTERS not in problems:
-                warnings.warn(_LACKING_LETTERS, stacklevel=3)
-                problems.append(_LACKING_LETTERS)
+        files = dict(drawn)
+    svgs, faults = {}, []
+    for name, made in sorted(files.items()):
+        if isinstance(made, str):
+            faults.append(made)
+        else:
+            svgs[name] = made[0]
+            store.write_text(f"figures/{name}.svg", made[0])
+            store.write_bytes(f"figures/{name}.pdf", made[1])
+    problems = [fault(f"The report's figures {some_of(sorted(files.keys() - svgs))}", error) for error in faults[:1]]
+    if any(files[name][2] for name in svgs):
+        warnings.warn(_LACKING_LETTERS, stacklevel=3)
+        problems.append(_LACKING_LETTERS)
     for name, text in zip(_METHODS, (methods, latex.methods(methods)), strict=True):
         store.write_text(name, text + "\n")
-    notes = [Note(text, is_warning=True) for text in sorted(problems)]
+    notes = [Note(text, is_warning=True) for text in problems]
     store.write_text(REPORT, to_html("report.html", document, svgs, methods=methods, problems=notes))

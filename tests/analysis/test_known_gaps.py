@@ -21,7 +21,7 @@ from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps, squared_gap
 from forseti_dist.metrics.measure import EvaluationSet, midranks
 from forseti_dist.report.sections.answer import headline
-from forseti_dist.report.sections.view import views_of
+from forseti_dist.report.view import views_of
 
 EQUALISED = {"logistic": {"kind": "logistic"}, "equaliser": {"kind": "group_threshold"}}
 GAP_METRICS = ["intersectional_parity", "sp", "eo", "eodd"] + [

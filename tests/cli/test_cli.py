@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -18,13 +19,13 @@ def test_run_prints_the_summary_and_the_outcomes(forseti, tmp_path):
         "12 repetitions",
         "noise floor",
         "Wilcoxon",
-        "better    bn against nb",
+        "bn nb better",
         "forest gave everyone the same",
     ):
-        assert part in result.stdout
+        assert part in " ".join(result.stdout.split())
     assert max(map(len, result.stdout.splitlines())) <= 80
     compared = forseti("compare", "runs/small/results.parquet", "--job", "runs/small/resolved-job.yaml")
-    assert compared.stdout[compared.stdout.index("Hypotheses") :] in result.stdout
+    assert compared.stdout[compared.stdout.index("Hypotheses on") : compared.stdout.index("By: ")] in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -52,8 +53,8 @@ def test_failed_trials_exit_with_1(forseti, monkeypatch, broken, finished):
         monkeypatch.setattr(learner, "fit", lambda *_: 1 / 0)
     result = forseti("run", "small.yaml", "--workers", "0")
     assert result.exit_code == 1
-    assert f"{finished} of 18 trials finished" in result.stdout
-    assert "forest, 6 times: ZeroDivisionError" in result.stdout
+    assert f"{18 - finished} of 18 trials failed" in result.stdout
+    assert re.search(r"forest +ZeroDivisionError.* 6\n", result.stdout)
 
 
 def test_names_stay_text_in_the_terminal(forseti, tmp_path):
@@ -68,7 +69,7 @@ def test_a_large_table_prints_briefly_and_a_sweep_without_a_front_still_shows(fo
     table = pd.DataFrame(0.5, index.set_names(["repetition", "model", "setting"]), [f"c{n}" for n in range(300)])
     table.reset_index().to_parquet("t.parquet")
     printed = forseti("compare", "t.parquet").stdout
-    assert "Not shown: 188 more settings and 276 more metrics." in printed
+    assert all(f"Shown are {some}" in " ".join(printed.split()) for some in ("12 of 200 models", "24 of 300 metrics"))
     assert "m[k=17]" in printed
     assert len(printed.splitlines()) < 100
 

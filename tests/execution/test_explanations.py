@@ -16,7 +16,9 @@ from forseti_dist.explain.search.searcher import Searcher
 from forseti_dist.job.document import JobDocument
 from forseti_dist.models.learner import FitCache
 from forseti_dist.models.networks.learner import NaiveBayes
-from forseti_dist.report.terminal import print_study
+from forseti_dist.report.document import Medium
+from forseti_dist.report.outline import document_of
+from forseti_dist.report.terminal import print_document
 from forseti_dist.scheduler.pools import InProcessPool, Lost
 
 BRIEF = {"population": 12, "generations": 2}
@@ -62,7 +64,7 @@ def test_every_table_is_saved_shown_and_reopened_without_the_data(job, tmp_path,
     assert study.failures.empty
     for name, columns in COLUMNS.items():
         assert tuple(pd.read_csv(tmp_path / "out" / "explanations" / f"{name}.csv")) == columns
-    print_study(console(), study)
+    print_document(console(), document_of(study, Medium.TERMINAL))
     assert "counterfactuals: for 4 of 4 rejected rows" in capsys.readouterr().out
     (tmp_path / "loans.csv").unlink()
     assert_same(study, forseti_dist.open_study(tmp_path / "out"))

@@ -1,7 +1,7 @@
 import re
 from dataclasses import replace
-from types import SimpleNamespace
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,21 +11,19 @@ from pypdf import PdfReader
 from reports import AWKWARD_NAMES, compared, drawn, page_of, results_table, texts_of, with_explanations
 
 import forseti_dist
-from forseti_dist.report.drawing import pdf
-from forseti_dist.report.drawing.rows import Mark, Panel, row_charts
-from forseti_dist.report.drawing.scales import Axis, Scale
-from forseti_dist.report.drawing.scene import Disc, Text
-from forseti_dist.report.drawing.styles import model_styles
-from forseti_dist.report.outline import study_document
+from forseti_dist.report import drawing, writing
+from forseti_dist.report.document import Medium
+from forseti_dist.report.outline import document_of
 from forseti_dist.report.sections import tradeoffs
-from forseti_dist.report.wording import moves
+from forseti_dist.report.sections.groups import group_titles
+from forseti_dist.report.sections.methods import study_methods
 
 # A fault in drawing is only a warning.
 pytestmark = pytest.mark.filterwarnings("error:The report", "ignore:The PDF figures")
 
 
 def answer_of(study):
-    return [item.text for item in study_document(study).answer if hasattr(item, "text")]
+    return [item.text for item in document_of(study, Medium.PAGE).answer.items if hasattr(item, "text")]
 
 
 def files_in(folder):
@@ -139,14 +137,21 @@ def test_names_stay_text(tmp_path):
     assert "'=1+1" in set(pd.read_csv(tmp_path / "tables/e-fairness.csv")["model"])
 
 
-def test_letters_that_a_pdf_cannot_show_are_spelled_and_reported(tmp_path):
-    with pytest.warns(UserWarning, match="as code points"):
-        compared(results_table(["عدل", "b"]), tmp_path)
-    page = PdfReader(tmp_path / "figures/table-fairness.pdf").pages[0]
-    assert "<0639><062F><0644>" in page.extract_text()
-    assert all("/FontFile2" in font["/FontDescriptor"] for font in page["/Resources"]["/Font"].values())
-    assert "عدل" in texts_of(tmp_path / "figures/table-fairness.svg")
-    assert "as code points" in page_of(tmp_path)
+def test_letters_that_no_font_has_are_kept_in_svg_and_reported_once(tmp_path):
+    with pytest.warns(UserWarning, match="no font here has") as caught:
+        compared(results_table(["𐀀𐀁𐀂", "عدل"]), tmp_path)
+    assert len(caught) == 1
+    assert {"𐀀𐀁𐀂", "عدل"} <= set(texts_of(tmp_path / "figures/table-fairness.svg"))
+    assert "no font here has" in page_of(tmp_path)
+    fonts = PdfReader(tmp_path / "figures/table-fairness.pdf").pages[0]["/Resources"]["/Font"].values()
+    assert all("/FontFile2" in font["/DescendantFonts"][0]["/FontDescriptor"] for font in fonts)
+
+
+@pytest.mark.filterwarnings("error:The PDF figures")
+def test_a_named_font_gives_its_letters(tmp_path, monkeypatch):
+    monkeypatch.setenv("FORSETI_PDF_FONT", f"{matplotlib.get_data_path()}/fonts/ttf/STIXGeneral.ttf")
+    compared(results_table(["𝔄", "b"]), tmp_path)
+    assert b"STIXGeneral" in (tmp_path / "figures/table-fairness.pdf").read_bytes()
 
 
 def test_no_earlier_figure_is_left(tmp_path):
@@ -158,7 +163,10 @@ def test_no_earlier_figure_is_left(tmp_path):
     assert "out of date" in page_of(tmp_path)
 
 
-@pytest.mark.parametrize(("module", "name", "left"), [(tradeoffs, "plane_chart", "<svg"), (pdf, "to_pdf", "saved")])
+@pytest.mark.parametrize(
+    ("module", "name", "left"),
+    [(tradeoffs, "PlaneChart", "<svg"), (drawing, "to_files", "<table"), (writing, "drawing", "saved")],
+)
 def test_a_fault_in_drawing_loses_no_results(module, name, left, tmp_path, monkeypatch):
     monkeypatch.setattr(module, name, lambda *_: 1 / 0)
     with pytest.warns(UserWarning, match="could not be drawn"):
@@ -195,7 +203,7 @@ def test_an_audit_names_the_widest_gap_between_large_groups(tmp_path):
             table, label="y", positive=1, score="score", sensitive="group", draws=0, out=tmp_path
         )
     assert "runs from 20.0% for b to 70.0% for a." in page_of(tmp_path)
-    assert "<td>0.700</td>" in audit._repr_html_()
+    assert all(part in audit._repr_html_() for part in ("runs from 20.0% for b", "<svg", ">0.700<"))
 
 
 def test_an_audit_of_one_answer_opens_with_that(tmp_path):
@@ -204,11 +212,13 @@ def test_an_audit_of_one_answer_opens_with_that(tmp_path):
     assert re.search(r'id="answer">\s*<p[^>]*>Everyone gets the same decision', page_of(tmp_path))
 
 
-def test_a_study_is_a_table_in_a_notebook():
+def test_a_study_shows_its_answer_and_main_figure_in_a_notebook():
     study = compared(results_table(AWKWARD_NAMES), None)
     shown = study._repr_html_()
     assert "<script" not in shown
-    assert all(f"<td>{mean:.3f}</td>" in shown for mean in study.summary.query("metric == 'accuracy'")["mean"])
+    assert 'href="figures' not in shown
+    assert shown.index("The best mean") < shown.index("<svg") == shown.rindex("<svg") < shown.index("Pareto front")
+    assert all(f">{mean:.3f} ±" in shown for mean in study.summary.query("metric == 'accuracy'")["mean"])
 
 
 def test_size_does_not_grow_with_repetitions(tmp_path):
@@ -217,38 +227,52 @@ def test_size_does_not_grow_with_repetitions(tmp_path):
     assert len(page_of(tmp_path / "3600")) < 1.05 * len(page_of(tmp_path / "360"))
 
 
-def test_marks_lie_where_the_axis_says():
-    (scene,) = row_charts(["a", "b"], [Panel(Axis("x"), [Mark(0, 0.2), Mark(1, 0.6)])])
-    texts = {shape.text: shape for shape in scene.shapes if isinstance(shape, Text)}
-    places = [(shape.x, shape.y) for shape in scene.shapes if isinstance(shape, Disc)]
-    np.testing.assert_allclose(places, [(texts["0.2"].x, texts["a"].y), (texts["0.6"].x, texts["b"].y)])
+def test_a_group_with_a_comma_moves_as_one(job, tmp_path):
+    study = run_here(job, tmp_path)
+    groups = study.groups.query("attribute == 'gender'").replace({"group": {"female": "Bonn, Beuel +0.50"}})
+    change = np.where(groups["group"] == "male", 0.11, 0.02)
+    study = replace(
+        study,
+        groups=groups.assign(change=change, change_low=change, change_high=change),
+        verdicts=study.verdicts.assign(fairest=study.verdicts["model"] == "bn"),
+    )
+    said = "bn lifts the positive rate of gender male +0.11 and gender Bonn, Beuel +0.50 +0.02."
+    assert any(said in getattr(item, "text", "") for item in document_of(study, Medium.TERMINAL).items)
 
 
-@pytest.mark.parametrize("log", [False, True])
-@pytest.mark.parametrize("values", [[], [0], [1, 1], [np.nan, np.inf, 0.3], [0.5, 0.5001], [1e-9, 1e9], [-3, 8]])
-def test_any_values_get_ticks_that_tell_the_truth(values, log):
-    scale = Scale(Axis(log=log), values, 0, 100)
-    ticks = scale.ticks()
-    assert ticks
-    assert [scale(float(label.replace("−", "-"))) for _, label in ticks] == pytest.approx([at for at, _ in ticks])
+@pytest.mark.parametrize(
+    ("attributes", "titles"),
+    [
+        (["a", "b", "a & b"], ["a: x", "b: x", "x"]),
+        (["a", "b"], ["a: x", "b: x"]),
+        (["a", "a & b"], ["a: x", "a & b: x"]),
+    ],
+)
+def test_only_intersections_are_named_by_their_values_alone(attributes, titles):
+    assert group_titles(pd.DataFrame({"attribute": attributes, "group": "x"})) == titles
 
 
-def test_a_group_with_a_comma_moves_as_one():
-    verdict = SimpleNamespace(lifted="town Bonn, Beuel +0.02, age 20-30 +0.11", lowered="")
-    assert list(moves(verdict)) == ["lifts the positive rate of age 20-30 +0.11 and town Bonn, Beuel +0.02"]
+def test_the_summary_is_printed_before_any_figure_is_drawn(forseti, monkeypatch):
+    monkeypatch.setattr(writing, "write_report", lambda *_, **options: options and print("DRAWING"))
+    printed = forseti("run", "small.yaml", "--workers", "0").stdout
+    assert printed.index("Fair, or only trivial?") < printed.index("Saved in") < printed.index("DRAWING")
 
 
-def test_forty_models_all_look_different():
-    assert len(set(model_styles(map(str, range(40)), set()).values())) == 40
+def test_many_datasets_have_a_few_figures_each_and_the_rest_on_request(forseti, tmp_path):
+    compared(results_table(["a", "b"], datasets=list("wxyz")), tmp_path / "out")
+    few = files_in(tmp_path / "out")
+    assert {"figures/overview-accuracy.svg", "figures/z-front-accuracy-intersectional-parity.svg"} <= few
+    assert "--all-figures" in page_of(tmp_path / "out")
+    forseti("report", "out", "--all-figures")
+    assert "figures/z-fairness.svg" in files_in(tmp_path / "out") - few
 
 
 def test_an_unfinished_study_says_so_and_counts_only_what_it_has(job, tmp_path):
     finished = run_here(job, tmp_path)
     assert not any("unfinished" in text for text in answer_of(finished))
     study = replace(finished, blueprint=finished.blueprint.model_copy(update={"repetitions": 100}))
-    document = study_document(study)
-    assert "6 of 100 repetitions" in document.subtitle
-    assert "6 of 100 repetitions" in document.methods
+    assert "6 of 100 repetitions" in document_of(study, Medium.PAGE).subtitle
+    assert "6 of 100 repetitions" in study_methods(study)
     assert any("unfinished, with 18 of 300 results" in text for text in answer_of(study))
 
 
@@ -259,7 +283,7 @@ def test_the_methods_name_each_choice_that_shaped_the_result(loans, tmp_path):
         "best": {"select": "nb", "subject_to": {"sp": {"at_most": 0.2}}},
     }
     job |= {"repetitions": 3, "fairness": "eo", "margin": 0.02, "reference": "nb[bins=5]"}
-    methods = study_document(run_here(job, tmp_path)).methods
+    methods = study_methods(run_here(job, tmp_path))
     for fact in (
         "the next of 3 stratified folds for testing (rows with equal person stayed together)",
         "nb (naive_bayes; 2 settings; bins 2 and 5)",

@@ -10,7 +10,6 @@ from pypdf import PdfReader
 from reports import AWKWARD_NAMES, compared, drawn, results_table, with_explanations
 
 import forseti_dist
-from forseti_dist.job.sweeps import label_of
 
 pytestmark = pytest.mark.filterwarnings(
     "error:The report", "ignore:The PDF figures", "ignore:.*(too few to judge|give the label away)"
@@ -60,7 +59,7 @@ MEASURE = """() => [...document.querySelectorAll('figure svg')].map(svg => {
     const outside = box => box.left < frame.left - 2 || box.right > frame.right + 2
         || box.top < frame.top - 2 || box.bottom > frame.bottom + 2;
     const texts = [...svg.querySelectorAll('text')].filter(text => text.textContent);
-    return {height: frame.height, shapes: svg.querySelectorAll('path, circle').length,
+    return {height: frame.height, shapes: svg.querySelectorAll('path, use').length,
             cut: texts.filter(text => outside(text.getBoundingClientRect())).map(text => text.textContent)};
 })"""
 OUT_OF_VIEW = """() => [...document.querySelectorAll('.scroll')]
@@ -105,7 +104,7 @@ def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     for dataset in datasets:
         needs(dataset)
     page = opened(browser, drawn(run_here(name, tmp_path, repetitions=2, **overrides), tmp_path))
-    tables, tips = page.evaluate(TABLES), set(page.locator("svg title").all_text_contents())
+    tables = page.evaluate(TABLES)
     summary, tests = (
         pd.read_csv(tmp_path / f"{file}.csv", dtype={"setting": str}).fillna({"setting": ""})
         for file in ("summary", "tests")
@@ -113,9 +112,8 @@ def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     accuracy = summary[summary["metric"] == "accuracy"]
     shown = [row[1] for key, rows in tables.items() if key.endswith("-performance") for row in rows[1:]]
     assert shown == [f"{row.mean:.3f} ± {row.sd:.3f}" for row in accuracy.itertuples()]
-    assert {f"{label_of(row.model, row.setting)}, accuracy: {row.mean:.3f}" for row in accuracy.itertuples()} <= tips
     tested = [
-        row[rows[0].index("adjusted")] for key, rows in tables.items() if key.endswith("-tests") for row in rows[1:]
+        row[rows[0].index("adjusted p")] for key, rows in tables.items() if key.endswith("-tests") for row in rows[1:]
     ]
     assert sorted(tested) == sorted(
         "too few" if pd.isna(p) else f"{p:.3g}" if p else "<1e-300" for p in tests["p_adjusted"]
