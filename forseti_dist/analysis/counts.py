@@ -31,7 +31,7 @@ class Stored(NamedTuple):
 
 
 class Repetition(NamedTuple):
-    position: int  # in the cube
+    position: int  # among the arms
     groups: Integers  # among the dataset's
     grouping: Grouping
     counts: Floats  # [arm, group, (tn, fp, fn, tp)], NaN for an arm without a result

@@ -20,7 +20,7 @@ _SMALLEST_CHANGE = 0.01
 
 
 def groups_table(pooled: PooledGroups, reference: int | None) -> pd.DataFrame:
-    """`rows` is per repetition, and `arm` the position in the cube."""
+    """`rows` is per repetition, and `arm` the position among the arms."""
     array, listed, arms = pooled.array, pooled.listed, len(pooled.array.arms)
     found = {name: rate(*rate_terms(pooled.cells, name)) for name in RATES}
     for name in COUNTED_RATES:

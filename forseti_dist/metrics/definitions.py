@@ -1,6 +1,6 @@
 """Every metric: its formula and which way is better.
 
-A formula takes a `Tally` and drops its group axis, so one call serves any number of models, shuffles
+A formula takes `GroupCounts` and drops their group axis, so one call serves any number of models, shuffles
 or draws. A rate with no denominator is NaN, and its group is left out of that gap.
 """
 
