@@ -131,8 +131,7 @@ def _target(work: str, shape: str, model: str) -> float:
 
 @lru_cache(maxsize=1)
 def _contest(contest: Callable[[Case], Contest], model: str, shape: str, seed: int) -> Contest:
-    for compiled in ("search.searcher", "core.forests"):  # so that no benchmark times a first compilation
-        import_module(f"forseti_dist.explain.{compiled}")
+    import_module("forseti_dist.explain.search.searcher")  # so that no benchmark times a first compilation
     return contest(_case(model, shape, seed))
 
 

@@ -15,7 +15,6 @@ from forseti_dist.data.binning import encode, network_bins
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.data.table import Column, Table
 from forseti_dist.explain.core.answers import Answers
-from forseti_dist.explain.core.hints import hints_of
 from forseti_dist.explain.core.importance import permutation_importance
 from forseti_dist.explain.core.settings import FAVOURABLE, SearchSettings
 from forseti_dist.explain.core.tables import as_matrix, columns_of, from_matrix
@@ -25,9 +24,9 @@ from forseti_dist.explain.search.neighbours import Neighbours
 from forseti_dist.explain.search.ranking import best_first
 from forseti_dist.explain.search.recourse import flips
 from forseti_dist.explain.search.searcher import Searcher, Start
-from forseti_dist.models.forest.learner import FairForest, FairTree
+from forseti_dist.models.forest.learner import FairForest
 from forseti_dist.models.learner import FitCache
-from forseti_dist.models.networks.learner import ComplementNaiveBayes, FairNetwork, NaiveBayes
+from forseti_dist.models.networks.learner import FairNetwork, NaiveBayes
 
 
 def gower(points, queries, weights):
@@ -129,53 +128,19 @@ def test_rows_of_another_table_are_refused(study):
 
 
 @pytest.mark.parametrize("learner", [NaiveBayes(), FairNetwork(), FairForest(n_estimators=5)])
-@pytest.mark.parametrize("knows_bins", [False, True])
-def test_variations_are_the_scores_of_the_varied_tables(study, learner, knows_bins):
+@pytest.mark.parametrize("knows_unread", [False, True])
+def test_variations_are_the_scores_of_the_varied_tables(study, learner, knows_unread):
     _, train, test = study
     model = learner.fit(FitCache(train), 0)
-    variations = Variations(model.score, test, hints_of(model, test) if knows_bins else None)
+    unread = ("gender", "race") if knows_unread and not learner.predicts_from_sensitive else ()
+    variations = Variations(model.score, test, unread)
     np.testing.assert_array_equal(variations.own_scores, model.score(test))
     shuffles = np.array([random_stream(seed).permutation(len(test.label)) for seed in range(3)])
     for position, column in enumerate(columns_of(test)):
         for shuffle, scores in zip(shuffles, variations.scores(position, column, shuffles), strict=True):
             matrix = as_matrix(test)
             matrix[position] = matrix[position, shuffle]
-            np.testing.assert_allclose(scores, model.score(from_matrix(test, matrix)), rtol=0, atol=1e-14 * knows_bins)
-
-
-@pytest.mark.parametrize(
-    "learner",
-    [
-        NaiveBayes(use_sensitive=True),
-        ComplementNaiveBayes(),
-        FairTree(theta=0, max_depth=3),
-        FairForest(theta=0, n_estimators=9, max_depth=2, max_bins=254),
-        FairForest(theta=0, n_estimators=4, max_depth=6),
-        FairForest(theta=0, n_estimators=2, max_depth=None),
-    ],
-)
-def test_shortcuts_keep_the_models_scores_decisions_and_ties(learner):
-    random, rows = random_stream(0), 1500
-    numbers = np.where(
-        random.rand(6, rows) < 0.1, np.nan, random.randint(0, [[2], [3], [9], [400], [2], [5]], (6, rows))
-    )
-    texts = Column("text", random.randint(-1, 4, rows).astype(np.int32), tuple("abcd"))
-    group = Column("group", random.randint(0, 2, rows).astype(np.int32), ("f", "m"))
-    label = (np.nan_to_num(numbers[:3], nan=2).sum(axis=0) + texts.values + random.normal(0, 3, rows) > 7).view(
-        np.uint8
-    )
-    table = Table((*(Column(f"n{index}", each) for index, each in enumerate(numbers)), texts), (group,), label)
-    model = learner.fit(FitCache(table.take(np.flatnonzero((texts.values != 3) & ~np.isnan(numbers[1])))), 0)
-    variations = Variations(model.score, table, hints_of(model, table))
-    for position, column in enumerate(columns_of(table)):
-        for chosen in (np.array([random.permutation(rows)]), np.arange(8)[:, None]):
-            for picks, scores in zip(chosen, variations.scores(position, column, chosen), strict=True):
-                matrix = as_matrix(table)
-                matrix[position] = matrix[position, picks]
-                expected = model.score(from_matrix(table, matrix))
-                np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-14)
-                np.testing.assert_array_equal(scores >= 0.5, expected >= 0.5)
-                assert len(np.unique(scores)) <= 1.01 * len(np.unique(expected))
+            np.testing.assert_array_equal(scores, model.score(from_matrix(test, matrix)))
 
 
 def test_flips_do_not_depend_on_the_memory_limit(study, monkeypatch):

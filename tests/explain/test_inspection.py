@@ -6,24 +6,18 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import inspection
-from sklearn.compose import ColumnTransformer, make_column_transformer
+from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
-    FunctionTransformer,
-    MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
-    PolynomialFeatures,
     StandardScaler,
 )
 
 from forseti_dist import InputError, datasets, explain
-from forseti_dist.explain.api.pipelines import Preprocessor
-from forseti_dist.explain.api.subject import Subject
-from forseti_dist.explain.core.additive import AdditiveScore
 from forseti_dist.metrics import fairness_report, make_scorer
 from forseti_dist.models import FairBayesianNetwork, FairForestClassifier, NaiveBayes
 
@@ -36,10 +30,8 @@ def joined(people):
     return X.join(S), y.map({0: "no", 1: "yes"})
 
 
-def logistic(encoder=None, **options):
-    first = make_column_transformer((encoder or OneHotEncoder(), TEXTS), remainder=StandardScaler()).set_params(
-        **options
-    )
+def logistic():
+    first = make_column_transformer((OneHotEncoder(), TEXTS), remainder=StandardScaler())
     return make_pipeline(first, LogisticRegression())
 
 
@@ -140,97 +132,24 @@ def test_ice_over_given_values_and_attributes_that_come_apart(people):
             np.testing.assert_allclose(curves.iloc[:, position], expected, atol=1e-12)
     coded = X.astype({"grade": "category"})
     assert explain.ice(lambda f: f["grade"].cat.codes / 4, coded, "grade", values=["e", "a"])[1].tolist() == [1, 0]
-    blind = NaiveBayes().fit(X, y)
-    assert (explain.ice(blind, X, "race", sensitive_features=S).individual.nunique(axis=1) == 1).all()
+    unaware = NaiveBayes().fit(X, y)
+    assert (explain.ice(unaware, X, "race", sensitive_features=S).individual.nunique(axis=1) == 1).all()
     with pytest.raises(InputError, match="Did you mean 'grade'"):
-        explain.ice(blind, X, "grad")
+        explain.ice(unaware, X, "grad")
 
 
-@pytest.mark.filterwarnings("ignore:Found unknown categories")
-@pytest.mark.parametrize(
-    ("model", "is_shortened"),
-    [
-        (logistic(OneHotEncoder(handle_unknown="ignore"), sparse_threshold=1), True),
-        (logistic(OneHotEncoder(drop="first", min_frequency=70, handle_unknown="infrequent_if_exist")), True),
-        (logistic(OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=9)), True),
-        (
-            logistic(make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore"))),
-            True,
-        ),
-        (logistic(make_pipeline(OneHotEncoder(handle_unknown="ignore"), PolynomialFeatures())), True),
-        (logistic(OneHotEncoder(handle_unknown="ignore"), transformer_weights={"onehotencoder": 2}), False),
-        (logistic(OneHotEncoder(handle_unknown="ignore", sparse_output=False)).set_output(transform="pandas"), False),
-        (make_pipeline(ColumnTransformer([("first", "passthrough", slice(0, 2))]), LogisticRegression()), False),
-    ],
-)
-def test_the_shortcut_through_a_pipeline_changes_no_score(joined, model, is_shortened, monkeypatch):
-    X, y = joined
-    X = X.assign(grade=X["grade"].where(X["x2"] > 0))
-    model.fit(X, y)
-    X = X.assign(race=X["race"].where(X.index < 500, "unseen"))
-    monkeypatch.setattr("forseti_dist.explain.api.subject.as_additive", lambda *_: None)
-    encoded = Subject(model, X, "X", "yes", None).encode()
-    assert isinstance(encoded.answers.probability.build, Preprocessor) == is_shortened
-    np.testing.assert_allclose(encoded.answers.probability(encoded.rows), model.predict_proba(X)[:, 1], atol=1e-14)
-
-
-def imputed(*steps):
-    first = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), TEXTS), remainder=make_pipeline(*steps))
-    return make_pipeline(first, LogisticRegression())
-
-
-@pytest.mark.filterwarnings("ignore:Found unknown categories", "ignore:lbfgs failed")
-@pytest.mark.parametrize(
-    ("model", "is_a_sum"),
-    [
-        (imputed(SimpleImputer(add_indicator=True), StandardScaler()), True),
-        (imputed(SimpleImputer(), MinMaxScaler()).set_params(columntransformer__sparse_threshold=1), True),
-        (imputed(SimpleImputer()).set_params(columntransformer__transformer_weights={"onehotencoder": 2}), True),
-        (imputed(SimpleImputer(), MinMaxScaler(clip=True)), False),
-        (imputed(SimpleImputer(), SimpleImputer(missing_values=-7)), False),
-        (imputed(SimpleImputer(), PolynomialFeatures()), False),
-        (imputed(SimpleImputer(), FunctionTransformer(lambda x: np.minimum(x, 50))), False),
-        (imputed(OneHotEncoder(handle_unknown="ignore", max_categories=3)), False),
-    ],
-)
 @pytest.mark.parametrize("positive", ["yes", "no"])
-def test_a_logistic_regression_is_a_sum_only_where_that_is_true(joined, model, is_a_sum, positive, monkeypatch):
-    monkeypatch.setattr("forseti_dist.explain.api.sums.rows_per_call", lambda columns: 9)
+def test_a_pipeline_is_asked_about_gaps_and_unseen_categories(joined, positive):
     X, y = joined
     X = X.assign(grade=X["grade"].where(X["x2"] > 0), x1=X["x1"].where(X["x3"] > 0), x4=X["x4"].round().astype("int8"))
-    model.fit(X, y)
-    X = X.assign(race=X["race"].where(X.index < 500, "unseen"), x2=X["x2"].where(X.index != 99, 1e30))
-    assert isinstance(Subject(model, X, "X", positive, None).encode().answers.score, AdditiveScore) == is_a_sum
+    first = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), TEXTS), remainder=SimpleImputer())
+    model = make_pipeline(first, LogisticRegression(max_iter=1000)).fit(X, y)
+    X = X.assign(race=X["race"].where(X.index < 500, "unseen"))
     for column, values in (("x2", [-7, 60, np.nan]), ("x1", [np.nan]), ("grade", ["a", "new"])):
         curves = explain.ice(model, X, column, values=values, positive=positive).individual
         for position, value in enumerate(values):
             expected = model.predict_proba(X.assign(**{column: value}))[:, int(positive == "yes")]
             np.testing.assert_allclose(curves.iloc[:, position], expected, rtol=0, atol=1e-12)
-
-
-def test_categorical_naive_bayes_is_a_sum_of_its_codes(joined):
-    X, y = joined
-    codes = OrdinalEncoder(dtype=int).set_output(transform="pandas").fit_transform(X[TEXTS])
-    for model, rows in ((make_pipeline(OrdinalEncoder(), CategoricalNB()), X[TEXTS]), (CategoricalNB(), codes)):
-        assert isinstance(Subject(model.fit(rows, y), rows, "X", "no", None).encode().answers.score, AdditiveScore)
-        for value, scores in explain.ice(model, rows, "grade", positive="no").individual.items():
-            np.testing.assert_allclose(scores, model.predict_proba(rows.assign(grade=value))[:, 0], atol=1e-12)
-    between = explain.ice(model, codes, "grade", values=[1.5], positive="no").individual[1.5]
-    np.testing.assert_allclose(between, model.predict_proba(codes.assign(grade=1.5))[:, 0], atol=1e-12)
-
-
-def test_a_sum_leaves_ties_and_refusals_to_the_model():
-    random = np.random.default_rng(0)
-    X, y = random.integers(0, 2, (400, 3)).astype(float), random.integers(0, 2, 400)
-    model = LogisticRegression().fit(X, y)
-    model.coef_, model.intercept_ = np.array([[0.1, 0.2, -0.3]]), np.zeros(1)
-    options = {"metric": ["accuracy", "auc"], "repeats": 3}
-    quick = explain.permutation_importance(model, X, y, **options)
-    plain = explain.permutation_importance(make_pipeline(FunctionTransformer(np.array), model), X, y, **options)
-    pd.testing.assert_frame_equal(quick, plain)
-    for value in (np.nan, np.inf):
-        with pytest.raises(ValueError, match="Input X contains"):
-            explain.ice(model, X, 0, values=[value])
 
 
 @pytest.mark.parametrize(("positive", "other"), [("yes", "no"), ("no", "yes")])

@@ -23,7 +23,7 @@ Found = dict[str, Any]
 
 
 def _permutation(subject: Subject, metrics: list[str], repeats: int) -> Found:
-    found = permutation_importance(subject.answers, subject.test, metrics, repeats, subject.seed, hints=subject.hints)
+    found = permutation_importance(subject.answers, subject.test, metrics, repeats, subject.seed, unread=subject.unread)
     return {"metrics": metrics, **found._asdict()}
 
 
@@ -43,7 +43,7 @@ def _ice(subject: Subject, column: str, rows: int | list[int], points: int) -> F
         "rows": numbers,
         "values": _texts(grid),
         "positions": grid.values if grid.levels is None else np.full(len(grid.values), np.nan),
-        "scores": curves.ice(subject.answers.probability, subject.table.take(numbers), grid, subject.hints),
+        "scores": curves.ice(subject.answers.probability, subject.table.take(numbers), grid, subject.unread),
     }
 
 
@@ -51,7 +51,7 @@ def _flips(subject: Subject, wanted: Interval) -> Found:
     """With every test row's groups, which the audit's searches are later set beside."""
     attributes = [
         {"name": column.name, "levels": column.levels, "values": column.values}
-        | recourse.flips(subject.answers, subject.test, column.name, wanted, subject.hints)._asdict()
+        | recourse.flips(subject.answers, subject.test, column.name, wanted, subject.unread)._asdict()
         for column in subject.test.sensitive
     ]
     return {"attributes": attributes, "rows": subject.row_numbers, "seed": subject.seed}
@@ -80,7 +80,7 @@ class Searches:
 
     def __init__(self, subject: Subject, costs_only: bool, named: list[int], **settings: Any) -> None:
         self._subject, self._costs_only = subject, costs_only
-        held = SearchSettings(**settings).holding(subject.hints.unread)
+        held = SearchSettings(**settings).holding(subject.unread)
         # A change is written out, so it may not be to another person's value.
         storage = {column.name: Storage(fewest=FEWEST_SHARING) for column in columns_of(subject.train)}
         self._searcher = Searcher(subject.answers.for_outcome(held.wanted), subject.train, held, storage)

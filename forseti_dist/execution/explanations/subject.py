@@ -1,6 +1,5 @@
 """What is explained: a model as the first repetition's trial fits it, and that repetition's rows."""
 
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,7 +10,6 @@ from forseti_dist.data.table import Floats, Table
 from forseti_dist.execution.trials.evaluate import Limit
 from forseti_dist.execution.trials.evaluator import require_finite
 from forseti_dist.explain.core.answers import Answers
-from forseti_dist.explain.core.hints import ModelHints, hints_of
 from forseti_dist.explain.core.tables import Score
 from forseti_dist.job.plan import PlannedData
 from forseti_dist.models.learner import FitCache, Fitted
@@ -35,9 +33,9 @@ class Subject:
             return learner.fit(FitCache(self.train), self._data.model_seed(self._trial, 0))
 
     @cached_property
-    def hints(self) -> ModelHints:
-        is_unaware = not self._data.trials[self._trial].learner.predicts_from_sensitive
-        return hints_of(self.fitted, replace(self.test, sensitive=()) if is_unaware else self.test, self.test)
+    def unread(self) -> tuple[str, ...]:
+        is_aware = self._data.trials[self._trial].learner.predicts_from_sensitive
+        return () if is_aware else tuple(column.name for column in self.test.sensitive)
 
     @cached_property
     def answers(self) -> Answers:

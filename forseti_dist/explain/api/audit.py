@@ -66,7 +66,7 @@ def recourse_audit(
     encoded, count = subject.encode(categorical=taken), len(searched.scores)
     flips_of = {attribute.name: Flips(np.zeros(count, bool), np.zeros(count)) for attribute in attributes}
     for name in map(str, taken):
-        flips_of[name] = flips(encoded.answers, encoded.rows, name, settings.wanted, encoded.hints)
+        flips_of[name] = flips(encoded.answers, encoded.rows, name, settings.wanted, encoded.unread)
 
     status = np.select([~costs.rejected, np.isnan(costs.changes)], ["already_wanted", "not_found"], "found")
     by_row = {"score": searched.scores, "status": status, "changes": costs.changes, "distance": costs.distance}

@@ -68,7 +68,7 @@ def permutation_importance(
         columns=list(map(str, headers)),
         groups=groups,
         threshold=threshold,
-        hints=encoded.hints,
+        unread=encoded.unread,
     )
     return importance_frame(found, metrics, headers)
 
@@ -102,18 +102,16 @@ def ice(
     inputs.require_count("points", points)
     subject = Subject(model, X, "X", positive, sensitive_features)
     subject.include(column)
-    position, predictions = subject.headers.index(column), 2 * len(subject.frame)  # at least, as a rule
+    position = subject.headers.index(column)
     if values is None:
-        encoded = subject.encode(predictions=predictions, decides=False)
+        encoded = subject.encode(decides=False)
         grid = curves.grid_of(encoded.rows.features[position], points)
     else:
         if not (tried := inputs.as_list(values)):
             raise InputError("values should have at least one value")
-        encoded = subject.encode(
-            pd.DataFrame({column: tried}), others_lead=False, predictions=predictions, decides=False
-        )
+        encoded = subject.encode(pd.DataFrame({column: tried}), others_lead=False, decides=False)
         grid = encoded.others.features[position]
-    scores = curves.ice(encoded.answers.probability, encoded.rows, grid, encoded.hints)
+    scores = curves.ice(encoded.answers.probability, encoded.rows, grid, encoded.unread)
     header = pd.Index(encoded.codecs[column].decode(grid.values), name=column)
     individual = pd.DataFrame(scores, subject.frame.index, header, copy=False)
     return Curves(individual, pd.Series(scores.mean(axis=0), header, name="partial_dependence"))

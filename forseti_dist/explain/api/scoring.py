@@ -76,7 +76,7 @@ class OurScore:
     favourable: int
     numbers: dict[int, Floats]  # by position: the values of numbers that the table holds as categories
 
-    def arranged(self, table: Table) -> Table:
+    def _arranged(self, table: Table) -> Table:
         columns = list(columns_of(table))
         for position, values in self.numbers.items():
             columns[position] = Column(columns[position].name, values.take(columns[position].values))
@@ -84,7 +84,7 @@ class OurScore:
         return Table(tuple(columns[position] for position in self.features), groups, NO_LABEL)
 
     def __call__(self, table: Table) -> Floats:
-        scores = np.asarray(self.fitted.score(self.arranged(table)), np.float64)
+        scores = np.asarray(self.fitted.score(self._arranged(table)), np.float64)
         return scores if self.favourable else _losing_ties(1 - scores)
 
 

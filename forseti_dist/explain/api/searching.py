@@ -78,4 +78,4 @@ def _for_model(settings: SearchSettings, subject: Subject, encoded: Encoded) -> 
     taken = set(map(str, subject.headers))
     outside = {*map(str, subject.frame.columns), *subject.sensitive_names} - taken
     fixed = tuple(name for name in settings.fixed if name not in outside)
-    return settings.model_copy(update={"fixed": fixed}).holding(encoded.hints.unread)
+    return settings.model_copy(update={"fixed": fixed}).holding(encoded.unread)

@@ -11,19 +11,13 @@ from forseti_dist.base.errors import InputError
 from forseti_dist.data import frames
 from forseti_dist.data.table import Column, Table
 from forseti_dist.explain.api import codecs, inputs
-from forseti_dist.explain.api.pipelines import with_lookups
 from forseti_dist.explain.api.scoring import ForeignScore, OurScore, favourable_class, is_classifier
-from forseti_dist.explain.api.sums import as_additive
-from forseti_dist.explain.core.additive import AdditiveScore
 from forseti_dist.explain.core.answers import Answers
-from forseti_dist.explain.core.hints import ModelHints, hints_of
 from forseti_dist.explain.core.tables import NO_LABEL, Score
 from forseti_dist.interop.answers import ANSWERS, Asked, classes_of, draws_decisions
 from forseti_dist.interop.delivery import answering_part
 from forseti_dist.interop.parts import DECIDING, needs_groups
 from forseti_dist.models.estimator.base import Classifier
-
-_PREDICTIONS_WORTH_LOOKUPS = 4000
 
 
 class Subject:
@@ -81,12 +75,11 @@ class Subject:
         categorical: Sequence[Any] = (),
         *,
         others_lead: bool = True,
-        predictions: float = np.inf,
         decides: bool = True,
     ) -> "Encoded":
         """The rows and `others` with the same levels. A column that `others` lacks is missing there.
 
-        `others` decide whether a column holds numbers if they lead. Few `predictions` are not worth a shortcut.
+        `others` decide whether a column holds numbers if they lead.
         Unless it `decides`, only probabilities will be asked for.
         """
         codec_of: dict[Any, codecs.Codec] = {}
@@ -103,13 +96,13 @@ class Subject:
                 other_columns.append(columns[0] if len(parts) == 2 else _absent(columns[0], len(others)))
         rows, other_rows = (Table(tuple(columns), (), NO_LABEL) for columns in (row_columns, other_columns))
         if self._is_ours:
-            answers, hints = self._our_answers(codec_of, rows)
+            answers, unread = self._our_answers(codec_of, rows)
         else:
-            answers, hints = self._foreign_answers(codec_of, rows, predictions)
-            if decides and self._is_classifier and not hints.shortcut:
+            answers, unread = self._foreign_answers(codec_of), ()
+            if decides and self._is_classifier:
                 is_whole = others is not None and set(self.headers) <= set(others.columns)
                 answers = answers.steadied(other_rows if is_whole else rows)
-        return Encoded(answers, rows, other_rows, codec_of, hints)
+        return Encoded(answers, rows, other_rows, codec_of, unread)
 
     def _fitted_headers(self, what: str) -> list[Any]:
         """Further columns, such as an id or the label, are carried along if the model's are known by name."""
@@ -160,7 +153,7 @@ class Subject:
             return self._model.layout_.features.get(position, False)
         return codecs.holds_numbers(parts)
 
-    def _our_answers(self, codec_of: dict[Any, codecs.Codec], rows: Table) -> tuple[Answers, ModelHints]:
+    def _our_answers(self, codec_of: dict[Any, codecs.Codec], rows: Table) -> tuple[Answers, tuple[str, ...]]:
         model, sensitive = self._model, ()
         if model.settings_.predicts_from_sensitive:
             sensitive = model.layout_.sensitive_in_x or tuple(map(self.headers.index, self.apart))
@@ -170,34 +163,21 @@ class Subject:
             if model.layout_.features.get(position) and isinstance(codec, codecs.Categories)
         }
         score = OurScore(model.model_, tuple(model.layout_.features), sensitive, self._favourable, numbers)
-        hints = hints_of(model.model_, score.arranged(rows), rows)
-        hints = ModelHints(unread=hints.unread) if numbers else hints._replace(is_reversed=not self._favourable)
-        return Answers.alike(score), hints
+        read = {*score.features, *score.sensitive}
+        return Answers.alike(score), tuple(column.name for at, column in enumerate(rows.features) if at not in read)
 
-    def _foreign_answers(
-        self, codec_of: dict[Any, codecs.Codec], rows: Table, predictions: float
-    ) -> tuple[Answers, ModelHints]:
-        model, columns = self._model, dict(zip(codec_of, rows.features, strict=True))
-        passed = {header: codec_of[header] for header in self._passed}
+    def _foreign_answers(self, codec_of: dict[Any, codecs.Codec]) -> Answers:
+        model, passed = self._model, {header: codec_of[header] for header in self._passed}
         is_nameless = self._is_classifier and hasattr(model, "n_features_in_") and _fitted_names(model) is None
-        build: Any = partial(_without_names if is_nameless else codecs.frame_of, passed)
+        build = partial(_without_names if is_nameless else codecs.frame_of, passed)
 
-        def through(build: Any, model: Any) -> Answers:
-            def scored(function: Any) -> Score:
-                return ForeignScore(function, list(codec_of), build, {name: codec_of[name] for name in self.apart})
+        def scored(function: Any) -> Score:
+            return ForeignScore(function, list(codec_of), build, {name: codec_of[name] for name in self.apart})
 
-            if not self._is_classifier:
-                return Answers.alike(scored(model))
-            answers = Answers(*(scored(partial(Asked(model, self._favourable), each)) for each in ANSWERS))
-            return Answers.alike(answers.probability) if draws_decisions(model) else answers
-
-        if self._is_classifier and not self.apart:
-            if additive := as_additive(model, self._favourable, build, passed, columns, predictions):
-                score, probability = (AdditiveScore(additive, each) for each in through(build, model)[:2])
-                return Answers(score, probability, score), ModelHints(shortcut=additive)
-            if predictions >= _PREDICTIONS_WORTH_LOOKUPS and not is_nameless:
-                build, model = with_lookups(model, passed, columns) or (build, model)
-        return through(build, model), ModelHints()
+        if not self._is_classifier:
+            return Answers.alike(scored(model))
+        answers = Answers(*(scored(partial(Asked(model, self._favourable), each)) for each in ANSWERS))
+        return Answers.alike(answers.probability) if draws_decisions(model) else answers
 
 
 class Encoded(NamedTuple):
@@ -205,7 +185,7 @@ class Encoded(NamedTuple):
     rows: Table
     others: Table
     codecs: dict[Any, codecs.Codec]  # by header
-    hints: ModelHints
+    unread: tuple[str, ...]  # columns that the model is known not to read
 
 
 def _absent(like: Column, rows: int) -> Column:

@@ -3,11 +3,12 @@
 Its mean over the rows is the partial dependence (Friedman 2001).
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.data.table import Column, Floats, Table
-from forseti_dist.explain.core.hints import ModelHints
 from forseti_dist.explain.core.tables import Score, position_of
 from forseti_dist.explain.core.variations import Variations
 
@@ -36,7 +37,7 @@ def grid_of(column: Column, points: int = POINTS, fewest: int = 1) -> Column:
     return Column(column.name, distinct, column.levels)
 
 
-def ice(score: Score, table: Table, grid: Column, hints: ModelHints | None = None) -> Floats:
+def ice(score: Score, table: Table, grid: Column, unread: Collection[str] = ()) -> Floats:
     """[row, point]: each row's score when the column that `grid` names holds each of its values."""
     position = position_of(table, grid.name, "column")
-    return Variations(score, table, hints).scores(position, grid, np.arange(len(grid.values))[:, None]).T
+    return Variations(score, table, unread).scores(position, grid, np.arange(len(grid.values))[:, None]).T

@@ -1,6 +1,6 @@
 """Permutation importance (Breiman 2001), by any metric."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ from forseti_dist.base.seeds import random_stream, seed_of
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.explain.core.answers import Answers
-from forseti_dist.explain.core.hints import ModelHints
 from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, columns_of, positions_of
 from forseti_dist.explain.core.variations import Variations
 from forseti_dist.metrics.catalogue import catalogue_for, recognised
@@ -37,13 +36,13 @@ def permutation_importance(
     columns: Sequence[str] | None = None,
     groups: Sequence[Column] | None = None,
     threshold: float = THRESHOLD,
-    hints: ModelHints | None = None,
+    unread: Collection[str] = (),
 ) -> Importances:
     """Fairness is always judged on the true `groups`, by default the table's, whichever column is shuffled."""
     every, rows = columns_of(table), len(table.label)
     positions = range(len(every)) if columns is None else positions_of(table, columns, "columns")
     judge = _Judge(table, table.sensitive if groups is None else groups, metrics, threshold)
-    variations = Variations(answers.for_metrics(judge.needs_ranks, threshold), table, hints)
+    variations = Variations(answers.for_metrics(judge.needs_ranks, threshold), table, unread)
     judge.add(variations.own_scores)
     places = []
     random, step = random_stream(seed_of("importance", seed)), max(1, MOST_SCORES_AT_ONCE // rows)

@@ -5,28 +5,19 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from forseti_dist.base.errors import InputError, unknown_name
-from forseti_dist.data.labels import THRESHOLD
-from forseti_dist.data.table import Column, Floats, Integers, Table
+from forseti_dist.data.table import Column, Floats, Table
 
 # Each row's probability of the favourable outcome. It must not depend on the other rows.
 Score = Callable[[Table], Floats]
-# As `Variations.scores`, without calling the model: right but for rounding, or else NaN.
-Varied = Callable[[int, Column, Integers], Floats]
 
 _CELLS_PER_CALL = 2**20
 _ROWS_PER_CALL = (2**13, 2**16)  # at least, since a call costs something per column too; and at most
-_ROUNDING = 1e-9
 MOST_SCORES_AT_ONCE = 2**22
 NO_LABEL = np.empty(0, np.uint8)
 
 
 def rows_per_call(columns: int) -> int:
     return min(max(_ROWS_PER_CALL[0], _CELLS_PER_CALL // columns), _ROWS_PER_CALL[1])
-
-
-def unsure(scores: Floats) -> Integers:
-    """The flat positions of a shortcut's scores that are NaN, or so near one half that rounding would decide."""
-    return np.flatnonzero((scores < THRESHOLD - _ROUNDING) == (scores > THRESHOLD + _ROUNDING))
 
 
 def columns_of(table: Table) -> tuple[Column, ...]:

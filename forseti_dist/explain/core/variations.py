@@ -1,27 +1,26 @@
 """Scores of rows with one column's values replaced. The model is asked about each distinct row once."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Column, Floats, Integers, Table
-from forseti_dist.explain.core.hints import ModelHints
-from forseti_dist.explain.core.tables import Score, Varied, columns_of, laid_out_as, rows_per_call, unsure
+from forseti_dist.explain.core.tables import Score, columns_of, laid_out_as, rows_per_call
 
 _MOST_CELLS_PER_KEY = 8  # beyond this, sorting keys beats a table of all possible ones
 _NEARLY_ALL = 0.9  # when this share is distinct, looking for repeats costs more than it saves
 
 
 class Variations:
-    def __init__(self, score: Score, table: Table, hints: ModelHints | None = None) -> None:
-        self._score, self._table, self._hints = score, table, hints or ModelHints()
+    def __init__(self, score: Score, table: Table, unread: Collection[str] = ()) -> None:
+        """`unread` are columns that the model is known not to read."""
+        self._score, self._table, self._unread = score, table, unread
         self._columns = columns_of(table)
 
     @cached_property
     def own_scores(self) -> Floats:
-        if self._hints.shortcut:  # such a model is quicker than the search for repeated rows
-            return self._score(self._table)
         examples, kind = _distinct(self._row_hashes)
         return self._ask(examples, 0, self._columns[0].take(examples))[kind]
 
@@ -30,34 +29,22 @@ class Variations:
 
         A last axis of 1 in `chosen` gives every row the same value.
         """
-        if values.name in self._hints.unread:
+        if values.name in self._unread:
             return np.tile(self.own_scores, (len(chosen), 1))
-        if self._varied is None:
-            return self._asked_once(position, values, chosen)
-        scores = self._varied(position, values, chosen)
-        if self._hints.is_reversed:
-            scores = 1 - scores
-        if len(cells := unsure(scores)):
-            at = np.unravel_index(cells, scores.shape)
-            scores[at] = self._ask(at[1], position, values.take(np.broadcast_to(chosen, scores.shape)[at]))
-        return scores
-
-    @cached_property
-    def _varied(self) -> Varied | None:
-        return self._hints.shortcut(self._table) if self._hints.shortcut else None
+        return self._asked_once(position, values, chosen)
 
     @cached_property
     def _row_hashes(self) -> NDArray[np.uint64]:
         """Rows are told apart by 64-bit hashes: among a million, two collide once in 30 million tables."""
-        read = (position for position, column in enumerate(self._columns) if column.name not in self._hints.unread)
+        read = (position for position, column in enumerate(self._columns) if column.name not in self._unread)
         return sum(map(self._hashes, read), np.zeros(len(self._columns[0].values), np.uint64))
 
     def _hashes(self, position: int) -> NDArray[np.uint64]:
-        return _hashed(self._seen(self._columns[position]), position)
+        return _hashed(_keys(self._columns[position]), position)
 
     def _asked_once(self, position: int, values: Column, chosen: Integers) -> Floats:
         rests, rest = _distinct(self._row_hashes - self._hashes(position))
-        kinds, kind = _distinct(self._seen(values))
+        kinds, kind = _distinct(_keys(values))
         if len(rests) > _NEARLY_ALL * len(rest) and len(kinds) > _NEARLY_ALL * len(kind):
             chosen = np.broadcast_to(chosen, (len(chosen), len(rest)))
             rows = np.tile(np.arange(len(rest)), len(chosen))
@@ -76,13 +63,11 @@ class Variations:
             scores[part] = self._score(laid_out_as(self._table, columns))
         return scores
 
-    def _seen(self, column: Column) -> NDArray[np.uint64]:
-        """Equal wherever the model cannot tell two values apart."""
-        if column.levels is not None:
-            return (column.values + 1).astype(np.uint64)
-        if column.name in self._hints.bins:
-            return self._hints.bins[column.name].encode(column).astype(np.uint64)
-        return column.values.astype(np.float64).view(np.uint64)
+
+def _keys(column: Column) -> NDArray[np.uint64]:
+    if column.levels is not None:
+        return (column.values + 1).astype(np.uint64)
+    return column.values.astype(np.float64).view(np.uint64)
 
 
 def _hashed(keys: NDArray[np.uint64], position: int) -> NDArray[np.uint64]:

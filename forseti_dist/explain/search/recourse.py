@@ -1,6 +1,6 @@
 """Recourse by group: who can overturn a rejection, at what cost, and whether the groups differ."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,6 @@ from forseti_dist.base.holm import holm
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.curves import ice
-from forseti_dist.explain.core.hints import ModelHints
 from forseti_dist.explain.core.settings import Interval, within
 from forseti_dist.explain.core.tables import MOST_SCORES_AT_ONCE, columns_of, laid_out_as, position_of
 from forseti_dist.explain.search.fronts import Candidates
@@ -43,7 +42,7 @@ class Flips(NamedTuple):
     shift: Floats  # the largest move of the score
 
 
-def flips(answers: Answers, table: Table, attribute: str, wanted: Interval, hints: ModelHints | None = None) -> Flips:
+def flips(answers: Answers, table: Table, attribute: str, wanted: Interval, unread: Collection[str] = ()) -> Flips:
     column = columns_of(table)[position_of(table, attribute, "sensitive")]
     values, own = np.unique(column.values, return_inverse=True)
     found, step = Flips(np.empty(len(own), bool), np.empty(len(own))), max(1, MOST_SCORES_AT_ONCE // len(values))
@@ -51,11 +50,11 @@ def flips(answers: Answers, table: Table, attribute: str, wanted: Interval, hint
         rows = np.arange(first, min(first + step, len(own)))
         some = laid_out_as(table, [each.take(rows) for each in columns_of(table)])
         grid, score = Column(attribute, values, column.levels), answers.for_outcome(wanted)
-        scores = ice(score, some, grid, hints)
+        scores = ice(score, some, grid, unread)
         has_outcome = within(scores, wanted)
         found.flipped[rows] = has_outcome.any(axis=1) & ~has_outcome.all(axis=1)
         if score is not answers.probability:
-            scores = ice(answers.probability, some, grid, hints)
+            scores = ice(answers.probability, some, grid, unread)
         found.shift[rows] = np.abs(scores - np.take_along_axis(scores, own[rows, None], axis=1)).max(axis=1)
     return found
 
