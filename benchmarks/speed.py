@@ -22,7 +22,7 @@ SECTIONS = sorted(path.stem for path in Path(__file__).with_name("cases").glob("
 LOADED_FIRST = (
     "forseti_dist.models.networks.core.network", "forseti_dist.models.forest.core.forest",
     "forseti_dist.metrics.consistency",
-    "forseti_dist.models.linear.logistic_loss", "forseti_dist.models.baselines.cart",
+    "forseti_dist.models.linear.logistic_loss",
     "aequitas.group", "fair_trees", "fairlearn.metrics", "fairlearn.postprocessing",
 )  # fmt: skip
 

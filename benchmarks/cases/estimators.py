@@ -8,13 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from baselines import models as baselines
-from baselines.encoding import binner, one_hot, ordinal
+from baselines.encoding import binner, one_hot
 from baselines.networks import AgrumTan, LatentNetwork
 from benchmark import Benchmark
 from shapes import SHAPES, Sample, sample
-from sklearn.naive_bayes import CategoricalNB, ComplementNB, GaussianNB
+from sklearn.naive_bayes import CategoricalNB, ComplementNB
 from sklearn.preprocessing import KBinsDiscretizer
-from sklearn.tree import DecisionTreeClassifier
 
 from forseti_dist import models
 from forseti_dist.models.estimator.base import Classifier
@@ -76,12 +75,6 @@ def contenders(data: Sample) -> Iterator[tuple[str, Classifier, dict[str, Callab
     yield "`logistic`", Kind("logistic"), {f"scikit-learn ({s})": partial(baselines.logistic, s) for s in SOLVERS}
     indicators = partial(one_hot, of_numbers=KBinsDiscretizer(5), sparse=True)
     yield "`complement_nb`", Kind("complement_nb"), scikit(indicators, ComplementNB())
-    yield "`gaussian_nb`", Kind("gaussian_nb"), scikit(one_hot, GaussianNB())
-    yield (
-        "`decision_tree`",
-        Kind("decision_tree"),
-        scikit(ordinal, DecisionTreeClassifier(criterion="entropy", max_depth=5)),
-    )
 
 
 def benchmarks(seed: int) -> Iterator[Benchmark]:

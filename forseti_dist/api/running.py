@@ -98,7 +98,7 @@ def run(
         pool = DeferredPool(start) if may_wait and is_light(planned, pending) else start()
         if (pending.trials or unexplained.entries) and not address:
             compile_ahead(
-                bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.compiled_cores}
+                bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.slow_imports}
             )
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.execution.aggregator import Aggregator

@@ -102,15 +102,3 @@ def standardise(
         value = gap if value != value else low if value == -np.inf else high if value == np.inf else value
         value = (value - centre) / scale
         out[row] = -_LARGEST if value < -_LARGEST else _LARGEST if value > _LARGEST else value
-
-
-@kernel(array(np.float64, 2), array(np.float64, 2), array(np.float64, 2))
-def weighted_squares(numbers: NDArray, centres: NDArray, weights: NDArray) -> NDArray:
-    """For each row of `numbers[column, row]`, its squared distance from one centre plus that from another."""
-    sums = np.zeros(numbers.shape[1])
-    for column in range(len(numbers)):
-        values, first, second = numbers[column], centres[0, column], centres[1, column]
-        of_first, of_second = weights[0, column], weights[1, column]
-        for row in range(len(sums)):
-            sums[row] += (values[row] - first) ** 2 * of_first + (values[row] - second) ** 2 * of_second
-    return sums

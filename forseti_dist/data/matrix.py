@@ -105,18 +105,18 @@ class Design:
         self._spans = [slice(start, end) for start, end in pairwise(ends)]
         are_numbers = [isinstance(rule, _Numbers) for rule in self._rules for _ in rule.names()]
         self._held = np.flatnonzero([*are_numbers, True])
-        self.text_spans = [self._spans[at] for at, column in enumerate(columns) if column.levels is not None]
+        self._text_columns = sum(column.levels is not None for column in columns)
         self._is_large = row_count(columns) * len(self.names) > _MOST_DOUBLE_CELLS
 
-    def matrix(self, columns: Sequence[Column]) -> NDArray:
-        """In double precision, unless the training rows are many."""
+    def matrix(self, columns: Sequence[Column], dtype: type | None = None) -> NDArray:
+        """By default in double precision, unless the training rows are many."""
         shape = row_count(columns), len(self.names)
         if shape[0] * shape[1] > MOST_CELLS:
             raise InputError(
                 f"with an indicator per category the rows would fill {shape[0] * shape[1]:,} cells, and the limit "
-                f"is {MOST_CELLS:,}. Drop text columns with many values, or give the classifier `encode: false`."
+                f"is {MOST_CELLS:,}. Drop text columns with many values, or give an outside classifier `encode: false`."
             )
-        matrix = np.zeros(shape, np.float32 if self._is_large else np.float64)
+        matrix = np.zeros(shape, dtype or (np.float32 if self._is_large else np.float64))
         for rule, column, span in zip(self._rules, columns, self._spans, strict=True):
             rule.write(column, matrix[:, span])
         return matrix
@@ -130,7 +130,7 @@ class Design:
         rows, width = row_count(columns), len(self.names) + 1
         numbers = np.empty((len(self._held), rows))
         numbers[-1] = 1
-        cells, number, text = np.empty((len(self.text_spans), rows), np.uint32), 0, 0
+        cells, number, text = np.empty((self._text_columns, rows), np.uint32), 0, 0
         for rule, column, span in zip(self._rules, columns, self._spans, strict=True):
             if isinstance(rule, _Numbers):
                 rule.lines(column, numbers[number:])

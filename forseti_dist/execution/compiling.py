@@ -14,12 +14,16 @@ from forseti_dist.base.threads import cores
 from forseti_dist.scheduler.pools import child_environment
 
 _DONE = "done"
-_ON_REQUEST = ("forseti_dist.data.compact", "forseti_dist.models.baselines.cart")  # the thesis's models do without
 
 
-def compile_ahead(with_explanations: bool, cores_named: Collection[str] = _ON_REQUEST) -> None:
-    """It only saves time: a kernel that is left out, or fails here, compiles where it is first imported."""
-    unneeded = set(_ON_REQUEST) - set(cores_named)
+def compile_ahead(with_explanations: bool, slow_imports: Collection[str] = ()) -> None:
+    """All kernels but those that only other models than the job's name in their `slow_imports`.
+
+    It only saves time: a kernel that is left out, or fails here, compiles where it is first imported.
+    """
+    from forseti_dist.models.kinds import KINDS  # which the compiling processes do without
+
+    unneeded = {name for kind in KINDS.values() for name in kind.slow_imports} - set(slow_imports)
     wanted = (source for source in kernel_sources(with_explanations) if _module_of(source) not in unneeded)
     sources = [source for source in wanted if not (folder_for(source) / _DONE).exists()]
     if not sources:

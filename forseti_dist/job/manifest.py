@@ -16,7 +16,6 @@ from forseti_dist.metrics.definitions import TIMINGS
 
 # How much a stored trial holds. Those of 0.2.0 have neither gaps without noise nor their scores' bands.
 WITH_GAPS, WITH_BANDS = 1, 2
-LABEL_NODE, FAIR_NODE = "(label)", "(fair label)"  # in a network's stored edges
 _STORED_BY_ALIAS = ConfigDict(populate_by_name=True)  # the store's format fixes those names
 _DROPPED_ROWS = re.compile(r"Left out [\d,]+ rows? ")
 

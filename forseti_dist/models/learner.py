@@ -52,12 +52,18 @@ def gives_scores(fitted: Fitted) -> bool:
     return getattr(fitted, "gives_scores", True)
 
 
+def edges_of(fitted: Fitted, table: Table) -> list[tuple[str, str]]:
+    """A model with a graph to draw has `edges(table)`, as pairs of parent and child."""
+    return fitted.edges(table) if hasattr(fitted, "edges") else []
+
+
 class Learner(Spec):
     """A model's settings. A subclass's docstring is shown by `forseti list`."""
 
     # Part of a stored trial's key: raise it whenever the same settings start to give other scores.
     version: ClassVar[int] = 1
-    compiled_cores: ClassVar[Sequence[str]] = ()
+    # Modules that `fit` imports, such as its kernels. They are loaded before a trial's clock starts.
+    slow_imports: ClassVar[Sequence[str]] = ()
     is_dummy: ClassVar[bool] = False
     has_posterior: ClassVar[bool] = False  # whether the fitted model has `posterior_scores`
 
@@ -108,8 +114,8 @@ class Learner(Spec):
         """Raise InputError if these settings do not suit data with these sensitive attributes."""
 
     def load(self) -> None:
-        """Import, and the first time compile, the loops that `fit` needs."""
-        for module in self.compiled_cores:
+        """Import, and the first time compile, what `fit` needs."""
+        for module in self.slow_imports:
             import_module(module)
 
     @abstractmethod

@@ -253,7 +253,8 @@ def test_every_kinds_settings_parse_back_and_have_their_own_identity():
     assert [parsed(json.loads(json.dumps(model_settings(learner)))) for learner in learners] == learners
     assert len({json.dumps(model_identity(learner)) for learner in learners}) == len(KINDS)
     unconstrained = {kind for kind, learner in zip(KINDS, learners, strict=True) if learner.is_unconstrained}
-    assert unconstrained == {"naive_bayes", "tan", "logistic", "gaussian_nb", "complement_nb", "decision_tree"}
+    assert unconstrained >= {"naive_bayes", "tan", "logistic", "gaussian_nb", "complement_nb", "decision_tree"}
+    assert not unconstrained & {"3dbn", "fair_bn", "fair_forest", "fair_logistic", "group_threshold", "n_nb", "coin"}
 
 
 def test_checking_our_kinds_loads_no_slow_library():

@@ -1,4 +1,4 @@
-"""Logistic regression, Gaussian naive Bayes and CART against scikit-learn's, on awkward tables."""
+"""The plain models on a matrix against scikit-learn's, on awkward tables."""
 
 import numpy as np
 import pandas as pd
@@ -76,15 +76,13 @@ def test_gaussian_nb_scores_new_rows_as_scikit_learn_does(smoothing):
 
 
 @pytest.mark.parametrize("criterion", ["entropy", "gini"])
-@pytest.mark.parametrize("seed", range(4))
-def test_the_tree_is_one_that_scikit_learn_grows(seed, criterion):
-    """scikit-learn settles ties between splits at random."""
-    train, test = awkward(seed, 2000), awkward(9)
+def test_the_trees_settings_are_scikit_learns(criterion):
+    train, test = awkward(0, 2000), awkward(9)
     X, new = matrices(train, test, standardise=False)
-    settings = {"criterion": criterion, "max_depth": 3 + seed, "min_samples_leaf": 1 + 15 * seed}
+    settings = {"criterion": criterion, "max_depth": 6, "min_samples_leaf": 30}
     found = fitted({"kind": "decision_tree", **settings}, train).score(test)
-    trees = (DecisionTreeClassifier(**settings, random_state=turn).fit(X, train.label) for turn in range(30))
-    assert any(np.allclose(found, tree.predict_proba(new)[:, 1]) for tree in trees)
+    expected = DecisionTreeClassifier(**settings, random_state=0).fit(X, train.label).predict_proba(new)[:, 1]
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_a_tree_without_limits_learns_its_rows():

@@ -17,10 +17,10 @@ from forseti_dist.base.spec import validated
 from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.privacy import listed
+from forseti_dist.data.spelling import respelled
 from forseti_dist.data.table import Column, Table
 from forseti_dist.metrics.measure import THRESHOLD
 from forseti_dist.models.estimator.inputs import Layout, as_frame, binary_target
-from forseti_dist.models.estimator.reading import Reader
 from forseti_dist.models.learner import FitCache, Fitted, Learner
 
 _MOST_NAMED = 10  # more categories may be people
@@ -29,6 +29,10 @@ Names = str | int | Sequence[str | int] | None
 
 def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**63, dtype=np.int64))
+
+
+def _spelled_as(column: Column, trained: tuple[str, ...]) -> Column:
+    return Column(column.name, column.values, column.levels and respelled(column.levels, trained))
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -68,7 +72,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.classes_, self.layout_, self.settings_ = classes, layout, learner
         self.label_name_ = frames.label_name(y)
         self.levels_ = [column.levels or () for column in (*table.features, *table.sensitive)]
-        self._readers = Reader(table.features), Reader(table.sensitive, are_groups=True)
         return self
 
     def _fitted(self, learner: Learner, table: Table, classes: np.ndarray, seed: int) -> Fitted:
@@ -83,7 +86,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _table(self, X: Any, sensitive_features: Any) -> Table:
         if not hasattr(self, "model_"):
             check_is_fitted(self, "model_")
-        frame, layout, (features, attributes) = as_frame(X), self.layout_, self._readers
+        frame, layout = as_frame(X), self.layout_
         if tuple(frame.columns.tolist()) != layout.headers:
             frame = layout.in_fitted_order(frame)
             validate_data(self, frame, reset=False, skip_check_array=True)
@@ -92,8 +95,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             frames.require_same_rows(
                 X=X if isinstance(X, pd.DataFrame) else frame.values, sensitive_features=sensitive_features
             )
-            groups = attributes.read(*layout.find_groups(frame, sensitive_features))
-        table = Table(features.read(frame, list(layout.features)), groups, np.empty(0, np.uint8))
+            groups = layout.groups_of(frame, sensitive_features)
+        features = layout.features_of(frame)
+        columns = tuple(map(_spelled_as, (*features, *groups), self.levels_))
+        table = Table(columns[: len(features)], columns[len(features) :], np.empty(0, np.uint8))
         self._warn_of_foreign_columns(table)
         return table
 

@@ -94,7 +94,7 @@ class Layout:
             if position in self.features
         )
 
-    def find_groups(self, frame: pd.DataFrame, given: Any) -> tuple[pd.DataFrame, Sequence[int]]:
+    def _find_groups(self, frame: pd.DataFrame, given: Any) -> tuple[pd.DataFrame, Sequence[int]]:
         """The frame that holds the sensitive attributes, and their positions in it."""
         if given is None:
             if self.sensitive_in_x is None:
@@ -112,5 +112,8 @@ class Layout:
         return groups, range(len(names))
 
     def groups_of(self, frame: pd.DataFrame, given: Any) -> tuple[Column, ...]:
-        holder, positions = self.find_groups(frame, given) if self.sensitive else (frame, ())
-        return tuple(frames.group_column(holder.iloc[:, position]) for position in positions)
+        holder, positions = self._find_groups(frame, given) if self.sensitive else (frame, ())
+        return tuple(
+            frames.group_column(holder.iloc[:, at].rename(name))
+            for at, name in zip(positions, self.sensitive, strict=True)
+        )

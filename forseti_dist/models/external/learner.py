@@ -26,7 +26,7 @@ class External(Learner):
     model_config = ConfigDict(arbitrary_types_allowed=True)
 
     version: ClassVar = 2
-    compiled_cores: ClassVar = ("forseti_dist.data.compact",)
+    slow_imports: ClassVar = ("forseti_dist.data.compact",)
 
     prototype: Prototype
     options: Options

@@ -65,7 +65,7 @@ class FittedForest:
 class FairTree(Learner):
     """One tree whose splits trade AUC for the label against AUC for the sensitive attributes."""
 
-    compiled_cores: ClassVar = ("forseti_dist.models.forest.core.forest",)
+    slow_imports: ClassVar = ("forseti_dist.models.forest.core.forest",)
 
     theta: Number = Field(0.5, ge=0, le=1, description="weight of fairness, from 0 to 1")
     max_depth: Whole | None = Field(5, ge=1, description="most splits on a path, or null for no limit")

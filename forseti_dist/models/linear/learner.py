@@ -47,7 +47,7 @@ class Logistic(Unconstrained):
     """Logistic regression on standardised numbers and indicators of categories."""
 
     version: ClassVar[int] = 2
-    compiled_cores: ClassVar = ("forseti_dist.data.compact", "forseti_dist.models.linear.logistic_loss")
+    slow_imports: ClassVar = ("forseti_dist.data.compact", "forseti_dist.models.linear.logistic_loss")
 
     C: Ridge = 1.0
 
@@ -89,7 +89,7 @@ class Logistic(Unconstrained):
 class FairLogistic(Learner):
     """Logistic regression whose log-odds may covary only so much with membership of each group."""
 
-    compiled_cores: ClassVar = (*Logistic.compiled_cores, "scipy.optimize")
+    slow_imports: ClassVar = (*Logistic.slow_imports, "scipy.optimize")
 
     max_covariance: Number = Field(0.01, ge=0, description="bound for each group; 0 is the strictest")
     attribute: str | None = Field(None, description="the sensitive attribute, or null for each of them")

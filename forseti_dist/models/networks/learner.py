@@ -17,6 +17,8 @@ from forseti_dist.models.learner import FitCache, Learner, Unconstrained, inputs
 if TYPE_CHECKING:
     from forseti_dist.models.networks.core.network import Network
 
+LABEL_NODE, FAIR_NODE = "(label)", "(fair label)"  # in a network's stored edges
+
 
 @dataclass(frozen=True)
 class FittedNetwork:
@@ -37,6 +39,13 @@ class FittedNetwork:
         for _ in range(draws):
             yield self._score(self.network.draw(random), codes)
 
+    def edges(self, table: Table) -> list[tuple[str, str]]:
+        graph, columns = self.network.graph, inputs(table, use_sensitive=True)[: len(self.bins)]
+        nodes = [*(column.name for column in columns), LABEL_NODE]
+        hub = FAIR_NODE if len(graph.families) > len(self.bins) else LABEL_NODE
+        edges = [(hub, nodes[node]) for node, is_child in enumerate(graph.under_class) if is_child]
+        return edges + [(nodes[parent], nodes[family[-1]]) for family in graph.families for parent in family[:-1]]
+
     def _codes(self, table: Table, threads: int = 1) -> Bytes:
         return encode(self.bins, inputs(table, use_sensitive=True)[: len(self.bins)], threads)
 
@@ -50,7 +59,7 @@ class FittedNetwork:
 
 
 class NetworkLearner(Learner):
-    compiled_cores: ClassVar = ("forseti_dist.models.networks.core.network",)
+    slow_imports: ClassVar = ("forseti_dist.models.networks.core.network",)
     has_posterior: ClassVar[bool] = True
 
     bins: Whole = Field(5, ge=2, le=MOST_BINS, description="bins per number column")

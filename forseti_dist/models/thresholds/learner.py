@@ -66,7 +66,7 @@ def _base(given: Any, info: ValidationInfo) -> Learner:
 class GroupThreshold(Learner):
     """Any model, with each group's threshold moved until their rates agree."""
 
-    compiled_cores: ClassVar = Logistic.compiled_cores  # the usual base's
+    slow_imports: ClassVar = Logistic.slow_imports  # the usual base's
 
     base: Annotated[Learner, PlainValidator(_base)] = Field(Logistic(), description="the model, of any kind")
     criterion: Literal["parity", "equal_opportunity"] = Field(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from forseti_dist.job.manifest import FAIR_NODE, LABEL_NODE
+from forseti_dist.models.networks.learner import FAIR_NODE, LABEL_NODE
 from forseti_dist.report.document import Figure, first_of
 from forseti_dist.report.drawing.graph import Edge, graph_chart
 from forseti_dist.report.drawing.scene import INK, MUTED
