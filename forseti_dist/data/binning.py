@@ -1,6 +1,5 @@
 """Columns to one byte per value, by rules that are learned on training rows only."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,7 +13,6 @@ UNKNOWN = 255
 MOST_BINS = 254  # leaves a byte's last two values for "missing" and UNKNOWN
 RARE = "(rare)"
 _FEWEST_ROWS_TO_COUNT, _MOST_EDGES_TO_COUNT = 2000, 40
-_FEWEST_ROWS_TO_LUMP, _MOST_BUCKETS = 10_000, 2**14
 
 
 @dataclass(frozen=True)
@@ -36,9 +34,6 @@ class NumberBins:
 
     def encode(self, column: Column) -> Bytes:
         values = column.values
-        if len(values) == 1:  # a third of the time, for each column of a single row
-            value = values.item()
-            return np.array([bisect_right(self.edges, value) if value == value else self.missing], np.uint8)
         if len(values) < _FEWEST_ROWS_TO_COUNT or len(self.edges) > _MOST_EDGES_TO_COUNT:
             codes = self.edges.searchsorted(values, side="right").astype(np.uint8)
         else:  # no branches, so several times faster than the search
@@ -119,33 +114,11 @@ def _number_bins(values: Floats, most: int, equal_width: bool) -> NumberBins:
     if equal_width:
         # Halved, so that the range cannot overflow.
         return NumberBins(np.unique(2 * np.linspace(low / 2, high / 2, most + 1)[1:-1]))
-    distinct, counts = _counted_near_cuts(finite, low, high, most) or np.unique(finite, return_counts=True)
+    distinct, counts = np.unique(finite, return_counts=True)
     below = np.arange(len(distinct) - 1) if len(distinct) <= most else _equal_shares(counts, most)
     middle = distinct[below] / 2 + distinct[below + 1] / 2
     # Between two neighbouring floats the middle can round down to the lower one.
     return NumberBins(np.where(middle > distinct[below], middle, distinct[below + 1]))
-
-
-def _counted_near_cuts(finite: Floats, low: float, high: float, bins: int) -> tuple[Floats, Integers] | None:
-    """As `np.unique` with counts, but values far from any cut are lumped, and so need no sorting.
-
-    None where that could move a cut, because one value may fill a bin.
-    """
-    buckets, share = min(len(finite) // 4, _MOST_BUCKETS), len(finite) / bins
-    if len(finite) < _FEWEST_ROWS_TO_LUMP or not 1e-300 < high / 2 - low / 2 < 1e300:
-        return None
-    bucket = ((finite - low) * (buckets / (high - low))).astype(np.intp)
-    sizes = np.bincount(bucket)
-    if sizes.max() > share or len(filled := np.flatnonzero(sizes)) <= 3 * bins:
-        return None
-    holding_cuts = sizes[filled].cumsum().searchsorted(share * np.arange(1, bins), "right")
-    is_near = np.zeros(len(sizes), bool)
-    is_near[filled.take(np.add.outer(holding_cuts, [-1, 0, 1]), mode="clip")] = True
-    near = np.flatnonzero(is_near.take(bucket))
-    distinct, first, counts = np.unique(finite[near], return_index=True, return_counts=True)
-    far = filled[~is_near[filled]]
-    places = bucket[near[first]].searchsorted(far)
-    return np.insert(distinct, places, np.nan), np.insert(counts, places, sizes[far])
 
 
 def _equal_shares(counts: Integers, bins: int) -> Integers:

@@ -10,7 +10,12 @@ from forseti_dist.metrics.definitions import FLOOR_PREFIX, PERFORMANCE, metrics_
 from forseti_dist.metrics.measure import Grouping, metrics_of
 
 SHUFFLES, STUDY_DRAWS = 100, 10  # in an audit, and in each repetition
-_STRETCHES = 500
+_MOST_ROWS_SHUFFLED = 5_000_000  # in all of an audit's shuffles
+
+
+def audit_shuffles(rows: int) -> int:
+    """Fewer for many rows, whose floors are near zero anyway."""
+    return min(max(_MOST_ROWS_SHUFFLED // max(rows, 1), STUDY_DRAWS), SHUFFLES)
 
 
 def fair_counts(counts: Integers, draws: int, random: np.random.RandomState) -> Integers:
@@ -49,23 +54,3 @@ def _with_floors(permuted: dict[str, Floats]) -> dict[str, Floats]:
     values = np.array(list(permuted.values()))
     floors = values[..., 1:].cumsum(axis=-1)[..., -1] / (values.shape[-1] - 1)
     return dict(zip([*permuted, *(FLOOR_PREFIX + name for name in permuted)], [*values[..., 0], *floors], strict=True))
-
-
-def permuted_sums(cell_rows: Integers, values: Floats) -> Floats:
-    """[kind of value, shuffle, cell] from `values[kind, row]`, with so many rows dealt to each cell.
-
-    The values are shuffled once and laid in a ring, along which they are summed. Each deal then hands every cell some
-    stretches of that ring, so its sums are differences. Any one deal is an exact shuffle. Two deals overlap about as
-    much as independent ones would, since the stretches are many and fall at random.
-    """
-    rows, random = values.shape[1], np.random.default_rng(0)
-    running = np.zeros((len(values), rows + 1))
-    values.take(random.permutation(rows), axis=1).cumsum(axis=1, out=running[:, 1:])
-    ends = cell_rows.cumsum()
-    cuts = np.union1d(np.append(ends, 0), np.linspace(0, rows, _STRETCHES + 1).astype(int))
-    order = random.random((SHUFFLES, len(cuts) - 1)).argsort(axis=1)
-    turns, edges = np.divmod(np.c_[random.integers(rows, size=SHUFFLES), np.diff(cuts)[order]].cumsum(axis=1), rows)
-    sums = np.diff(running[:, edges] + turns * running[:, -1:, None])
-    cells = ends.searchsorted(cuts[1:])[order] + len(ends) * np.arange(SHUFFLES)[:, None]
-    found = [np.bincount(cells.ravel(), each.ravel(), SHUFFLES * len(ends)) for each in sums]
-    return np.reshape(found, (len(values), SHUFFLES, -1))

@@ -124,7 +124,7 @@ class EvaluationSet:
         # Half the memory, at the cost of a conversion in each count.
         narrow = self.cell.astype(np.int32) if len(label) > _MOST_ROWS_KEPT_WIDE else self.cell
         self._permuted = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
-        # For few rows, one count of all deals takes less time than the calls of many.
+        # For few rows, one count of all shuffles takes less time than the calls of many.
         self._at_once = None
         if len(label) <= _MOST_ROWS_AT_ONCE:
             self._at_once = (

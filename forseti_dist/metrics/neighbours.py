@@ -5,13 +5,8 @@ be near enough, allowing for that rounding, are taken again exactly.
 """
 
 from functools import partial
-from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from forseti_dist.base.compiled import FLOAT, INT, array, helper, kernel
@@ -21,7 +16,6 @@ BLOCK = 32
 _TILE = BLOCK  # blocks that stay in the processor's cache while every query visits them
 _TIE = 1e-9
 _ROUNDING = float(np.finfo(np.float32).eps)
-_intrinsic: Any = intrinsic
 _PLACES = 6  # one more than the neighbours wanted
 
 
@@ -98,47 +92,27 @@ def _offer(
     return np.inf
 
 
-@_intrinsic
-def _within(_: Any, point: Any, numbers: Any, limit: Any, low: Any, high: Any) -> Any:
-    """A bit for each of 32 boxes that comes within the limit; with `high` None, for each of 32 points.
+@helper
+def _within(point: NDArray, numbers: int, limit: np.float32, low: NDArray, high: NDArray, totals: NDArray) -> int:
+    """A bit for each of 32 boxes that comes within the limit. A point is a box whose corners are the same.
 
-    The corners are [feature, box], and the features after `numbers` are categories. It is written in vectors
-    because plain loops keep their sums in memory, which is slower.
+    The corners are [feature, box], and the features after `numbers` are categories.
     """
-
-    def build(context: Any, code: ir.IRBuilder, signature: Any, given: Any) -> ir.Value:
-        pairs = zip(signature.args, given, strict=True)
-        point, *corners = (
-            context.make_array(kind)(context, code, each) for kind, each in pairs if hasattr(kind, "ndim")
-        )
-        vector, fused = ir.VectorType(ir.FloatType(), BLOCK), ("contract",)
-        total = cgutils.alloca_once_value(code, vector(None))
-
-        def spread(number: ir.Value) -> ir.Value:
-            first = code.insert_element(vector(None), number, ir.IntType(32)(0))
-            return code.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
-
-        def value_and_nearest(feature: ir.Value) -> tuple[ir.Value, ir.Value]:
-            value = nearest = spread(code.load(code.gep(point.data, [feature])))
-            ends = [
-                code.load(code.gep(code.bitcast(each.data, vector.as_pointer()), [feature]), align=4)
-                for each in corners
-            ]
-            if len(ends) == 1:
-                return value, ends[0]
-            for beyond, end in zip("<>", ends, strict=True):
-                nearest = code.select(code.fcmp_ordered(beyond, nearest, end), end, nearest)
-            return value, nearest
-
-        with cgutils.for_range(code, given[1]) as loop:
-            gap = code.fsub(*value_and_nearest(loop.index))
-            code.store(code.fadd(code.load(total), code.fmul(gap, gap, flags=fused), flags=fused), total)
-        with cgutils.for_range(code, point.nitems, start=given[1]) as loop:
-            differs = code.uitofp(code.fcmp_ordered("!=", *value_and_nearest(loop.index)), vector)
-            code.store(code.fadd(code.load(total), differs), total)
-        return code.bitcast(code.fcmp_ordered("<=", code.load(total), spread(given[2])), ir.IntType(BLOCK))
-
-    return numba.uint32(point, numba.intp, numba.float32, low, high), build
+    for box in range(BLOCK):
+        totals[box] = 0
+    for feature in range(numbers):
+        value = point[feature]
+        for box in range(BLOCK):
+            gap = value - min(max(value, low[feature, box]), high[feature, box])
+            totals[box] += gap * gap
+    for feature in range(numbers, len(point)):
+        value = point[feature]
+        for box in range(BLOCK):
+            totals[box] += np.float32((value < low[feature, box]) | (value > high[feature, box]))
+    bits = 0
+    for box in range(BLOCK):
+        bits |= (totals[box] <= limit) << box
+    return bits
 
 
 @helper
@@ -210,7 +184,7 @@ def _search(
     features, models = points.shape[1], yes.shape[1]
     distances, limits = np.full((len(asked), _PLACES), np.inf), np.full(len(asked), np.inf)
     sizes, sums = np.zeros((len(asked), _PLACES), np.int64), np.zeros((len(asked), _PLACES, models))
-    point, numbers = np.zeros(features, np.float32), features
+    point, totals, numbers = np.zeros(features, np.float32), np.empty(BLOCK, np.float32), features
     for flag in is_category:
         numbers -= flag
     # Each query starts at its own block of its own tile, which rules out most others.
@@ -223,13 +197,13 @@ def _search(
             for feature in range(features):
                 point[feature] = points[own, feature, me % BLOCK]
             rough = _roughly(limit, blur, features)
-            opened = _within(point, numbers, rough, boxes[0, tile], boxes[1, tile])
+            opened = _within(point, numbers, rough, boxes[0, tile], boxes[1, tile], totals)
             for step in range(_TILE if opened else 0):
                 box = step ^ (own % _TILE)
                 block = tile * _TILE + box
                 if not opened >> box & 1 or block >= len(points):
                     continue
-                near, before = _within(point, numbers, rough, points[block], None), limit
+                near, before = _within(point, numbers, rough, points[block], points[block], totals), limit
                 for place in range(min(BLOCK, len(size) - block * BLOCK) if near else 0):
                     other = block * BLOCK + place
                     if not near >> place & 1 or other == me:
@@ -241,7 +215,7 @@ def _search(
                         )
                 if limit < before:
                     rough = _roughly(limit, blur, features)
-                    opened = _within(point, numbers, rough, boxes[0, tile], boxes[1, tile])
+                    opened = _within(point, numbers, rough, boxes[0, tile], boxes[1, tile], totals)
             limits[query] = limit
     shared = np.zeros((len(asked), models))
     for query in range(len(asked)):

@@ -14,7 +14,7 @@ from forseti_dist.data.table import Bytes, Column, Floats, Integers
 from forseti_dist.metrics import bootstrap, chance
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import PER_ATTRIBUTE, Between, Metric
-from forseti_dist.metrics.floors import SHUFFLES, fair_counts, metrics_and_floors, permuted_sums
+from forseti_dist.metrics.floors import SHUFFLES, audit_shuffles, fair_counts, metrics_and_floors
 from forseti_dist.metrics.gap_intervals import gap_interval
 from forseti_dist.metrics.measure import EvaluationSet, midranks
 from forseti_dist.metrics.proportions import TAIL
@@ -64,7 +64,8 @@ class Sample:
     def metrics(self, noise_floors: bool) -> dict[str, float]:
         evaluation = self._evaluation
         if noise_floors:
-            sums = np.hstack([self._sums, permuted_sums(evaluation.cell_rows, np.array([self.accepted, self._ranks]))])
+            shuffled = EvaluationSet(self.label, self.sensitive, audit_shuffles(len(self.label)), random_stream(0))
+            sums = shuffled.sums_by_cell([self.accepted.astype(float), self._ranks])
             if_fair = fair_counts(self.counts, SHUFFLES, random_stream(0))
             found = metrics_and_floors(evaluation.counts_from(sums)[:, None], [if_fair], evaluation.grouping)
         else:

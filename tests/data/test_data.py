@@ -5,7 +5,6 @@ from scipy import stats
 
 from forseti_dist import InputError, datasets
 from forseti_dist.base.seeds import random_stream
-from forseti_dist.data import binning
 from forseti_dist.data.binning import MOST_BINS, UNKNOWN, network_bins, tree_bins
 from forseti_dist.data.download import data_folder
 from forseti_dist.data.splits import holdout
@@ -145,18 +144,3 @@ def test_a_file_that_went_through_a_spreadsheet_reads_the_same(edited_compas):
     clean = edited_compas(str.encode)
     saved = edited_compas(lambda text: text.replace("Male,", "Male ,", 9).replace(",", ";").encode("utf-16"))
     assert all(ours.equals(theirs) for ours, theirs in zip(clean[:3], saved[:3], strict=True))
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_bins_of_many_rows_are_those_that_sorting_gives(seed, monkeypatch):
-    random = np.random.default_rng(seed)
-    values = [random.normal, random.lognormal, random.standard_cauchy][seed % 3](size=random.integers(10_000, 30_000))
-    values = np.where(random.random(len(values)) < seed % 4 / 10, 0.5, values.round(random.integers(1, 6)))
-    table = Table((Column("x", values),), (), np.zeros(len(values), np.uint8))
-
-    def edges():
-        return [tree_bins(table, bins)[0].edges.tolist() for bins in (2, 3, 5, 32, 254)]
-
-    found = edges()
-    monkeypatch.setattr(binning, "_FEWEST_ROWS_TO_LUMP", np.inf)
-    assert found == edges()

@@ -9,7 +9,6 @@ from sklearn import metrics
 from forseti_dist import InputError
 from forseti_dist.metrics import fairness_report
 from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
-from forseti_dist.metrics.floors import permuted_sums
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -164,15 +163,3 @@ def test_scores_for_the_other_label_are_pointed_out_and_random_ones_are_not(recw
     assert not recwarn
     with pytest.warns(UserWarning, match="run against the favourable label"):
         fairness_report(y, (1 - y + noise) / 2, sensitive_features=groups)
-
-
-@pytest.mark.parametrize("cell_rows", [[3, 0, 1, 6], [30_000, 20_000], [0, 40, 5000, 0, 60_000, 900]])
-def test_permuted_sums_spread_as_independent_shuffles_do(cell_rows):
-    cell_rows, rows = np.array(cell_rows), sum(cell_rows)
-    values = np.array([np.ones(rows), np.arange(rows)])
-    permuted, sums = permuted_sums(cell_rows, values)
-    assert (permuted == cell_rows).all()
-    assert (sums.sum(axis=1) == values[1].sum()).all()
-    spread = np.sqrt(cell_rows * values[1].var() * (rows - cell_rows) / (rows - 1))  # of sampling without replacement
-    assert (np.abs(sums.mean(axis=0) - cell_rows * values[1].mean()) <= 0.4 * spread).all()
-    assert sums.std(axis=0) == pytest.approx(spread, rel=0.25)
