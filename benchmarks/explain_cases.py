@@ -9,7 +9,6 @@ from shapes import SHAPES, sample
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
@@ -65,11 +64,6 @@ def made_up(shape: str, seed: int) -> Data:
 
 def fitted(name: str, data: Data) -> Case:
     train, test = data.train, data.test
-    if name == "CategoricalNB":
-        encoder = OrdinalEncoder(dtype=np.int64).fit(pd.concat([train, test]))
-        train, test = encoder.transform(train), encoder.transform(test)
-    elif name == "bare logistic":
-        train, test = train.select_dtypes("number"), test.select_dtypes("number")
     rows = _MOST_CELLS_FITTED // train.shape[1]
     model = _unfitted(name, data).fit(train[:rows], data.train_labels[:rows])
     return Case(model, train, test, data.labels, data.sensitive)
@@ -88,6 +82,4 @@ def _unfitted(name: str, data: Data) -> Any:
             make_column_transformer((codes, texts), remainder="passthrough"),
             HistGradientBoostingClassifier(random_state=0),
         ),
-        "bare logistic": LogisticRegression(),
-        "CategoricalNB": CategoricalNB(min_categories=50),
     }[name]

@@ -22,7 +22,7 @@ Contest = tuple[Work, ...]  # ours, then the peers
 _ALL_CORES = "scikit-learn, all cores"
 
 BAYES, NETWORK, FOREST = "naive Bayes", "fair network", "fair forest"
-LOGISTIC, BOOSTED, BARE = "logistic pipeline", "boosted pipeline", "bare logistic"
+LOGISTIC, BOOSTED = "logistic pipeline", "boosted pipeline"
 
 
 def importance(case: Case, repeats: int, metric: str = "balanced_accuracy") -> Contest:
@@ -104,29 +104,28 @@ def _plan(shape: str) -> Iterator[tuple[str, Callable[[Case], Contest], list[str
         yield "a few counterfactuals of one row", beside_dice, dice, (BAYES,)
 
 
-_BOTH, _THREE, _NONE = (BAYES, LOGISTIC), (BAYES, FOREST, LOGISTIC), ()
+_OURS, _THREE, _NONE = (BAYES, FOREST), (BAYES, FOREST, LOGISTIC), ()
 # In the order of `works`. Every combination would take a quarter of an hour.
 _MODELS = {
-    "Adult": [(BAYES, FOREST, BOOSTED), _NONE, (FOREST, BOOSTED), (*_THREE, BOOSTED), (BAYES,), (BAYES,), (NETWORK,)],
-    "binned Adult": [("CategoricalNB",), *[_NONE] * 6],
-    "small": [_THREE, (BAYES,), _THREE, _THREE, _BOTH, (FOREST,), (LOGISTIC,)],
-    "tall": [(LOGISTIC,), _NONE, (BAYES,), (BAYES,), (BAYES,), _NONE, _NONE],
-    "wide": [(FOREST, LOGISTIC), _NONE, (BAYES,), _BOTH, (LOGISTIC,), _NONE, _NONE],
-    "200 groups": [_NONE, (BAYES,), _NONE, (LOGISTIC,), _NONE, _NONE, (BAYES,)],
-    "continuous": [(FOREST,), _NONE, (FOREST, BARE), _NONE, (BAYES,), _NONE, _NONE],
-    "many-valued": [(LOGISTIC,), _NONE, (LOGISTIC,), (BAYES,), (BAYES,), (LOGISTIC,), _NONE],
+    "Adult": [(*_OURS, BOOSTED), _NONE, (FOREST, BOOSTED), (*_OURS, BOOSTED), (BAYES,), (BAYES,), (NETWORK,)],
+    "small": [_OURS, (BAYES,), _OURS, _OURS, (BAYES, LOGISTIC), (FOREST,), (LOGISTIC,)],
+    "tall": [_NONE, _NONE, (BAYES,), (BAYES,), (BAYES,), _NONE, _NONE],
+    "wide": [(FOREST,), _NONE, (BAYES,), (BAYES,), (LOGISTIC,), _NONE, _NONE],
+    "200 groups": [_NONE, (BAYES,), _NONE, _NONE, _NONE, _NONE, (BAYES,)],
+    "continuous": [(FOREST,), _NONE, (FOREST,), _NONE, (BAYES,), _NONE, _NONE],
+    "many-valued": [_NONE, _NONE, _NONE, (BAYES,), (BAYES,), (LOGISTIC,), _NONE],
 }
 
 
 @lru_cache(maxsize=4)
 def _case(model: str, shape: str, seed: int) -> Case:
-    return fitted(model, public("Adult", shape != "Adult") if "Adult" in shape else made_up(shape, seed))
+    return fitted(model, public("Adult") if shape == "Adult" else made_up(shape, seed))
 
 
 def _target(work: str, shape: str, model: str) -> float:
-    if "Adult" in shape and work.startswith("importance,") and model in (BAYES, "CategoricalNB"):
+    if shape == "Adult" and work.startswith("importance,") and model == BAYES:
         return 5
-    return 10 if "Adult" in shape and work.startswith("counterfactuals") else 2
+    return 10 if shape == "Adult" and work.startswith("counterfactuals") else 2
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,7 @@
-"""Users' DataFrames and arrays to columns and labels."""
+"""Users' DataFrames and arrays to columns and labels, and columns back to pandas."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,15 @@ def as_series(column: Column) -> pd.Series:
     return numbers.astype("int64") if (numbers.abs() < 2**53).all() and (numbers % 1 == 0).all() else numbers
 
 
+def categorical_frame(columns: Sequence[Column]) -> pd.DataFrame:
+    """Columns as an outside classifier gets them: each has the same dtype and categories in any subset of its rows."""
+
+    def cells(column: Column) -> Any:
+        return column.values if column.levels is None else pd.Categorical.from_codes(column.values, column.levels)
+
+    return pd.DataFrame({column.name: cells(column) for column in columns})
+
+
 def feature_column(name: str, values: pd.Series, as_numbers: bool | None = None) -> Column:
     if as_numbers is None:
         as_numbers = holds_numbers(values)
@@ -89,9 +99,13 @@ def sensitive_frame(given: Any) -> tuple[pd.DataFrame, bool]:
 
 
 def require_distinct_headers(frame: pd.DataFrame, what: str) -> None:
-    if frame.columns.has_duplicates:
-        repeated = frame.columns[frame.columns.duplicated()][0]
-        raise InputError(f"{what} has more than one column called {repeated!r}")
+    if repeated := [name for name, count in Counter(map(str, frame.columns.tolist())).items() if count > 1]:
+        raise InputError(f"{what} has more than one column called {repeated[0]!r}")
+
+
+def require_one_source_of_groups(named: Any, given: Any) -> None:
+    if named is not None and given is not None:
+        raise InputError("give the sensitive attributes either as sensitive= or as sensitive_features, not both")
 
 
 def require_same_rows(**inputs: Any) -> None:

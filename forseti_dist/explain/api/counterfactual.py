@@ -46,10 +46,10 @@ def counterfactuals(
         model: A fitted classifier or pipeline, or a function from a DataFrame to each row's
             probability of the favourable outcome.
         rows: The rows to explain.
-        reference: Real rows, usually the training rows. They set each column's range and categories,
+        reference: Background data, usually the training rows. They set each column's range and categories,
             and what counts as plausible.
         fixed: Columns that never change.
-        bounds: A number's least and most, by column; None for the reference's own.
+        bounds: A number's least and most, by column; None for that of the background data.
         allowed: The categories that a column may hold.
         directions: "up" or "down", for numbers and ordered categoricals that move one way only.
         categorical: Columns of numbers that are codes of categories.

@@ -1,7 +1,6 @@
 """The arguments that the explainers share, checked."""
 
 import inspect
-from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from functools import wraps
 from numbers import Integral
@@ -43,8 +42,7 @@ def as_frame(given: Any, what: str) -> pd.DataFrame:
         given = pd.DataFrame(given, columns=getattr(given, "columns", None)).infer_objects()
     if not given.size:
         raise InputError(f"{what} has no {'columns' if len(given) else 'rows'}")
-    if repeated := [name for name, count in Counter(map(str, given.columns.tolist())).items() if count > 1]:
-        raise InputError(f"{what} has more than one column called {repeated[0]!r}")
+    frames.require_distinct_headers(given, what)
     return given
 
 
@@ -84,8 +82,7 @@ def label_of(X: Any, y: Any, positive: Any) -> Bytes:
 
 def groups_of(frame: pd.DataFrame, named: Any, given: Any, model: Any) -> tuple[Column, ...]:
     """The sensitive attributes: columns of `frame`, or given apart, or else those that our estimator knows."""
-    if named is not None and given is not None:
-        raise InputError("give the sensitive attributes either as sensitive= or as sensitive_features, not both")
+    frames.require_one_source_of_groups(named, given)
     if given is not None:
         return frames.group_columns(sensitive_frame(given, model))
     if named is None:

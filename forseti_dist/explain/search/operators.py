@@ -17,7 +17,7 @@ CONSTRAINT = np.dtype(
         ("home", np.float64),  # the same, unless the bounds shut it out
         ("low", np.float64),
         ("high", np.float64),
-        ("weight", np.float64),  # 1 / the background's range
+        ("weight", np.float64),  # 1 / its range in the background data
         ("steps", np.float64),  # per unit: 1 for whole numbers, 100 for cents, 0 for no rounding
         ("first", np.int64),  # its sorted run in the pool of values to draw from
         ("count", np.int64),

@@ -28,7 +28,7 @@ class Start(NamedTuple):
 
 
 class Searcher:
-    """Built once per model and background. It can be pickled if `score` can."""
+    """Built once per model and background data. It can be pickled if `score` can."""
 
     def __init__(
         self, score: Score, background: Table, settings: SearchSettings, storage: Mapping[str, Storage] | None = None
@@ -40,7 +40,7 @@ class Searcher:
         self._ground = Ground(settings, space, neighbours, self._examples(space))
 
     def values_of(self, rows: Table) -> Floats:
-        """[row, column]. The rows need the background's columns and levels, as the parts of a split have."""
+        """[row, column]. The rows need the columns and levels of the background data, as the parts of a split have."""
         if [(c.name, c.levels) for c in columns_of(rows)] != [(c.name, c.levels) for c in columns_of(self._layout)]:
             raise InputError("the rows and the reference should have the same columns and categories")
         return np.ascontiguousarray(as_matrix(rows).T)

@@ -56,7 +56,7 @@ class Space:
             for column, values, kept in zip(columns, self.background, stored, strict=True)
         ]
         self.pool = np.concatenate([domain.pool for domain in domains])
-        self.weights = np.array([domain.weight for domain in domains])  # 0 where the background has no value
+        self.weights = np.array([domain.weight for domain in domains])  # 0 where no background row has a value
         self._constraints = _constraints(domains, stored, [column.levels is not None for column in columns])
         self._hard_low, self._hard_high = np.array([domain.hard for domain in domains]).T
         names = [column.name for column in columns]
@@ -70,7 +70,7 @@ class Space:
         """A row's limits and the columns that can move; None if its constraints contradict each other."""
         constraints = self._constraints.copy()
         known = np.where(constraints["is_category"], row >= 0, np.isfinite(row))
-        # A row beyond the background's range may stay there, or come any part of the way back.
+        # A row beyond the range of the background data may stay there, or come any part of the way back.
         own = np.where(known, row, np.nan)
         low = np.maximum(np.fmin(constraints["low"], own), self._hard_low)
         high = np.minimum(np.fmax(constraints["high"], own), self._hard_high)
@@ -153,7 +153,7 @@ def _spread(pool: Floats, count: int) -> Floats:
 
 
 def _steps(seen: Floats, stored: Storage) -> float:
-    """New values get as many decimals as the background's have."""
+    """New values get as many decimals as those in the background data have."""
     if stored.whole:
         return 1.0
     precision = np.float32 if stored.single else np.float64

@@ -1,4 +1,4 @@
-"""Dummy models that models are read against."""
+"""Dummy models, which real ones are read against."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -55,8 +55,7 @@ class Layout:
     @classmethod
     def of(cls, frame: pd.DataFrame, named: Any, given: Any) -> "Layout":
         headers = frame.columns.tolist()
-        if named is not None and given is not None:
-            raise InputError("give the sensitive attributes either as sensitive= or as sensitive_features, not both")
+        frames.require_one_source_of_groups(named, given)
         if given is not None:
             groups = frames.sensitive_frame(given)[0]
             names = groups.columns.tolist()

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,8 +12,9 @@ import pandas as pd
 from sklearn import config_context
 
 from forseti_dist.base.errors import InputError
+from forseti_dist.data.frames import categorical_frame
 from forseti_dist.data.matrix import Design
-from forseti_dist.data.table import Column, Floats, Table
+from forseti_dist.data.table import Floats, Table
 from forseti_dist.interop.answers import Answer, Asked, classes_of, draws_decisions, gives_scores
 from forseti_dist.interop.delivery import Delivery, small_seed
 from forseti_dist.interop.parts import is_ours, needs_groups, parts_of
@@ -63,8 +64,9 @@ class FittedExternal:
     @contextmanager
     def _given(self, table: Table) -> Iterator[tuple[Any, pd.DataFrame | None]]:
         columns = inputs(table, self.use_sensitive)
-        groups = _frame(chosen_attributes(table, self.attribute)) if self.takes_groups and table.sensitive else None
-        X = self.design.matrix(columns) if self.design else _frame(columns)
+        has_groups = self.takes_groups and table.sensitive
+        groups = categorical_frame(chosen_attributes(table, self.attribute)) if has_groups else None
+        X = self.design.matrix(columns) if self.design else categorical_frame(columns)
         try:
             with config_context(enable_metadata_routing=False), _global_seed(small_seed(self.seed, "global")):
                 yield X, groups
@@ -85,10 +87,3 @@ def _global_seed(seed: int) -> Iterator[None]:
     finally:
         random.setstate(before[0])
         np.random.set_state(before[1])  # noqa: NPY002
-
-
-def _frame(columns: Sequence[Column]) -> pd.DataFrame:
-    def series(column: Column) -> Any:
-        return column.values if column.levels is None else pd.Categorical.from_codes(column.values, column.levels)
-
-    return pd.DataFrame({column.name: series(column) for column in columns})
