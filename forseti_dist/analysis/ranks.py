@@ -1,4 +1,7 @@
-"""Wilcoxon's signed-rank test. scipy.stats takes longer to load than a whole analysis takes to run."""
+"""Wilcoxon's signed-rank test.
+
+SciPy's does not give the null distribution that the interval needs, and takes up to half a second on a few tied pairs.
+"""
 
 import math
 from functools import lru_cache

@@ -116,7 +116,7 @@ class Design:
                 f"with an indicator per category the rows would fill {shape[0] * shape[1]:,} cells, and the limit "
                 f"is {MOST_CELLS:,}. Drop text columns with many values, or give an outside classifier `encode: false`."
             )
-        matrix = np.zeros(shape, dtype or (np.float32 if self._is_large else np.float64))
+        matrix: NDArray = np.zeros(shape, dtype or (np.float32 if self._is_large else np.float64))
         for rule, column, span in zip(self._rules, columns, self._spans, strict=True):
             rule.write(column, matrix[:, span])
         return matrix

@@ -33,7 +33,7 @@ class Grouping:
     levels: Integers  # [group, attribute]
     references: Mapping[str, int] = field(default_factory=dict)  # levels
     smallest_share: float = 0.0  # of the largest group; a small one under it is left out of gaps
-    heeds_evidence: bool = False  # a small group still counts if the first tally shows beyond doubt that it differs
+    heeds_evidence: bool = False  # a small group still counts if the first counts show beyond doubt that it differs
 
     @classmethod
     def of_names(cls, attributes: Sequence[str], names: np.ndarray, references: Mapping[str, str]) -> "Grouping":
