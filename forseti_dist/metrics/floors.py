@@ -10,7 +10,7 @@ from forseti_dist.metrics.definitions import FLOOR_PREFIX, PERFORMANCE, metrics_
 from forseti_dist.metrics.measure import Grouping, metrics_of
 
 SHUFFLES, STUDY_DRAWS = 100, 10  # in an audit, and in each repetition
-_MOST_ROWS_SHUFFLED = 5_000_000  # in all of an audit's shuffles
+_MOST_ROWS_SHUFFLED = 1_000_000  # in all of an audit's shuffles
 
 
 def audit_shuffles(rows: int) -> int:
