@@ -78,7 +78,7 @@ def follow(server: JobsServer, submission: Submission) -> Iterator[str]:
         seen = max(seen, len(log))
 
 
-def fetch(server: JobsServer, name: str, out: str | Path, store: str | None = None) -> "Study":
+def fetch(server: JobsServer, name: str, out: str | Path, store: str | None = None, report: bool = True) -> "Study":
     """Bring over the parts that `out` lacks, and analyse them here. The study may still be running."""
     from forseti_dist.api.reopening import open_study
 
@@ -97,7 +97,7 @@ def fetch(server: JobsServer, name: str, out: str | Path, store: str | None = No
     if any(now.get(key, 0) < times for key, times in earlier.items()):
         advice = "Its trials are kept: running it again brings them back at once."
         warnings.warn(f"This replaces the results of another job in {out}. {advice}", stacklevel=2)
-    return open_study(out, report=False)
+    return open_study(out, report=report)
 
 
 def _extent(folder: str | Path) -> dict[str, int]:

@@ -11,26 +11,11 @@ from forseti_dist.analysis.audit import Audit
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.notes import texts_of
 from forseti_dist.metrics.definitions import CONSISTENCY, attribute_metric
-from forseti_dist.report.charts import (
-    MUTED,
-    Axis,
-    Mark,
-    Panel,
-    Style,
-    row_charts,
-)
+from forseti_dist.report.charts import MUTED, Axis, Mark, Panel, Style, row_charts
 from forseti_dist.report.document import Columns, Figure, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.sections.groups import RATES, largest_groups
 from forseti_dist.report.sections.limits import small_groups
-from forseti_dist.report.wording import (
-    FLOOR,
-    arrowed,
-    chance,
-    number,
-    or_blank,
-    rate_with_interval,
-    span,
-)
+from forseti_dist.report.wording import FLOOR, arrowed, chance, number, or_blank, rate_with_interval, span
 
 _MOST_GROUPS, _MOST_GROUPS_IN_BRIEF, _ALPHA = 40, 20, 0.05
 _STAR = f"* marks fewer than {SMALL_GROUP} rows."

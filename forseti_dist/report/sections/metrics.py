@@ -8,15 +8,7 @@ import numpy as np
 
 from forseti_dist.base.errors import counted
 from forseti_dist.metrics.definitions import TIMINGS, attribute_metric
-from forseti_dist.report.charts import (
-    Heatmap,
-    Panel,
-    Plane,
-    PlaneChart,
-    Series,
-    box_mark,
-    row_charts,
-)
+from forseti_dist.report.charts import Heatmap, Panel, Plane, PlaneChart, Series, box_mark, row_charts
 from forseti_dist.report.document import Columns, Figure, Item, Table, figures, first_of, tabulate
 from forseti_dist.report.view import DatasetView, spaced
 from forseti_dist.report.wording import FLOOR, number, span

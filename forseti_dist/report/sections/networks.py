@@ -5,14 +5,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from forseti_dist.job.manifest import FAIR_NODE, LABEL_NODE
-from forseti_dist.report.charts import (
-    INK,
-    MUTED,
-    Edge,
-    Graph,
-    Style,
-)
+from forseti_dist.models.networks.learner import FAIR_NODE, LABEL_NODE
+from forseti_dist.report.charts import INK, MUTED, Edge, Graph, Style
 from forseti_dist.report.document import Figure, first_of
 from forseti_dist.report.view import DatasetView
 

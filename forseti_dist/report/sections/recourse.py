@@ -7,11 +7,7 @@ from itertools import islice
 import pandas as pd
 
 from forseti_dist.base.errors import counted, some_of
-from forseti_dist.report.charts import (
-    Axis,
-    Panel,
-    row_charts,
-)
+from forseti_dist.report.charts import Axis, Panel, row_charts
 from forseti_dist.report.document import Columns, Item, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.sections.explanations import by_model, explanation
 from forseti_dist.report.sections.groups import largest_groups, marks_by_group

@@ -4,14 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from forseti_dist.job.sweeps import label_of, setting_name
-from forseti_dist.report.charts import (
-    DASHES,
-    Axis,
-    Plane,
-    PlaneChart,
-    Series,
-    Style,
-)
+from forseti_dist.report.charts import DASHES, Axis, Plane, PlaneChart, Series, Style
 from forseti_dist.report.document import Figure, first_of
 from forseti_dist.report.view import DatasetView, spaced
 

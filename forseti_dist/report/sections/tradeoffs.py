@@ -5,16 +5,7 @@ from itertools import cycle
 
 import pandas as pd
 
-from forseti_dist.report.charts import (
-    DASHES,
-    INK,
-    MUTED,
-    Axis,
-    Plane,
-    PlaneChart,
-    Series,
-    Style,
-)
+from forseti_dist.report.charts import DASHES, INK, MUTED, Axis, Plane, PlaneChart, Series, Style
 from forseti_dist.report.document import Columns, Figure, Item, tabulate
 from forseti_dist.report.view import DatasetView
 from forseti_dist.report.wording import GAP, number, or_blank
