@@ -9,7 +9,7 @@ def list_() -> None:
     """List the jobs, datasets, models with their parameters, and metrics."""
     with exit_codes():
         from forseti_dist.base.console import console
-        from forseti_dist.report.catalogue import print_catalogue
+        from forseti_dist.cli.listing import print_catalogue
 
         print_catalogue(console())
 

@@ -52,7 +52,7 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
         ),
     }
     measured: Columns = {
-        "gaps": lambda row: f"{in_points(row.gap_better)} against {in_points(row.gap_than)}" * (row.gap_better >= 0),
+        "gaps": lambda row: f"{in_points(row.gap_better)}, {in_points(row.gap_than)}" * (row.gap_better >= 0),
         "with noise": lambda row: (
             f"{number(row.effect, sign='+')} ({span(row.effect_low, row.effect_high, '+')})" * (row.p_gap >= 0)
         ),

@@ -99,7 +99,7 @@ def largest_groups(groups: pd.DataFrame, most: int) -> tuple[pd.DataFrame, list[
 
 def group_titles(groups: pd.DataFrame) -> list[str]:
     """An intersection is named by its values alone. Those come after the attributes that they are of."""
-    *attributes, _ = groups["attribute"].unique()
+    attributes = groups["attribute"].unique()[:-1]
     intersection = GroupList.title(attributes) if len(attributes) > 1 else None
     return [
         group if attribute == intersection else f"{attribute}: {group}"
