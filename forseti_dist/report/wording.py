@@ -100,8 +100,8 @@ def or_blank(value: float, decimals: int = 3, sign: str = "") -> str:
     return "" if math.isnan(value) else number(value, decimals, sign)
 
 
-def span(low: float, high: float, sign: str = "") -> str:
-    return "" if math.isnan(low) else f"{number(low, sign=sign)} to {number(high, sign=sign)}"
+def span(low: float, high: float, sign: str = "", decimals: int = 3) -> str:
+    return "" if math.isnan(low) else f"{number(low, decimals, sign)} to {number(high, decimals, sign)}"
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:

@@ -43,8 +43,8 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
         "outcome": lambda row: row.outcome + "*" * bool(_obstacle(row)),
     }
     decisive: Columns = {
-        "by": lambda row: in_points(row.gap_better - row.gap_than, "+") or number(row.effect, sign="+"),
-        "95% interval": lambda row: _gap_span(row) if row.p_gap >= 0 else span(row.effect_low, row.effect_high, "+"),
+        "by": lambda row: in_points(row.gap_better - row.gap_than, "+") if _is_on_gaps(row) else _effect_size(row),
+        "95% interval": _interval,
         "adjusted p": lambda row: chance(row.p_adjusted),
         "α": lambda row: f"{row.alpha:g}",
         "p within margin": lambda row: (
@@ -52,10 +52,8 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
         ),
     }
     measured: Columns = {
-        "gaps": lambda row: f"{in_points(row.gap_better)}, {in_points(row.gap_than)}" * (row.gap_better >= 0),
-        "with noise": lambda row: (
-            f"{number(row.effect, sign='+')} ({span(row.effect_low, row.effect_high, '+')})" * (row.p_gap >= 0)
-        ),
+        "gaps": lambda row: f"{in_points(row.gap_better)} against {in_points(row.gap_than)}" * _is_on_gaps(row),
+        "with noise": lambda row: _effect_size(row) * _is_on_gaps(row),
         "pairs": lambda row: f"{row.pairs:,}" + f" ({row.pairs_left_out:,} left out)" * bool(row.pairs_left_out),
         statistic: lambda row: or_blank(row.statistic, 1).removesuffix(".0"),
         "p": lambda row: chance(row.p_value),
@@ -92,8 +90,18 @@ def _tests_on(view: DatasetView, dataset: str) -> tuple[pd.DataFrame, str, str]:
     return (rows, "across-datasets-", "across datasets") if dataset == ALL_DATASETS else (rows, "", f"on {dataset}")
 
 
-def _gap_span(test: Any) -> str:
-    return "" if math.isnan(test.gap_low) else f"{in_points(test.gap_low, '+')} to {in_points(test.gap_high, '+')}"
+def _is_on_gaps(test: Any) -> bool:
+    return not math.isnan(test.p_gap)
+
+
+def _effect_size(test: Any) -> str:
+    return number(test.effect, sign="+")
+
+
+def _interval(test: Any) -> str:
+    if _is_on_gaps(test):
+        return span(100 * test.gap_low, 100 * test.gap_high, "+", 1)
+    return span(test.effect_low, test.effect_high, "+")
 
 
 def _obstacle(test: Any) -> str:

@@ -69,9 +69,8 @@ def _importance(view: DatasetView, name: str, title: str, found: pd.DataFrame) -
     yield from figures(name, title, row_charts(columns, panels), details=repeats, remark=cuts)
     texts: Columns = {"model": lambda row: row.label, "column": lambda row: row.column}
     numbers: Columns = {"importance": decimal("mean"), "standard deviation": lambda row: or_blank(row.std)}
-    yield tabulate(
-        name, title, found.sort_values(["label", "mean"], ascending=[True, False]), texts, numbers, folded=True
-    )
+    ordered = found.sort_values(["label", "mean"], ascending=[True, False])
+    yield tabulate(name, title, ordered, texts, numbers, folded=True)
 
 
 def ice_curves(view: DatasetView) -> Iterator[Item]:
@@ -94,11 +93,9 @@ def ice_curves(view: DatasetView) -> Iterator[Item]:
 def rules(view: DatasetView) -> Iterator[Item]:
     numbers: Columns = {"rows": lambda row: f"{row.rows:,.0f}", "positive rate": decimal("positive_rate")}
     for label, rows in by_model(explanation(view, "rules")):
-        title, rules = (
-            f"The rules of {label} on {view.name}, the commonest first",
-            rows.sort_values("rows", ascending=False),
-        )
-        yield tabulate(f"rules-{label}", title, rules, {"rule": lambda row: row.rule}, numbers, folded=len(rows) > 12)
+        title = f"The rules of {label} on {view.name}, the commonest first"
+        ordered = rows.sort_values("rows", ascending=False)
+        yield tabulate(f"rules-{label}", title, ordered, {"rule": lambda row: row.rule}, numbers, folded=len(rows) > 12)
 
 
 def label_correlations(view: DatasetView) -> Iterator[Item]:
