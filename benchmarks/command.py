@@ -23,7 +23,7 @@ ray.init(address="local", num_cpus={cores()}, include_dashboard=False, _temp_dir
 ray.shutdown()
 """
 OUR_RAY = """
-from forseti_dist.scheduler.pools import open_pool
+from forseti_dist.scheduler.opening import open_pool
 with open_pool(None) as pool:
     pool.collect()
 """

@@ -37,21 +37,21 @@ def usage() -> dict[str, float]:
 
 def observe(folder: str, workers: str, repetitions: str) -> None:
     """The command, in this process, with readings once every worker has delivered and after the last trial."""
-    from forseti_dist.api import running
     from forseti_dist.cli import app
+    from forseti_dist.scheduler.dispatch import Scheduler
 
-    run_trials, readings = running.run_trials, {}
+    finished, readings = Scheduler._finished, {}
 
-    def observed(*arguments: Any) -> Iterator[Any]:
+    def observed(scheduler: Scheduler) -> Iterator[Any]:
         trials = 0
-        for count, result in enumerate(run_trials(*arguments)):
-            trials += result.trials
+        for count, (batch, result) in enumerate(finished(scheduler)):
+            trials += batch.size
             if count == 2 * int(workers):
                 readings["first"] = usage() | {"trials": trials}
-            yield result
-        readings["last"] = usage() | {"trials": trials}
+            yield batch, result
+        readings.setdefault("last", usage() | {"trials": trials})  # of the first round
 
-    running.run_trials = observed
+    Scheduler._finished = observed
     options = ["--out", folder, "--workers", workers, "--set", f"repetitions={repetitions}"]
     assert not app(["run", JOB, *options], standalone_mode=False)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -7,7 +7,7 @@ from timing import duration
 
 from forseti_dist.api.running import prepare
 from forseti_dist.base.threads import cores
-from forseti_dist.execution.trials.evaluate import evaluate
+from forseti_dist.execution.trials.evaluate import Trials
 from forseti_dist.job.document import JobDocument
 
 ROUNDS = 3
@@ -19,7 +19,7 @@ if __name__ == "__main__":
     _, manifest, planned, _ = prepare(JobDocument.read({"data": data, "repetitions": 1, "models": models}))
     print(f"| model | fit, one thread | on {cores()} | whole trial, one thread | on {cores()} |\n" + "|---" * 5 + "|")
     for kind, key in manifest.datasets[0].keys.items():
-        turns = [evaluate(planned, [(0, 0, (key,))], threads=threads).rows[0] for threads in (1, cores()) * ROUNDS]
+        turns = [next(Trials(threads).run(planned[0], (key,), 0)) for threads in (1, cores()) * ROUNDS]
         medians = (
             statistics.median(row[column] for row in turns[side::2])
             for column in ("fit_seconds", "trial_seconds")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.api.running import prepare
-from forseti_dist.execution.trials.evaluate import evaluate
+from forseti_dist.execution.trials.evaluate import Trials
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.plan import METHOD_VERSION
 from forseti_dist.models.kinds import KINDS, model_settings
@@ -36,7 +36,7 @@ def entry(settings: dict[str, Any]) -> dict[str, Any]:
     source = {"frame": table(), "label": "approved", "positive": 1, "sensitive": ["sex", "race"]}
     _, manifest, (data,), _ = prepare(JobDocument.read({"data": source, "models": {"it": settings}}))
     key, (train, test, _) = manifest.datasets[0].keys["it"], data.split(0)
-    learner, (row,) = data.trials[key].learner, evaluate([data], [(0, 0, (key,))]).rows
+    learner, (row,) = data.trials[key].learner, Trials().run(data, (key,), 0)
     score = learner.fit(FitCache(train), data.model_seed(key, 0)).score(test)
     numbers = {"mean_score": score.mean(), "weighted_score": np.average(score, weights=np.arange(len(score)))}
     numbers |= {name: row[name] for name in manifest.datasets[0].metrics}

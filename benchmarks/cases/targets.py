@@ -16,8 +16,7 @@ from shapes import Shape, adult, sample
 from forseti_dist import datasets
 from forseti_dist.data import frames
 from forseti_dist.data.table import Table
-from forseti_dist.execution.trials.evaluate import evaluate
-from forseti_dist.execution.trials.pending import Pending
+from forseti_dist.execution.trials.pending import PendingTrials
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.plan import plan
 from forseti_dist.job.schema import Job
@@ -25,6 +24,7 @@ from forseti_dist.metrics import group_rates
 from forseti_dist.models import FairBayesianNetwork, FairForestClassifier
 from forseti_dist.models.kinds import parse_learner
 from forseti_dist.models.learner import FitCache
+from forseti_dist.scheduler.limits import NO_LIMIT
 
 REPETITIONS = 3
 
@@ -37,7 +37,8 @@ def benchmarks(seed: int) -> Iterator[Benchmark]:
 def _repetitions(seed: int) -> Iterator[Benchmark]:
     job = JobDocument.read("synthetic", {"seed": seed}).validate(Job)
     _, planned = plan(job)
-    units = list(Pending(planned, job.repetitions, {}).series(workers=1)[0].units())[-REPETITIONS:]
+    (trials,) = PendingTrials(planned, job.repetitions, {}).round(workers=1).groups
+    batch = trials._replace(items=trials.items[-REPETITIONS:])
     drawn = [datasets.make_synthetic(random_state=seed + turn) for turn in range(REPETITIONS)]
     # The peers take as many EM steps as ours does.
     steps = [
@@ -53,7 +54,12 @@ def _repetitions(seed: int) -> Iterator[Benchmark]:
     for em, name, target in ((networks.pgmpy_em, "pgmpy's EM", 250), (networks.numpy_em, "EM in NumPy", 30)):
         peer = {f"{name}, pyAgrum, fair-trees, Fairlearn": partial(theirs, em)}
         yield Benchmark(
-            f"{REPETITIONS} repetitions", "`synthetic`", partial(evaluate, planned, units), peer, target, (warm_up,)
+            f"{REPETITIONS} repetitions",
+            "`synthetic`",
+            partial(batch.run, planned[0], NO_LIMIT),
+            peer,
+            target,
+            (warm_up,),
         )
 
 

@@ -1,7 +1,7 @@
 """Running a job: the plan, less what is stored, goes to the workers and back to the aggregator."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from numbers import Integral
 from pathlib import Path
@@ -11,20 +11,19 @@ from forseti_dist.base.console import console, printable
 from forseti_dist.base.errors import DataValidationError, InputError, TrialsFailed, some_of
 from forseti_dist.base.pipes import outlasting_readers
 from forseti_dist.execution.compiling import compile_ahead
-from forseti_dist.execution.deferred import DeferredPool, is_light
 from forseti_dist.execution.estimate import Estimate, estimate
-from forseti_dist.execution.explanations.driver import PendingExplanations
+from forseti_dist.execution.explanations.compute import forget
+from forseti_dist.execution.explanations.pending import PendingExplanations
 from forseti_dist.execution.explanations.tasks import ExplanationTask, plan_explanations
 from forseti_dist.execution.provenance import record_job
-from forseti_dist.execution.trials.driver import run_trials
-from forseti_dist.execution.trials.pending import Pending
+from forseti_dist.execution.trials.pending import PendingTrials
 from forseti_dist.job.document import JobDocument, JobSource
 from forseti_dist.job.manifest import DatasetRecord, Manifest
 from forseti_dist.job.plan import PlannedData, details_needed, plan
 from forseti_dist.job.schema import Job
-from forseti_dist.scheduler.opening import open_pool
-from forseti_dist.scheduler.pools import Pool, caller_has_ray
-from forseti_dist.scheduler.progress import progress_bar
+from forseti_dist.scheduler.dispatch import Scheduler
+from forseti_dist.scheduler.pools import caller_has_ray
+from forseti_dist.scheduler.tasks import Round
 from forseti_dist.store import look_into, open_store
 
 if TYPE_CHECKING:
@@ -88,15 +87,15 @@ def run(
     with outlasting_readers(), open_store(folder, "study") as store, ExitStack() as running:
         _announce(manifest.datasets, progress)
         stored = store.expect(manifest.metrics_by_key).stored_repetitions(details_needed(planned))
-        pending, unexplained = Pending(planned, checked.repetitions, stored), PendingExplanations(tasks, stored)
-        owns_cores = not address and not caller_has_ray()
-
-        def start() -> Pool:
-            return running.enter_context(open_pool(workers if pending.trials or unexplained.entries else 0, address))
-
+        pending, unexplained = PendingTrials(planned, checked.repetitions, stored), PendingExplanations(tasks, stored)
+        has_work, owns_cores = pending.trials or unexplained.entries, not address and not caller_has_ray()
         may_wait = owns_cores and workers is None and not unexplained.entries and not checked.time_limit
-        pool = DeferredPool(start) if may_wait and is_light(planned, pending) else start()
-        if (pending.trials or unexplained.entries) and not address:
+        repays_ray = (lambda _: True) if may_wait and pending.is_light(planned) else None
+        scheduler = Scheduler(planned, workers if has_work else 0, address, checked.time_limit, repays_ray)
+        running.enter_context(scheduler)
+        running.callback(forget)
+        planned.clear()  # so that only Ray holds the tables, once it has them
+        if has_work and not address:
             compile_ahead(
                 bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.compiled_cores}
             )
@@ -104,12 +103,14 @@ def run(
         from forseti_dist.execution.aggregator import Aggregator
         from forseti_dist.report.writing import write_report
 
+        def rounds() -> Iterator[Round]:
+            yield pending.round(scheduler.workers, owns_cores)
+            store.flush()  # selections choose from the stored trials, whose parts have no explanation's columns
+            yield unexplained.round(manifest, store)
+
         record_job(checked, manifest, store)
         aggregator = Aggregator(manifest, store, is_new_run=True)
-        with progress_bar(pending.stored, pending.trials, progress) as advance:
-            aggregator.add_all(run_trials(pool, planned, pending, checked.time_limit, owns_cores), advance)
-        with progress_bar(unexplained.stored, unexplained.entries, progress, "explanations") as advance:
-            aggregator.add_all(unexplained.run(pool, checked.time_limit, manifest, store), advance)
+        scheduler.run(rounds(), aggregator.add, progress)
         write_report(study := aggregator.finish(), store, report)
     if failed := study.failures["model"].unique().tolist():
         first = study.failures["error"].iloc[0].partition("\n")[0]

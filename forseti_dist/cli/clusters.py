@@ -1,6 +1,5 @@
 """`forseti submit`, `status`, `logs`, `stop` and `fetch`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -129,10 +128,8 @@ def _see_through(server: "JobsServer", name: str, out: str | None) -> None:
 
 
 def _news(server: "JobsServer", submission: "Submission") -> str:
-    """The log's last word on its trials or, if it ended without one, its last line."""
-    lines = server.log(submission.id).strip().splitlines() or [""]
-    line = next((line for line in reversed(lines) if re.search(r"^Error|\b(trials?|results in)\b", line)), lines[-1])
-    return " ".join(re.sub("[━╸╺]", "", line).split())
+    """The log's last line: its progress while it runs, and then its report or what went wrong."""
+    return server.log(submission.id).strip().rpartition("\n")[2]
 
 
 def _print_log(text: str) -> None:

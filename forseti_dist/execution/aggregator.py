@@ -1,7 +1,6 @@
 """The one place that results stream to: it stores them, and at the end analyses and saves the study."""
 
 import io
-from collections.abc import Callable, Iterable
 
 import pandas as pd
 import scipy.special  # noqa: F401  The verdicts need it, and now it loads while Ray starts.
@@ -14,9 +13,8 @@ from forseti_dist.analysis.migration import completed, read_trials
 from forseti_dist.analysis.results import assemble, named_failures
 from forseti_dist.analysis.study import Study, save
 from forseti_dist.execution.provenance import recorded_manifests
-from forseti_dist.execution.trials.evaluate import Failure
-from forseti_dist.execution.trials.worker import BatchResult
 from forseti_dist.job.manifest import Manifest
+from forseti_dist.scheduler.tasks import BatchResult, Failure
 from forseti_dist.store import MOST_REPETITIONS_COUNTED, Store
 
 _FAILED = "failed-trials.parquet"
@@ -28,24 +26,19 @@ class Aggregator:
         self._manifest, self._store, self._is_new_run = manifest, store, is_new_run
         self._failures: list[Failure] = []
 
-    def add_all(self, results: Iterable[BatchResult], advance: Callable[[int, float | None], None]) -> None:
-        for result in results:
-            self.add(result)
-            advance(result.trials, result.seconds_left)
-        self._store.flush()  # trials and explanations have different columns, so they share no part
-
-    def add(self, result: BatchResult) -> None:
-        if result.part is not None:
-            self._store.add_part(result.part.data)
-        self._store.add(result.rows)
-        self._failures += result.failures
+    def add(self, batch: BatchResult) -> None:
+        if isinstance(batch.results, list):
+            self._store.add(batch.results)
+        else:
+            self._store.add_part(batch.results.data)
+        # An explanation's item is its entries, and it is of the first repetition.
+        self._failures += [each if isinstance(each.item, int) else each._replace(item=0) for each in batch.failures]
 
     def finish(self) -> Study:
         store = self._store
         store.flush()
         manifest = completed(self._manifest, store)
-        ours = {key for data in manifest.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
-        trials = read_trials(manifest, store, manifest.repetitions, ours)
+        trials = read_trials(manifest, store, manifest.repetitions, manifest.trial_keys)
         failed, explained = self._still_failed(trials), Stored(manifest.explanations, store)
         failures = named_failures(manifest, failed)
         if len(unexplained := explained.failures(failed)):
@@ -65,7 +58,7 @@ class Aggregator:
         return study
 
     def _still_failed(self, trials: pd.DataFrame) -> pd.DataFrame:
-        failed = pd.DataFrame(self._failures, columns=Failure._fields)
+        failed = pd.DataFrame(self._failures, columns=["key", "repetition", "error"])
         if self._is_new_run:
             self._store.write_parquet(_FAILED, failed)
         elif content := self._store.read_bytes(_FAILED):

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from itertools import chain, zip_longest
 from statistics import fmean
 
 from forseti_dist.base.errors import counted
 from forseti_dist.base.one_core import as_in_a_worker
 from forseti_dist.base.threads import cores
-from forseti_dist.execution.trials.evaluate import evaluate
-from forseti_dist.execution.trials.pending import Pending
-from forseti_dist.job.plan import PlannedData, Unit, details_needed
+from forseti_dist.execution.trials.evaluate import Trials
+from forseti_dist.execution.trials.pending import PendingTrials
+from forseti_dist.job.plan import PlannedData, details_needed
 from forseti_dist.job.schema import Job
-from forseti_dist.scheduler.limits import interrupting
+from forseti_dist.scheduler.limits import Limit, interrupting
 from forseti_dist.scheduler.opening import open_pool
+from forseti_dist.scheduler.tasks import TaskGroup
 from forseti_dist.store import Store
 
 _SECONDS_TO_SAMPLE = 5.0
@@ -54,7 +54,7 @@ class Estimate:
 
 def estimate(job: Job, planned: list[PlannedData], store: Store, workers: int | None, address: str | None) -> Estimate:
     """From the stored trials' times, and for other models from a few trials in this process."""
-    pending = Pending(planned, job.repetitions, store.stored_repetitions(details_needed(planned)))
+    pending = PendingTrials(planned, job.repetitions, store.stored_repetitions(details_needed(planned)))
     counts = pending.counts()
     seconds = _stored_seconds(store, {key for by_key in counts for key in by_key})
     seconds |= _sampled_seconds(planned, [[key for key in by_key if key not in seconds] for by_key in counts], job)
@@ -76,18 +76,18 @@ def _stored_seconds(store: Store, keys: set[str]) -> dict[str, float]:
 def _sampled_seconds(planned: list[PlannedData], untimed: list[list[str]], job: Job) -> dict[str, float]:
     seconds: dict[str, float] = {}
     by_turns = chain.from_iterable(zip_longest(*(_samples(*each) for each in enumerate(untimed))))
-    for unit in filter(None, by_turns):
+    for sample in filter(None, by_turns):
         for _ in range(2):  # a first fit is slower than the later ones
             if sum(seconds.values()) < _SECONDS_TO_SAMPLE:
-                rows = evaluate(planned, [unit], partial(interrupting, job.time_limit)).rows
+                rows = sample.run(planned[sample.input], Limit(interrupting, job.time_limit)).results
                 seconds |= {row["key"]: row["trial_seconds"] for row in rows}
     return seconds
 
 
-def _samples(dataset: int, keys: list[str]) -> Iterator[Unit]:
+def _samples(dataset: int, keys: list[str]) -> Iterator[TaskGroup]:
     """Each spans the whole list, so that the first few stand for a sweep."""
     step = -(-len(keys) // _KEYS_PER_SAMPLE)
-    return (Unit(dataset, 0, tuple(keys[start::step])) for start in range(step))
+    return (TaskGroup(Trials(), dataset, tuple(keys[start::step]), [0]) for start in range(step))
 
 
 def _total(counts: list[dict[str, int]], seconds: dict[str, float]) -> float:

@@ -131,6 +131,10 @@ class Manifest(BaseModel):
         return Catalogue([*found, *catalogue_for(()).among(TIMINGS).items()])
 
     @property
+    def trial_keys(self) -> set[str]:
+        return {key for data in self.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
+
+    @property
     def metrics_by_key(self) -> dict[str, list[str]]:
         return {
             key: each.metrics for each in self.datasets for key in (*each.keys.values(), *each.validation_keys.values())

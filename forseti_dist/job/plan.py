@@ -31,19 +31,6 @@ if TYPE_CHECKING:
 METHOD_VERSION = 1
 
 
-class Unit(NamedTuple):
-    """Trials that share a split, and so run together."""
-
-    dataset: int
-    repetition: int
-    keys: tuple[str, ...]
-    is_suspect: bool = False  # of having killed a worker
-
-
-# A unit's fields. Making and pickling named tuples would be much of the driver's work in a long study.
-PlainUnit = tuple[Any, ...]
-
-
 class Trial(NamedTuple):
     learner: Learner
     seed: int

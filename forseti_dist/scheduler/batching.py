@@ -1,77 +1,99 @@
-"""Feeding a pool: batches long enough to hide Ray's overhead, few enough to stream back, and retried if lost."""
+"""Which tasks go next and how many: batches long enough to hide Ray's overhead, and short enough to stream back."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from itertools import count
-from typing import Any, NamedTuple
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from forseti_dist.scheduler.lanes import Lane, Schedule
-from forseti_dist.scheduler.pools import Lost, Pool
+from forseti_dist.scheduler.tasks import TaskGroup
 
-_PIECES = 8
-_ATTEMPTS = 3
-
-
-def stream(
-    pool: Pool, schedule: Schedule, cost: Callable[[Any], float], divide: Callable[[Any], list[Any]] = lambda _: []
-) -> Iterator[tuple[list[Any], Any]]:
-    """Each batch with its result, as they finish. `cost` is a result's seconds.
-
-    A lost batch runs again in pieces, down to what `divide` makes of one item. So only an item that
-    cannot be divided, and was lost several times by itself, comes back as `Lost`.
-    """
-    queue = _Queue(schedule, divide)
-    in_flight: dict[int, _Batch] = {}
-    tickets = count()
-    while True:
-        while len(in_flight) < pool.capacity and (batch := queue.next(pool.workers, is_idle=not in_flight)):
-            in_flight[ticket := next(tickets)] = batch
-            pool.submit(ticket, batch.items)
-        if not in_flight:
-            return
-        for ticket, result in pool.collect():
-            batch = in_flight.pop(ticket)
-            if batch.lane:
-                schedule.note(batch.lane, len(batch.items), None if isinstance(result, Lost) else cost(result))
-            if not (isinstance(result, Lost) and queue.retry(batch, result)):
-                yield batch.items, result
+# A batch takes this share of the work done so far: that is all an interruption costs a worker.
+_SHARE_OF_WORK_DONE = 0.2
+_FEWEST_SECONDS, _MOST_SECONDS = 0.25, 40.0
+_MOST_GROWTH = 4
 
 
-class _Batch(NamedTuple):
-    items: list[Any]
-    attempt: int = 1
-    lane: Lane | None = None  # the first time that it is sent
-
-
+@dataclass
 class _Queue:
-    def __init__(self, schedule: Schedule, divide: Callable[[Any], list[Any]]) -> None:
-        self._schedule, self._divide = schedule, divide
-        self._again: deque[_Batch] = deque()
-        self._solitary: deque[_Batch] = deque()
-        self._is_reserved = False
+    """How far a group's items have got, and what they cost."""
 
-    def next(self, workers: int, is_idle: bool) -> _Batch | None:
-        if is_idle:
-            self._is_reserved = bool(self._solitary)
-        if self._solitary or self._is_reserved:
-            return self._solitary.popleft() if is_idle else None
-        if self._again:
-            return self._again.popleft()
-        taken = self._schedule.take(workers)
-        return taken and _Batch(taken[1], lane=taken[0])
+    group: TaskGroup
+    sent: int = 0
+    ended: int = 0
+    timed: int = 0
+    seconds: float = 0.0  # of those that were timed
+    most_at_once: int = 1
 
-    def retry(self, batch: _Batch, lost: Lost) -> bool:
-        """Queue it again, unless it has had all its chances."""
-        items = batch.items
-        if len(items) > 1:
-            size = -(-len(items) // _PIECES)
-            self._again += (_Batch(items[start : start + size]) for start in range(0, len(items), size))
-        elif smaller := self._divide(items[0]):
-            self._again += (_Batch([item]) for item in smaller)
-        elif batch.attempt < _ATTEMPTS:
-            # It may be a neighbour that took the memory, so the last attempt has the pool to itself.
-            is_solitary = lost.lacked_memory and batch.attempt + 1 == _ATTEMPTS
-            (self._solitary if is_solitary else self._again).append(_Batch(items, batch.attempt + 1))
-        else:
-            return False
-        return True
+    @property
+    def cost(self) -> float:
+        return self.seconds / self.timed if self.timed else 0.0
+
+
+class Batcher:
+    """First one item of each group, so that no cost is guessed from another's."""
+
+    def __init__(self) -> None:
+        self.seconds_done, self._items_timed = 0.0, 0
+        self._queues: list[_Queue] = []
+        self._last_timed: dict[str, _Queue] = {}  # by key
+
+    def begin(self, groups: Sequence[TaskGroup]) -> None:
+        """A round. Keys keep the costs that earlier rounds measured, in whatever company they now are."""
+        self._last_timed |= {key: queue for queue in self._queues if queue.timed for key in queue.group.keys}
+        self._queues = [_Queue(group) for group in groups]
+        self._turns = [(False, group.family, 0.0, index) for index, group in enumerate(groups) if group.items]
+        heapq.heapify(self._turns)
+        # Running sums over the groups, of which a wide sweep has thousands.
+        self._seconds_unsent = self._seconds_left = 0.0
+        self._items_left = self._untimed_items = self._untimed_groups = 0
+        for queue in self._queues:
+            if all(key in self._last_timed for key in queue.group.keys):
+                earlier = [self._last_timed[key] for key in queue.group.keys]
+                queue.timed, queue.seconds = 1, sum(each.cost / len(each.group.keys) for each in earlier)
+                queue.most_at_once = min(each.most_at_once for each in earlier)
+            self._count(queue, 1)
+
+    def take(self, workers: int) -> tuple[int, TaskGroup] | None:
+        """A group's place in the round, and its next batch."""
+        if not self._turns:
+            return None
+        *_, index = heapq.heappop(self._turns)
+        group = (queue := self._queues[index]).group
+        items = group.items[queue.sent : queue.sent + self._size(queue, workers)]
+        queue.sent += len(items)
+        self._seconds_unsent -= queue.cost * len(items)
+        if queue.sent < len(group.items):
+            heapq.heappush(self._turns, (True, group.family, queue.sent / len(group.items), index))
+        return index, group._replace(items=items)
+
+    def note(self, index: int, items: int, seconds: float | None) -> None:
+        """A batch's end. One that was lost has no seconds."""
+        self._count(queue := self._queues[index], -1)
+        queue.ended += items
+        if seconds is not None:
+            queue.timed, queue.seconds = queue.timed + items, queue.seconds + seconds
+            queue.most_at_once = max(queue.most_at_once, _MOST_GROWTH * items)
+            self._items_timed, self.seconds_done = self._items_timed + items, self.seconds_done + seconds
+        self._count(queue, 1)
+
+    def seconds_left(self, workers: int) -> float | None:
+        """Unknown until each group has been timed. One with a single item can only be taken for an average one."""
+        if self._untimed_groups or not self._items_timed:
+            return None
+        seconds = self._seconds_left + self._untimed_items * self.seconds_done / self._items_timed
+        return max(seconds, 0.0) / max(1, min(workers, self._items_left))
+
+    def _size(self, queue: _Queue, workers: int) -> int:
+        aim = min(max(_SHARE_OF_WORK_DONE * self.seconds_done, _FEWEST_SECONDS), _MOST_SECONDS)
+        # Smaller towards the end, so that the workers finish together.
+        aim = min(aim, self._seconds_unsent / (2 * workers))
+        return max(1, min(queue.most_at_once, int(aim / queue.cost))) if queue.cost else 1
+
+    def _count(self, queue: _Queue, sign: int) -> None:
+        total = len(queue.group.items)
+        left = total - queue.ended
+        self._seconds_unsent += sign * queue.cost * (total - queue.sent)
+        self._seconds_left += sign * queue.cost * left
+        self._items_left += sign * left
+        if left and not queue.timed:
+            self._untimed_items += sign * left
+            self._untimed_groups += sign * (total > 1)

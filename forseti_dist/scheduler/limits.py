@@ -1,16 +1,26 @@
-"""A trial's time limit, in three strengths."""
+"""A task's time limit, in three strengths."""
 
 import ctypes
 import faulthandler
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 _SECONDS_OF_GRACE = 2.0
+
+
+class Limit(NamedTuple):
+    """Gives whatever runs inside `with limit():` so many seconds."""
+
+    strength: Callable[[float | None], AbstractContextManager]
+    seconds: float | None
+
+    def __call__(self) -> AbstractContextManager:
+        return self.strength(self.seconds)
 
 
 class _Overtime(BaseException):
@@ -51,7 +61,7 @@ def enforced(seconds: float | None) -> Iterator[None]:
 
 @contextmanager
 def fatal(seconds: float | None) -> Iterator[None]:
-    """For a trial's own process: it dies of SIGALRM, which tells its parent why."""
+    """For a task's own process: it dies of SIGALRM, which tells its parent why."""
     with _alarm(seconds, signal.SIG_DFL):
         yield
 
@@ -86,3 +96,6 @@ def _timer(seconds: float | None) -> Iterator[None]:
         timer.cancel()
         if not first_to_end.acquire(False):
             timer.join()  # so that it raises in here, if it has not yet
+
+
+NO_LIMIT = Limit(interrupting, None)

@@ -13,7 +13,7 @@ from statsmodels.stats.weightstats import ttost_paired
 
 import forseti_dist
 from forseti_dist import datasets
-from forseti_dist.execution.trials.diagnostics import diagnostics
+from forseti_dist.execution.trials.diagnostics import roc
 from forseti_dist.models import NaiveBayes
 
 
@@ -168,7 +168,7 @@ def test_the_kept_roc_curve_is_scikit_learns_and_the_graph_is_the_models(job, tm
     score = X["x1"].round().to_numpy()
     false, true, _ = roc_curve(y, score)
     test = type("Rows", (), {"label": y.to_numpy(np.uint8)})
-    assert diagnostics(None, test, score)["roc"] == pytest.approx(np.interp(np.linspace(0, 1, 51), false, true))
+    assert roc(test.label, score) == pytest.approx(np.interp(np.linspace(0, 1, 51), false, true))
     edges = run_here(job, tmp_path).networks.query("share == 1").groupby("model")[["parent", "child"]]
     assert set(map(tuple, edges.get_group("nb").to_numpy())) == {("(label)", name) for name in X}
     assert {("(fair label)", "(label)"), ("race", "(label)")} <= set(map(tuple, edges.get_group("bn").to_numpy()))

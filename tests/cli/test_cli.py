@@ -39,7 +39,7 @@ def test_run_prints_the_summary_and_the_outcomes(forseti, tmp_path):
     ],
 )
 def test_a_mistake_exits_with_2_before_ray_starts(forseti, tmp_path, monkeypatch, arguments):
-    monkeypatch.setattr(running, "open_pool", None)
+    monkeypatch.setattr(running, "Scheduler", None)
     result = forseti("run", *arguments)
     assert result.exit_code == 2
     assert "Error: " in result.stderr

@@ -2,14 +2,15 @@
 
 import heapq
 from collections import Counter
+from contextlib import nullcontext
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
-from forseti_dist.execution.trials.driver import run_trials
-from forseti_dist.execution.trials.pending import Pending
-from forseti_dist.execution.trials.worker import BatchResult
-from forseti_dist.scheduler import progress
+from forseti_dist.execution.trials.pending import PendingTrials
+from forseti_dist.scheduler import dispatch
+from forseti_dist.scheduler.tasks import BatchResult
 
 CHEAP, COSTLY = 0.004, 5.0
 
@@ -25,11 +26,11 @@ class SimulatedPool:
         pass
 
     def submit(self, ticket, batch):
-        trials = [(key, repetition) for _, repetition, keys in batch for key in keys]
+        trials = [(key, repetition) for repetition in batch.items for key in batch.keys]
         seconds = sum(self.costs[key] for key, _ in trials)
         end = max(self.now, heapq.heappop(self.free)) + seconds
         heapq.heappush(self.free, end)
-        heapq.heappush(self.running, (end, ticket, BatchResult([], None, [], set(), len(trials), seconds)))
+        heapq.heappush(self.running, (end, ticket, BatchResult(seconds=seconds)))
         self.batches.append(trials)
 
     def collect(self):
@@ -41,8 +42,14 @@ def simulated(datasets, models, repetitions, workers, is_costly, stored=None):
     """The pool afterwards, and each moment at which the time left was told, with that time."""
     costs = {(data, model): COSTLY if is_costly(data, model) else CHEAP for data in range(datasets) for model in models}
     planned = [SimpleNamespace(trials=[(data, model) for model in models]) for data in range(datasets)]
-    pool, pending = SimulatedPool(workers, costs), Pending(planned, repetitions, stored or {})
-    told = [(pool.now, each.seconds_left) for each in run_trials(pool, planned, pending, None)]
+    pool, pending = SimulatedPool(workers, costs), PendingTrials(planned, repetitions, stored or {})
+    told = []
+    bar = nullcontext(lambda _, seconds_left: told.append((pool.now, seconds_left)))
+    with (
+        patch.multiple(dispatch, open_pool=lambda *_: nullcontext(pool), progress_bar=lambda *_: bar),
+        dispatch.Scheduler(planned, workers) as scheduler,
+    ):
+        scheduler.run([pending.round(workers)], lambda _: None)
     return pool, [(now, left) for now, left in told if left is not None]
 
 
@@ -85,11 +92,3 @@ def test_scattered_gaps_are_filled_in_few_batches():
     pool, _ = simulated(1, range(2), 10_000, 2, lambda *_: False, {(0, 0): range(0, 10_000, 2)})
     assert len({trial for batch in pool.batches for trial in batch}) == sum(map(len, pool.batches)) == 15_000
     assert len(pool.batches) < 200
-
-
-def test_the_bar_shows_the_time_that_it_is_told(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", -1)
-    with progress.progress_bar(0, 100, True) as advance:
-        advance(1, None)
-        advance(98, 149.5)
-    assert [line.split()[-1] for line in capsys.readouterr().err.splitlines()[1:]] == ["-:--:--", "0:02:30"]

@@ -7,13 +7,13 @@ import pytest
 from helpers import run_here, untimed
 
 import forseti_dist
-from forseti_dist.api import running
 from forseti_dist.data import matrix, table
-from forseti_dist.execution import deferred
-from forseti_dist.execution.trials import worker
+from forseti_dist.execution.trials import pending
+from forseti_dist.execution.trials.evaluate import Trials
 from forseti_dist.models.forest.core import forest
 from forseti_dist.models.kinds import KINDS
 from forseti_dist.models.networks.core import structure
+from forseti_dist.scheduler import dispatch
 from forseti_dist.scheduler.pools import InProcessPool
 
 
@@ -29,7 +29,7 @@ def opened(monkeypatch):
         pool.workers = 1 if workers == 0 else 4
         yield pool
 
-    monkeypatch.setattr(running, "open_pool", open_pool)
+    monkeypatch.setattr(dispatch, "open_pool", open_pool)
     return asked
 
 
@@ -53,19 +53,19 @@ def test_only_a_light_job_of_our_own_models_goes_without_ray(changes, workers, e
 
 
 def test_ray_takes_the_rest_of_a_job_that_drags_on(job, tmp_path, monkeypatch):
-    monkeypatch.setattr(deferred, "_MOST_SECONDS", 0)
-    here, evaluate = [], worker.evaluate
+    monkeypatch.setattr(dispatch, "_MOST_SECONDS_HERE", 0)
+    here, evaluate = [], Trials.run
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "evaluate", lambda *arguments: here.extend(arguments[1]) or evaluate(*arguments))
+        patch.setattr(Trials, "run", lambda *arguments: here.append(arguments[3]) or evaluate(*arguments))
         results = run(job, tmp_path / "handed over")
-    assert len(here) == 1
+    assert here == [0]
     pd.testing.assert_frame_equal(results, untimed(run_here(job, tmp_path / "here").results), check_exact=True)
 
 
 @pytest.mark.parametrize(("repetitions", "threads"), [(1, 4), (2, 2), (4, 1)])
 def test_idle_cores_become_threads(repetitions, threads, job, tmp_path, opened, monkeypatch):
-    given, evaluate = set(), worker.evaluate
-    monkeypatch.setattr(worker, "evaluate", lambda *arguments: given.add(arguments[3]) or evaluate(*arguments))
+    given, evaluate = set(), Trials.run
+    monkeypatch.setattr(Trials, "run", lambda *arguments: given.add(arguments[0].threads) or evaluate(*arguments))
     run(job, tmp_path, workers=4, overrides={"repetitions": repetitions})
     assert given == {threads}
 
@@ -73,9 +73,9 @@ def test_idle_cores_become_threads(repetitions, threads, job, tmp_path, opened, 
 def test_threads_change_no_number(job, tmp_path, opened, monkeypatch):
     job = {"data": job["data"], "repetitions": 1, "models": {kind: {"kind": kind} for kind in KINDS}}
     monkeypatch.setattr(matrix, "_COMPACT_ROWS", 50)
-    expected, evaluate = run(job, tmp_path / "one", workers=0), worker.evaluate
+    expected = run(job, tmp_path / "one", workers=0)
     monkeypatch.setattr(table, "_FEWEST_ROWS_IN_THREADS", 0)
     monkeypatch.setattr(structure, "_FEWEST_VALUES_PER_THREAD", 1)
     monkeypatch.setattr(forest, "_FEWEST_STEPS_PER_THREAD", 1)
-    monkeypatch.setattr(worker, "evaluate", lambda *arguments: evaluate(*arguments[:3], 3))
+    monkeypatch.setattr(pending, "Trials", lambda threads: Trials(3))
     pd.testing.assert_frame_equal(run(job, tmp_path / "three", workers=0), expected, check_exact=True)

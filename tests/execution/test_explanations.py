@@ -17,7 +17,9 @@ from forseti_dist.job.document import JobDocument
 from forseti_dist.models.learner import FitCache
 from forseti_dist.models.networks.learner import NaiveBayes
 from forseti_dist.report.terminal import print_study
-from forseti_dist.scheduler.pools import InProcessPool, Lost
+from forseti_dist.scheduler import dispatch
+from forseti_dist.scheduler.pools import Lost
+from forseti_dist.scheduler.retries import NOT_TRIED
 
 BRIEF = {"population": 12, "generations": 2}
 
@@ -105,9 +107,9 @@ def test_an_outside_models_counterfactuals_score_as_they_say(job, tmp_path):
     assert set(cells["model"]) == {"tree"}
     assert not cells.query("column == 'sex'")["changed"].any()
 
-    *_, (task,) = running.prepare(JobDocument.read(job))
-    train, _, _ = task.data.split(0)
-    fitted = task.data.trials[task.trial].learner.fit(FitCache(train), task.data.model_seed(task.trial, 0))
+    *_, (data,), (task,) = running.prepare(JobDocument.read(job))
+    train, _, _ = data.split(0)
+    fitted = data.trials[task.trial].learner.fit(FitCache(train), data.model_seed(task.trial, 0))
     texts = cells.pivot(index=["row", "candidate"], columns="column", values="value")
     table = train.take(np.zeros(len(texts), int))
     for column in table.features:
@@ -180,8 +182,8 @@ def test_ray_gives_the_same_tables_and_is_not_started_again(job, tmp_path, monke
     here = run_here(job, tmp_path / "here")
     assert_same(here, forseti_dist.run(job, tmp_path / "ray", workers=2, progress=False, report=False))
 
-    workers, open_pool = [], running.open_pool
-    monkeypatch.setattr(running, "open_pool", lambda count, address: workers.append(count) or open_pool(0))
+    workers, open_pool = [], dispatch.open_pool
+    monkeypatch.setattr(dispatch, "open_pool", lambda count, address: workers.append(count) or open_pool(0))
     assert_same(here, forseti_dist.run(job, tmp_path / "ray", workers=2, progress=False, report=False))
     assert workers == [0]
 
@@ -201,16 +203,12 @@ def test_a_failure_is_recorded_and_tried_again(job, tmp_path, monkeypatch):
 
 def test_a_model_that_kills_its_workers_is_given_up(job, tmp_path, monkeypatch):
     run_here(only(job), tmp_path / "out")
-    attempts = []
-
-    def lose(pool):
-        attempts.append(ticket := pool._submitted[0])
-        return [(ticket, Lost("WorkerCrashedError"))]
-
-    monkeypatch.setattr(InProcessPool, "collect", lose)
+    tried = set()
+    monkeypatch.setattr(dispatch, "work", lambda _, batch: tried.update(*batch.items) or Lost("WorkerCrashedError"))
     study = run_here(only(job, counterfactuals={"models": "nb", "rows": 50}), tmp_path / "out")
-    assert study.failures["error"].tolist() == ["in its explanation (counterfactuals): WorkerCrashedError"]
-    assert len(attempts) == 3
+    causes = study.failures["error"].str.removeprefix("in its explanation (counterfactuals): ")
+    assert causes.tolist() == ["WorkerCrashedError", NOT_TRIED]
+    assert 20 <= len(tried) < 30
 
 
 def test_rows_without_a_counterfactual_are_named(job, tmp_path):

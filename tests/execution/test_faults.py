@@ -1,7 +1,6 @@
 """Trials that misbehave, and what becomes of the others."""
 
 import sys
-from collections import Counter
 
 import pandas as pd
 import pytest
@@ -9,11 +8,8 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist.execution.trials import evaluate
-from forseti_dist.execution.trials.driver import FAILURES_TO_GIVE_UP
 from forseti_dist.models.forest.learner import FairForest
-from forseti_dist.scheduler.batching import stream
-from forseti_dist.scheduler.lanes import Lane, Schedule
-from forseti_dist.scheduler.pools import Lost
+from forseti_dist.scheduler.retries import FAILURES_TO_GIVE_UP
 
 UNRULY = """
 import ctypes, os, signal, time
@@ -84,6 +80,43 @@ def test_each_fault_on_ray_is_recorded_with_its_cause_and_spares_the_rest(tmp_pa
     pd.testing.assert_frame_equal(untimed(study.results), untimed(calm.results), check_exact=True)
 
 
+# Its trial passes: only an explanation asks about more rows than the table has.
+UNRULY_WHEN_EXPLAINED = """
+class WhenExplained(Unruly):
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+
+    def predict(self, X):
+        if len(X) > 200:
+            getattr(self, self.does)()
+        return super().predict(X)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names signals as Linux does")
+def test_each_fault_in_an_explanation_is_named_like_a_trials_and_spares_the_rest(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "explained.py").write_text(UNRULY + UNRULY_WHEN_EXPLAINED)
+    deeds = ("raises", "crashes", "hangs", "is_killed_once")
+    job = {
+        "data": {"synthetic": {"rows": 200}},
+        "repetitions": 1,
+        "time_limit": 1,
+        "models": {deed: {"kind": "explained.WhenExplained", "does": deed} for deed in deeds},
+        "explain": {"ice": {"columns": "x2", "rows": 60, "points": 20}},
+    }
+    study = forseti_dist.run(job, "study", workers=2, progress=False, report=False)
+    assert set(study.results["model"]) >= set(deeds)
+    assert dict(zip(study.failures["model"], study.failures["error"], strict=True)) == {
+        "raises": "in its explanation (ice): ValueError: on purpose (explained.py, line 19)",
+        "crashes": "in its explanation (ice): Crash: its process ended with Segmentation fault",
+        "hangs": "in its explanation (ice): TimeoutError: passed its time limit of 1 s",
+    }
+    assert (tmp_path / "killed").exists()
+    assert set(study.explanations["ice"]["model"]) == {"is_killed_once"}
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGALRM")
 def test_the_time_limit_holds_in_this_process_and_is_no_part_of_a_key(tmp_path):
     job = unruly_job(tmp_path, "dawdles")
@@ -133,50 +166,6 @@ def test_failures_outlast_reopening_until_they_are_mended(job, tmp_path, monkeyp
     run_here(job, tmp_path)
     (tmp_path / "failed-trials.parquet").write_bytes(stale)  # as if that run had been killed near its end
     assert forseti_dist.open_study(tmp_path).failures.empty
-
-
-class ScriptedPool:
-    """Finishes the oldest batch with `answer(batch, the others in flight)`."""
-
-    def __init__(self, answer, workers=2):
-        self.answer, self.workers, self.capacity = answer, workers, 2 * workers
-        self.in_flight, self.submitted = {}, []
-
-    def submit(self, ticket, batch):
-        self.in_flight[ticket] = batch
-        self.submitted.append(batch)
-        assert len(self.in_flight) <= self.capacity
-
-    def collect(self):
-        ticket = next(iter(self.in_flight))
-        return [(ticket, self.answer(self.in_flight.pop(ticket), self.in_flight))]
-
-
-def streamed(pool, total):
-    return list(stream(pool, Schedule([Lane(iter(range(total)), total)]), lambda seconds: seconds))
-
-
-def test_batches_grow_with_the_run_and_shrink_at_its_end():
-    pool = ScriptedPool(lambda batch, _: 0.02 * len(batch))
-    assert sorted(item for batch, _ in streamed(pool, 100_000) for item in batch) == list(range(100_000))
-    sizes = list(map(len, pool.submitted))
-    assert sizes[0] == sizes[-1] == 1
-    assert 0.02 * max(sizes) == pytest.approx(40, abs=0.1)
-    assert len(sizes) < 250
-
-
-def test_only_the_guilty_item_of_a_long_batch_is_lost():
-    pool = ScriptedPool(lambda batch, _: Lost("crash") if 5000 in batch else 0.01 * len(batch))
-    results = streamed(pool, 10_000)
-    assert [batch for batch, result in results if isinstance(result, Lost)] == [[5000]]
-    assert Counter(item for batch, _ in results for item in batch) == Counter(range(10_000))
-    assert pool.submitted.count([5000]) == 3
-
-
-def test_what_lacked_memory_is_last_tried_with_nothing_beside_it():
-    pool = ScriptedPool(lambda batch, others: Lost("memory", lacked_memory=True) if 3 in batch and others else 60.0)
-    assert [result for _, result in streamed(pool, 20)] == [60.0] * 20
-    assert pool.submitted.count([3]) == 3
 
 
 def test_run_warns_of_failed_trials(job, tmp_path):

@@ -13,8 +13,6 @@ import pytest
 from helpers import run_here
 from ruamel.yaml import YAML
 
-from forseti_dist.execution.trials import driver, quarantine
-from forseti_dist.job.plan import Unit
 from forseti_dist.scheduler.cluster.cleanup import clean_up
 from forseti_dist.scheduler.limits import interrupting
 from forseti_dist.store import folder, open_store
@@ -40,12 +38,6 @@ def test_a_time_limit_holds_without_an_alarm_signal(monkeypatch):
         work_for(30, 0.05)
     work_for(0, 0.2)
     work_for(0.3, None)  # the limit before does not strike late
-
-
-def test_without_signals_a_lost_unit_is_tried_trial_by_trial(monkeypatch):
-    monkeypatch.setattr(quarantine, "IS_POSSIBLE", False)
-    assert driver._suspects((0, 5, ("a", "b"))) == [Unit(0, 5, ("a",)), Unit(0, 5, ("b",))]
-    assert driver._suspects((0, 5, ("a",))) == []
 
 
 def test_a_hosts_processes_are_ended_without_sessions(tmp_path, monkeypatch):

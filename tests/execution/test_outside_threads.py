@@ -13,10 +13,11 @@ from sklearn.pipeline import make_pipeline
 
 import forseti_dist
 from forseti_dist.api.running import prepare
-from forseti_dist.execution.trials.quarantine import quarantined
+from forseti_dist.execution.trials.evaluate import Trials
 from forseti_dist.job.document import JobDocument
-from forseti_dist.job.plan import Unit
 from forseti_dist.models.external.cores import keep_to_one_core
+from forseti_dist.scheduler.quarantine import quarantined
+from forseti_dist.scheduler.tasks import TaskGroup
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc, and names signals as Linux does")
 
@@ -68,6 +69,6 @@ def test_the_quarantine_of_a_process_that_has_used_threads_blames_only_the_crash
     models = {"before": GOSS | {"n_jobs": 2}, "aborts": {"kind": "aborts.Aborts"}, "after": {"kind": "naive_bayes"}}
     _, manifest, planned, _ = prepare(JobDocument.read({"data": {"synthetic": {"rows": 200}}, "models": models}))
     before, aborts, after = keys = tuple(map(manifest.datasets[0].keys.get, models))
-    outcome = quarantined(planned, Unit(0, 3, keys), 60)
-    assert [(row["key"], row["repetition"]) for row in outcome.rows] == [(before, 3), (after, 3)]
+    outcome = quarantined(TaskGroup(Trials(), 0, keys, [3]), planned[0], 60)
+    assert [(row["key"], row["repetition"]) for row in outcome.results] == [(before, 3), (after, 3)]
     assert outcome.failures == [(aborts, 3, "Crash: its process ended with Aborted")]

@@ -17,6 +17,8 @@ from forseti_dist import InputError, explain, models
 from forseti_dist.base.errors import ClusterError
 from forseti_dist.explain.api import fanout
 from forseti_dist.models import FairBayesianNetwork, FairForestClassifier, NaiveBayes
+from forseti_dist.scheduler import dispatch
+from forseti_dist.scheduler.pools import Lost
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:the outcome is already", "ignore:no counterfactual")
 OBJECTIVES = ["o1", "o2", "o3", "o4"]
@@ -316,19 +318,26 @@ def test_workers_give_the_same_output_and_show_progress(loans, capsys):
 
 
 def test_ray_starts_only_for_long_work_that_can_be_sent(loans, monkeypatch):
-    opened, open_pool, lock = [], fanout.open_pool, threading.Lock()
-    monkeypatch.setattr(fanout, "open_pool", lambda workers: opened.append(workers) or open_pool(0))
+    opened, open_pool, lock = [], dispatch.open_pool, threading.Lock()
+    monkeypatch.setattr(dispatch, "open_pool", lambda workers, _: opened.append(workers) or open_pool(0))
     monkeypatch.setattr(fanout, "cores", lambda: 2)
+    monkeypatch.setattr(dispatch, "_MOST_SECONDS_HERE", 0)
     quick = search(bank, loans[:12], loans, generations=0)
     monkeypatch.setattr(fanout, "_SECONDS_WORTH_RAY", 0)
     assert search(bank, loans[:12], loans, generations=0).equals(quick)
     assert search(lambda f: lock and bank(f), loans[:12], loans, generations=0).equals(quick)
-    assert opened == [0, None, 0]
+    assert opened == [None]
     with pytest.raises(InputError, match="cannot be sent"):
         search(lambda f: lock and bank(f), loans[:12], loans, workers=1)
-    monkeypatch.setattr(fanout, "_search", lambda *_: fanout.Lost("KeyError: 'age'"))
+    monkeypatch.setattr(dispatch, "work", lambda *_: Lost("KeyError: 'age'"))
     with pytest.raises(ClusterError, match="KeyError"):
         search(bank, loans[:12], loans, workers=1)
+
+
+def test_what_a_search_raises_in_this_process_reaches_the_caller(loans, monkeypatch):
+    monkeypatch.setattr(fanout.Searcher, "search", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        search(bank, loans[:12], loans)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from own_data import job_for
 import forseti_dist
 from forseti_dist import InputError
 from forseti_dist.analysis.fronts import staircase
-from forseti_dist.execution.trials.pending import Pending
+from forseti_dist.execution.trials.pending import PendingTrials
 from forseti_dist.job.document import JobDocument
 from forseti_dist.job.plan import plan
 from forseti_dist.job.schema import Job
@@ -99,10 +99,9 @@ def test_a_sweep_of_the_data_draws_the_same_people_at_each_setting(job, loans, t
 @pytest.mark.parametrize(("repetitions", "workers"), [(1, 2), (3, 2), (4, 2), (5, 16)])
 def test_a_sweep_is_dealt_out_whole_and_evenly(job, repetitions, workers):
     checked = JobDocument.read(job, {"models.nb.bins": range(2, 200)}).validate(Job)
-    series = Pending(plan(checked)[1], repetitions, {}).series(workers)
-    units, count = [unit for each in series for unit in each.units()], sum(each.total for each in series)
-    trials = [[(repetition, key) for key in keys] for _, repetition, keys in units]
-    assert len(trials) == count
+    groups = PendingTrials(plan(checked)[1], repetitions, {}).round(workers).groups
+    trials = [[(repetition, key) for key in group.keys] for group in groups for repetition in group.items]
+    count = len(trials)
     assert sum(map(len, trials)) == len({trial for unit in trials for trial in unit}) == 200 * repetitions
     assert count % workers == 0 or count >= 8 * workers
 

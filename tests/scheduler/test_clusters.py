@@ -128,7 +128,8 @@ def test_a_submitted_study_is_stopped_resumed_and_fetched_equal_to_a_local_one(c
     assert not unpacked & {"private.txt", ".gitignore"}
     assert "loans has stopped" in ended(command("stop", "loans"))
     status, log = command("status"), command("logs", "loans")
-    assert ["loans", "stopped"] in [line.split()[:2] for line in ended(status).splitlines()]
+    assert ["loans", "stopped"] in [line.split()[:2] for line in (table := ended(status)).splitlines()]
+    assert "Interrupted." in table
     assert "Finished trials are kept" in ended(log)
 
     stored = pd.read_parquet(parts)
@@ -186,16 +187,21 @@ def test_a_library_that_the_head_lacks_is_named_before_submit_returns(command, t
     assert line.endswith("-m pip install 'scipy>=999' absent-library")
 
 
-def test_a_library_that_a_node_lacks_stops_the_run_and_blames_no_trial(cluster):
+@pytest.mark.parametrize("begun", ['pkgutil.get_data, "absent_library.inside"', "print, Late()"])
+def test_a_library_that_a_node_lacks_stops_the_run_and_blames_no_trial(cluster, begun):
     script = f"""
 import pkgutil
-from forseti_dist.scheduler.batching import stream
-from forseti_dist.scheduler.lanes import Lane, Schedule
 from forseti_dist.scheduler.opening import open_pool
 
+class Late:  # unpickles here, into what a worker cannot unpickle
+    def __reduce__(self):
+        return eval, ("type('Absent', (), dict(__reduce__=lambda _: (__import__, ('absent_library.inside',))))()",)
+
 with open_pool(None, {cluster.address!r}) as pool:
-    pool.begin(pkgutil.get_data, "absent_library.inside")
-    list(stream(pool, Schedule([Lane(iter(range(100)), 100)]), float))
+    pool.begin({begun})
+    pool.submit(0, "")
+    while not pool.collect():
+        pass
 """
     assert "ClusterError: a node of the cluster cannot import absent_library" in errors_of(script, cluster)
 

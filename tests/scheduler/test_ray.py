@@ -17,11 +17,8 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist.base.errors import ClusterError
-from forseti_dist.scheduler.batching import stream
 from forseti_dist.scheduler.cluster import private
-from forseti_dist.scheduler.lanes import Lane, Schedule
 from forseti_dist.scheduler.opening import open_pool
-from forseti_dist.scheduler.pools import Lost
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals")
 
@@ -146,20 +143,6 @@ def test_ray_goes_down_with_a_killed_run(tmp_path, victim):
             assert driver.returncode == 1
 
 
-def crash_on_three(_, batch):
-    return os._exit(1) if 3 in batch else os.getpid()
-
-
-def test_a_batch_that_kills_its_worker_is_lost_alone():
-    with open_pool(2) as pool:
-        pool.begin(crash_on_three, None)
-        schedule = Schedule([Lane(iter(range(8)), 8)])
-        results = {tuple(batch): result for batch, result in stream(pool, schedule, lambda _: 1.0)}
-    assert [batch for batch, result in results.items() if isinstance(result, Lost)] == [(3,)]
-    assert len(results) == 8
-    assert os.getpid() not in results.values()
-
-
 def test_the_callers_ray_is_used_and_left_running(job, tmp_path):
     script = f"""
 import ray, forseti_dist
@@ -185,4 +168,4 @@ class Unreadable:
 
 def test_a_host_that_fails_tells_why():
     with open_pool(1) as pool, pytest.raises(ClusterError, match=r"(?s)Ray stopped.*on purpose"):
-        pool.begin(crash_on_three, Unreadable())
+        pool.begin(print, Unreadable())

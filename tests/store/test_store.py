@@ -10,9 +10,8 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist import InputError, run, store
-from forseti_dist.execution.trials import evaluate, worker
+from forseti_dist.execution.trials import evaluate
 from forseti_dist.execution.trials.evaluator import Evaluator
-from forseti_dist.job.plan import Unit
 from forseti_dist.metrics import definitions
 from forseti_dist.models.kinds import KINDS
 from forseti_dist.models.networks.learner import NaiveBayes
@@ -93,15 +92,15 @@ def test_a_metric_that_is_added_is_measured_in_all_repetitions_and_only_once(tmp
 
 
 def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
-    evaluate = worker.evaluate
+    run_trials = evaluate.Trials.run
 
-    def interrupted(planned, units, limit, threads):
-        if Unit(*units[0]).repetition > 0:
+    def interrupted(kind, data, keys, repetition, limit):
+        if repetition > 0:
             raise KeyboardInterrupt
-        return evaluate(planned, units, limit)
+        return run_trials(kind, data, keys, repetition, limit)
 
     with monkeypatch.context() as patch:
-        patch.setattr(worker, "evaluate", interrupted)
+        patch.setattr(evaluate.Trials, "run", interrupted)
         with pytest.raises(KeyboardInterrupt):
             run_here(job, tmp_path)
     assert stored(tmp_path) == 3
@@ -110,7 +109,7 @@ def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
 
 def test_parts_that_workers_made_hold_the_same_as_the_drivers(job, tmp_path, monkeypatch):
     expected = run_here(job, tmp_path / "rows", repetitions=12)
-    monkeypatch.setattr(worker, "_SECONDS_WORTH_A_PART", 0)
+    monkeypatch.setattr(evaluate, "_SECONDS_WORTH_A_PART", 0)
     found = run_here(job, tmp_path / "parts", repetitions=12)
     assert len(list(tmp_path.glob("parts/parts/*"))) > 2
     for table in ("results", "groups", "roc", "networks"):

@@ -30,7 +30,7 @@ def run(store: str, workers: int | None) -> None:
 
 def main(action: str) -> None:
     if lacking := what_is_lacking():
-        print(f"Error: {lacking}", file=sys.stderr)
+        print(lacking, file=sys.stderr)
         sys.exit(2)
     request = json.loads(Path(REQUEST).read_bytes())
     if action == "run":

@@ -65,7 +65,7 @@ def _require_start(server: JobsServer, job: str) -> None:
 
 
 def _failure(what: str, ended: Submission, log: str) -> Exception:
-    reason = (log.strip() if ended.exit_code else ended.message.strip()).rpartition("\n")[2].removeprefix("Error: ")
+    reason = (log.strip() if ended.exit_code else ended.message.strip()).rpartition("\n")[2]
     return (InputError if ended.exit_code == 2 else ClusterError)(f"{what}: {reason or ended.state}")
 
 

@@ -14,7 +14,7 @@ def with_choices(tasks: list[ExplanationTask], manifest: Manifest, store: Store)
     from forseti_dist.analysis.migration import read_trials
     from forseti_dist.analysis.results import assemble
 
-    trials = read_trials(manifest, store, 1, {key for task in tasks for key in task.data.trials})
+    trials = read_trials(manifest, store, 1, manifest.trial_keys)
     stored, (results, keys) = set(trials["key"]), assemble(manifest, trials)
     chosen = dict(zip(results[["dataset", "model", "setting"]].itertuples(index=False), keys, strict=True))
     return [

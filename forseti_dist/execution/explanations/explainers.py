@@ -8,7 +8,7 @@ import numpy as np
 from forseti_dist.data.privacy import FEWEST_SHARING
 from forseti_dist.data.spelling import level_name
 from forseti_dist.data.table import MISSING, Column, Floats
-from forseti_dist.execution.explanations.subject import Subject
+from forseti_dist.execution.explanations.model import ExplainedModel
 from forseti_dist.explain.core import curves, tree, weights
 from forseti_dist.explain.core.importance import permutation_importance
 from forseti_dist.explain.core.settings import Interval, SearchSettings
@@ -22,47 +22,47 @@ from forseti_dist.explain.search.space import Storage
 Found = dict[str, Any]
 
 
-def _permutation(subject: Subject, metrics: list[str], repeats: int) -> Found:
-    found = permutation_importance(subject.answers, subject.test, metrics, repeats, subject.seed, hints=subject.hints)
+def _permutation(model: ExplainedModel, metrics: list[str], repeats: int) -> Found:
+    found = permutation_importance(model.answers, model.test, metrics, repeats, model.seed, hints=model.hints)
     return {"metrics": metrics, **found._asdict()}
 
 
-def _kl(subject: Subject) -> Found:
-    found = weights.kl_weights(weights.likelihoods(subject.fitted))
-    return {"column": [column.name for column in columns_of(subject.train)][: len(found)], "importance": found}
+def _kl(model: ExplainedModel) -> Found:
+    found = weights.kl_weights(weights.likelihoods(model.fitted))
+    return {"column": [column.name for column in columns_of(model.train)][: len(found)], "importance": found}
 
 
-def _ice(subject: Subject, column: str, rows: int | list[int], points: int) -> Found:
+def _ice(model: ExplainedModel, column: str, rows: int | list[int], points: int) -> Found:
     """For so many test rows, or for these rows of the table."""
-    numbers = np.array(rows) if isinstance(rows, list) else subject.row_numbers[:rows]
-    position = position_of(subject.train, column, "columns")
-    is_feature = position < len(subject.train.features)
-    grid = curves.grid_of(columns_of(subject.train)[position], points, FEWEST_SHARING if is_feature else 1)
+    numbers = np.array(rows) if isinstance(rows, list) else model.row_numbers[:rows]
+    position = position_of(model.train, column, "columns")
+    is_feature = position < len(model.train.features)
+    grid = curves.grid_of(columns_of(model.train)[position], points, FEWEST_SHARING if is_feature else 1)
     return {
         "column": column,
         "rows": numbers,
         "values": _texts(grid),
         "positions": grid.values if grid.levels is None else np.full(len(grid.values), np.nan),
-        "scores": curves.ice(subject.answers.probability, subject.table.take(numbers), grid, subject.hints),
+        "scores": curves.ice(model.answers.probability, model.table.take(numbers), grid, model.hints),
     }
 
 
-def _flips(subject: Subject, wanted: Interval) -> Found:
+def _flips(model: ExplainedModel, wanted: Interval) -> Found:
     """With every test row's groups, which the audit's searches are later set beside."""
     attributes = [
         {"name": column.name, "levels": column.levels, "values": column.values}
-        | recourse.flips(subject.answers, subject.test, column.name, wanted, subject.hints)._asdict()
-        for column in subject.test.sensitive
+        | recourse.flips(model.answers, model.test, column.name, wanted, model.hints)._asdict()
+        for column in model.test.sensitive
     ]
-    return {"attributes": attributes, "rows": subject.row_numbers, "seed": subject.seed}
+    return {"attributes": attributes, "rows": model.row_numbers, "seed": model.seed}
 
 
-def _tree(subject: Subject, max_depth: int) -> Found:
-    importances, rules = tree.summarise_tree(subject.train, subject.seed, max_depth, FEWEST_SHARING)
+def _tree(model: ExplainedModel, max_depth: int) -> Found:
+    importances, rules = tree.summarise_tree(model.train, model.seed, max_depth, FEWEST_SHARING)
     return {
         "importances": list(importances.items()),
         "rules": rules,
-        "correlations": weights.correlations(subject.train, FEWEST_SHARING),
+        "correlations": weights.correlations(model.train, FEWEST_SHARING),
     }
 
 
@@ -78,14 +78,14 @@ WHOLE: dict[str, Callable[..., Found]] = {
 class Searches:
     """Counterfactuals for a model's rejected test rows, or for named rows. They go by their rank among those."""
 
-    def __init__(self, subject: Subject, costs_only: bool, named: list[int], **settings: Any) -> None:
-        self._subject, self._costs_only = subject, costs_only
-        held = SearchSettings(**settings).holding(subject.hints.unread)
+    def __init__(self, model: ExplainedModel, costs_only: bool, named: list[int], **settings: Any) -> None:
+        self._model, self._costs_only = model, costs_only
+        held = SearchSettings(**settings).holding(model.hints.unread)
         # A change is written out, so it may not be to another person's value.
-        storage = {column.name: Storage(fewest=FEWEST_SHARING) for column in columns_of(subject.train)}
-        self._searcher = Searcher(subject.answers.for_outcome(held.wanted), subject.train, held, storage)
-        numbers = np.array(named) if named else subject.row_numbers
-        values = self._searcher.values_of(subject.table.take(numbers))
+        storage = {column.name: Storage(fewest=FEWEST_SHARING) for column in columns_of(model.train)}
+        self._searcher = Searcher(model.answers.for_outcome(held.wanted), model.train, held, storage)
+        numbers = np.array(named) if named else model.row_numbers
+        values = self._searcher.values_of(model.table.take(numbers))
         searched = slice(None) if named else ~self._searcher.has_outcome(values)
         self._values, self._row_numbers = values[searched], numbers[searched]
 
@@ -93,9 +93,9 @@ class Searches:
         """For each rank and population; None where the model rejects fewer rows than that."""
         real = [(rank, population) for rank, population in searches if rank < len(self._values)]
         starts = [Start(self._values[rank], population) for rank, population in real]
-        found = self._searcher.search(starts, self._subject.seed)
+        found = self._searcher.search(starts, self._model.seed)
         if not self._costs_only:
-            found = self._searcher.rescored(found, self._subject.answers.probability)
+            found = self._searcher.rescored(found, self._model.answers.probability)
         fronts = dict(zip(real, found, strict=True))
         return [self._described(each[0], fronts[each]) if each in fronts else None for each in searches]
 
@@ -106,7 +106,7 @@ class Searches:
         if len(unchanged := np.flatnonzero(front.objectives[:, CHANGES] == 0)):  # a named row that has the outcome
             front = front.take(unchanged)
         original, *texts = self._as_texts(np.vstack([self._values[rank], front.values]))
-        names = [column.name for column in columns_of(self._subject.test)]
+        names = [column.name for column in columns_of(self._model.test)]
         return row | {"columns": names, "original": original, "texts": texts, "front": front}
 
     def _as_texts(self, values: Floats) -> list[tuple[str, ...]]:

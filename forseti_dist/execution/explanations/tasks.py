@@ -29,7 +29,7 @@ class ExplanationTask:
     """One kind of explanation of one model on one dataset."""
 
     record: ExplanationRecord
-    data: PlannedData
+    dataset: int
     trial: str | None  # the model's key; None for what describes the data alone
     options: dict[str, Any]
     candidates: tuple[str, ...] = ()  # the trials on validation rows that choose a selection's `trial`
@@ -44,7 +44,7 @@ def plan_explanations(job: Job, manifest: Manifest, planned: list[PlannedData]) 
     """Notes them in the manifest, and fails now on columns that the data lacks."""
     if not job.explain.resolved():
         return []
-    planners = [_Planner(job, *each) for each in zip(manifest.datasets, planned, strict=True)]
+    planners = [_Planner(job, index, manifest.datasets[index], data) for index, data in enumerate(planned)]
     known = dict.fromkeys(name for planner in planners for name in planner.names)
     for place, message in job.explain.unknown_columns(known):
         raise DataValidationError(message, *place)
@@ -63,8 +63,8 @@ def _explainable(job: Job, manifest: Manifest) -> Iterator[_Model]:
 
 
 class _Planner:
-    def __init__(self, job: Job, dataset: DatasetRecord, data: PlannedData) -> None:
-        self._job, self._dataset, self._data = job, dataset, data
+    def __init__(self, job: Job, index: int, dataset: DatasetRecord, data: PlannedData) -> None:
+        self._job, self._index, self._dataset, self._data = job, index, dataset, data
         rows, train, test, _ = data.positions(0)
         self._train, self._rows, self._test_rows = rows.table.take(train), len(rows.table.label), len(test)
         self.names = [column.name for column in columns_of(self._train)]
@@ -76,7 +76,7 @@ class _Planner:
             identity = self._data.seed, self._train.content_hash(), installed_version("scikit-learn")
             key = digest(EXPLAINER_VERSION, "tree", identity, dict(tree))
             record = ExplanationRecord(kind="tree", dataset=self._dataset.name, model=TREE_MODEL, key=key)
-            tasks.append(ExplanationTask(record, self._data, None, dict(tree)))
+            tasks.append(ExplanationTask(record, self._index, None, dict(tree)))
         return tasks
 
     def _of_model(self, arm: ArmRecord, learners: list[Learner]) -> Iterator[ExplanationTask]:
@@ -142,4 +142,4 @@ class _Planner:
             identity = trial = dataset.keys[arm.label]
         names = {"dataset": dataset.name, "model": arm.model, "setting": arm.setting}
         record = ExplanationRecord(kind=kind, key=digest(EXPLAINER_VERSION, kind, identity, options), **names, **extent)
-        return ExplanationTask(record, self._data, trial, options, candidates)
+        return ExplanationTask(record, self._index, trial, options, candidates)

@@ -1,8 +1,5 @@
 """What the first few repetitions keep of a model besides its metrics: its ROC curve and its graph."""
 
-import json
-from typing import Any
-
 import numpy as np
 
 from forseti_dist.data.table import Bytes, Floats, Table
@@ -13,21 +10,17 @@ from forseti_dist.models.networks.learner import FittedNetwork
 DIAGNOSED_REPETITIONS = 10
 
 
-def diagnostics(model: object, test: Table, score: Floats) -> dict[str, Any]:
-    return {"roc": _roc(test.label, score), "edges": json.dumps(_edges(model, test))}
-
-
-def _roc(label: Bytes, score: Floats) -> list[float]:
+def roc(label: Bytes, score: Floats) -> list[float]:
     position = np.unique(-score, return_inverse=True)[1]
     false, true = (np.concatenate([[0], np.bincount(position, each).cumsum()]) for each in (1 - label, label))
     return np.interp(ROC_FALSE_POSITIVE_RATES, false / max(false[-1], 1), true / max(true[-1], 1)).tolist()
 
 
-def _edges(model: object, test: Table) -> list[tuple[str, str]]:
+def edges(model: object, test: Table) -> list[tuple[str, str]]:
     if not isinstance(model, FittedNetwork):
         return []
     graph = model.network.graph
     nodes = [*[column.name for column in (*test.features, *test.sensitive)][: len(model.bins)], LABEL_NODE]
     hub = FAIR_NODE if len(graph.families) > len(model.bins) else LABEL_NODE
-    edges = [(hub, nodes[node]) for node, is_child in enumerate(graph.under_class) if is_child]
-    return edges + [(nodes[parent], nodes[family[-1]]) for family in graph.families for parent in family[:-1]]
+    from_hub = [(hub, nodes[node]) for node, is_child in enumerate(graph.under_class) if is_child]
+    return from_hub + [(nodes[parent], nodes[family[-1]]) for family in graph.families for parent in family[:-1]]

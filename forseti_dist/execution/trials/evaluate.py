@@ -1,147 +1,115 @@
-"""Fit models on a repetition's training rows and measure them on its test or validation rows."""
+"""Trials as a kind of task: data → fit → predict → measure, for the models that share a repetition's rows."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib import import_module
-from itertools import starmap
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from forseti_dist.base.seeds import random_stream, seed_of
 from forseti_dist.execution.failures import described
+from forseti_dist.execution.fitting import SplitData
 from forseti_dist.execution.trials.diagnostics import DIAGNOSED_REPETITIONS
-from forseti_dist.execution.trials.evaluator import Evaluator, Scored
+from forseti_dist.execution.trials.evaluator import Counted, Evaluator, Predictions
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS
-from forseti_dist.job.plan import PlainUnit, PlannedData, Unit
+from forseti_dist.job.plan import PlannedData
 from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
-from forseti_dist.models.learner import FitCache
+from forseti_dist.scheduler.limits import NO_LIMIT, Limit
+from forseti_dist.scheduler.tasks import Failure, Keys, TaskKind
 from forseti_dist.store import MOST_REPETITIONS_COUNTED
+from forseti_dist.store.parts import encode
 
-Limit = Callable[[], AbstractContextManager]
-
-
-class Failure(NamedTuple):
-    key: str
-    repetition: int
-    error: str
+# A shorter batch's rows go back as they are: a short study's workers then never load PyArrow.
+_SECONDS_WORTH_A_PART = 1.0
 
 
-@dataclass
-class Outcome:
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    failures: list[Failure] = field(default_factory=list)
+@dataclass(frozen=True)
+class Trials(TaskKind):
+    """An item is a repetition, and a result is a row of the store."""
 
-    def add(self, other: "Outcome") -> None:
-        self.rows += other.rows
-        self.failures += other.failures
+    threads: int = 1
+    describe = staticmethod(described)
 
-    def fail(self, units: Sequence[Unit], error: str) -> "Outcome":
-        self.failures += [Failure(key, unit.repetition, error) for unit in units for key in unit.keys]
-        return self
+    def load(self, data: PlannedData, keys: Keys) -> None:
+        import_module("forseti_dist.metrics.consistency")
+        for key in keys:
+            data.trials[key].learner.load()
 
-
-def evaluate(
-    planned: Sequence[PlannedData], units: Sequence[PlainUnit], limit: Limit = nullcontext, threads: int = 1
-) -> Outcome:
-    """Each trial runs inside `limit()`. One that raises becomes a failure, and spares the rest."""
-    import_module("forseti_dist.metrics.consistency")  # compiles, which is no trial's time
-    outcome = Outcome()
-    for unit in starmap(Unit, units):
-        data = planned[unit.dataset]
+    def run(self, data: PlannedData, keys: Keys, item: int, limit: Limit = NO_LIMIT) -> Iterator[Any]:
         for validates in (False, True):
-            if keys := tuple(key for key in unit.keys if data.trials[key].validates == validates):
-                outcome.add(_contained(data, unit._replace(keys=keys), validates, limit, threads))
-    return outcome
+            if chosen := [key for key in keys if data.trials[key].validates == validates]:
+                yield from self._on_split(data, chosen, item, validates, limit)
+
+    def _on_split(
+        self, data: PlannedData, keys: list[str], repetition: int, validates: bool, limit: Limit
+    ) -> Iterator[Any]:
+        started, counted, seconds = perf_counter(), [], []
+        stages = _Stages(SplitData(data, repetition, validates), self.threads)
+        shared_seconds = perf_counter() - started
+        for key in keys:
+            try:
+                started = perf_counter()
+                counted.append(stages.count(key, stages.fit_and_predict(key, limit)))
+                seconds.append(perf_counter() - started)
+            except Exception as error:
+                yield Failure(key, repetition, described(error, data))
+        if counted:
+            started, rows = perf_counter(), stages.measure(counted)
+            shared_seconds += perf_counter() - started
+            for row, its_own in zip(rows, seconds, strict=True):
+                row["trial_seconds"] = its_own + shared_seconds / len(rows)
+            yield from rows
+
+    def pack(self, results: list[Any], seconds: float) -> Any:
+        """A finished part, which the driver only writes. As an array, Ray and pickle pass it on without copying."""
+        return np.frombuffer(encode(results), np.uint8) if results and seconds >= _SECONDS_WORTH_A_PART else results
 
 
-def _contained(data: PlannedData, unit: Unit, validates: bool, limit: Limit, threads: int) -> Outcome:
-    """If what the trials share raises, each runs by itself."""
-    outcome = Outcome()
-    try:
-        return _evaluate_unit(data, unit, validates, limit, threads)
-    except Exception as error:
-        if len(unit.keys) == 1:
-            return outcome.fail([unit], described(error, data))
-    for key in unit.keys:
-        outcome.add(_contained(data, unit._replace(keys=(key,)), validates, limit, threads))
-    return outcome
+class _Stages:
+    """What follows the data. Predictions and measures are keyed as the fit is, and by their columns' prefix.
 
-
-def _evaluate_unit(data: PlannedData, unit: Unit, validates: bool, limit: Limit, threads: int) -> Outcome:
-    started, outcome = perf_counter(), Outcome()
-    split = _Split(data, unit.repetition, validates, threads)
-    shared_seconds, scored = perf_counter() - started, []
-    for key in unit.keys:
-        try:
-            data.trials[key].learner.load()  # imports and compiles, which is no trial's time
-            scored.append(split.score(key, limit))
-        except Exception as error:
-            outcome.fail([unit._replace(keys=(key,))], described(error, data))
-    if scored:
-        started = perf_counter()
-        outcome.rows = split.measure(scored)
-        shared_seconds += perf_counter() - started
-        for row in outcome.rows:
-            row["trial_seconds"] += shared_seconds / len(scored)
-    return outcome
-
-
-class _Split:
-    """One repetition's rows, with all that its models share.
-
-    With a fixed test file its test rows are a resample. Each model is then also measured on the file as it is, for the
+    With a fixed test file the test rows are a resample. Each model is then also measured on the file as it is, for the
     mean over fits, and fitted again to half of the training rows, so that tests allow for the luck of those too.
     """
 
-    def __init__(self, data: PlannedData, repetition: int, validates: bool, threads: int) -> None:
-        self._data, self._repetition, self._validates, self._threads = data, repetition, validates, threads
-        rows, train, test, random = data.positions(repetition, validates)
-        self._train = FitCache(rows.table.take(train))
-        self._evaluators = {"": Evaluator(rows, test, data.references, random, threads)}
-        if rows.in_test is not None and not validates:
-            self._half = FitCache(data.half_of(rows, train, repetition))
-            random = random_stream(seed_of(data.seed, repetition, "file"))
+    def __init__(self, split: SplitData, threads: int) -> None:
+        self._split, self._threads, data, rows = split, threads, split.data, split.rows
+        self._is_diagnosed = split.repetition < DIAGNOSED_REPETITIONS and not split.validates
+        self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, threads)}
+        if rows.in_test is not None and not split.validates:
+            random = random_stream(seed_of(data.seed, split.repetition, "file"))
             file = Evaluator(rows, rows.in_test.nonzero()[0], data.references, random, threads)
             self._evaluators |= {FILE_PREFIX: file, REFIT_PREFIX: self._evaluators[""]}
 
-    def score(self, key: str, limit: Limit) -> list[Scored]:
-        """For each evaluator."""
-        trial, seed, evaluator = (
-            self._data.trials[key],
-            self._data.model_seed(key, self._repetition),
-            self._evaluators[""],
-        )
+    def fit_and_predict(self, key: str, limit: Limit) -> dict[str, Predictions]:
+        split, test = self._split, self._evaluators[""]
+        trial, seed = split.data.trials[key], split.data.model_seed(key, split.repetition)
         with limit():
-            started, fit_started = perf_counter(), self._train.clock()
-            model = trial.learner.fit(self._train, seed, self._threads)
-            fit_seconds = self._train.clock() - fit_started
-            scored = [
-                evaluator.score(
-                    trial.learner,
-                    model,
-                    seed,
-                    posterior_draws=trial.posterior_draws,
-                    diagnosed=self._repetition < DIAGNOSED_REPETITIONS and not self._validates,
-                    banded=self._repetition < MOST_REPETITIONS_COUNTED and trial.detail == WITH_BANDS,
-                )
-            ]
+            started = split.train.clock()
+            model = split.fit(key, self._threads)
+            fit_seconds = split.train.clock() - started
+            found = {"": test.predict(trial.learner, model, seed, trial.posterior_draws, self._is_diagnosed)}
+        found[""].of_model["fit_seconds"] = fit_seconds
         if FILE_PREFIX in self._evaluators:
             with limit():
-                scored.append(self._evaluators[FILE_PREFIX].score(trial.learner, model, seed))
-                scored.append(evaluator.score(trial.learner, trial.learner.fit(self._half, seed, self._threads), seed))
-        scored[0].row.update(
-            key=key,
-            repetition=self._repetition,
-            detail=max(trial.detail, WITH_GAPS),
-            fit_seconds=fit_seconds,
-            trial_seconds=perf_counter() - started,
-        )
-        return scored
+                found[FILE_PREFIX] = self._evaluators[FILE_PREFIX].predict(trial.learner, model, seed)
+                found[REFIT_PREFIX] = test.predict(trial.learner, split.fit(key, self._threads, on_half=True), seed)
+        return found
 
-    def measure(self, scored: list[list[Scored]]) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = [{} for _ in scored]
-        for (prefix, evaluator), its_own in zip(self._evaluators.items(), zip(*scored, strict=True), strict=True):
-            for row, found in zip(rows, evaluator.measure(its_own, self._validates), strict=True):
+    def count(self, key: str, predictions: dict[str, Predictions]) -> dict[str, Counted]:
+        """The part of measuring that is done model by model."""
+        detail, repetition = self._split.data.trials[key].detail, self._split.repetition
+        banded = repetition < MOST_REPETITIONS_COUNTED and detail == WITH_BANDS
+        counted = {"": self._evaluators[""].count(predictions[""], self._is_diagnosed, banded)}
+        counted[""].row.update(key=key, repetition=repetition, detail=max(detail, WITH_GAPS))
+        return counted | {name: self._evaluators[name].count(each) for name, each in predictions.items() if name}
+
+    def measure(self, counted: list[dict[str, Counted]]) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = [{} for _ in counted]
+        for prefix, evaluator in self._evaluators.items():
+            measured = evaluator.measure([each[prefix] for each in counted], self._split.validates)
+            for row, found in zip(rows, measured, strict=True):
                 row |= {prefix + name: value for name, value in found.items()} if prefix else found
         return rows

@@ -1,4 +1,4 @@
-"""One set of test rows, on which fitted models are scored one by one and then measured together."""
+"""One set of test rows, on which models predict one by one, and their predictions are measured together."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.splits import Splittable
 from forseti_dist.data.table import Column, Floats, Integers, Table
-from forseti_dist.execution.trials.diagnostics import diagnostics
+from forseti_dist.execution.fitting import require_finite
+from forseti_dist.execution.trials.diagnostics import edges, roc
 from forseti_dist.metrics.bands import count_bands
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import (
@@ -32,18 +33,22 @@ from forseti_dist.models.learner import Learner, gives_scores
 _MOST_ROWS_REGROUPED = 2000
 
 
-class Scored(NamedTuple):
+class Predictions(NamedTuple):
+    """All that measuring needs of a model."""
+
+    score: Floats  # of each test row
+    gives_scores: bool  # and not only decisions
+    of_model: dict[str, Any]  # the columns that take more of the model than these scores
+
+
+class Counted(NamedTuple):
+    """Predictions reduced to what metrics take, so that a sweep's scores are never all held at once."""
+
     row: dict[str, Any]
     group_counts: Floats
     squared_ranks: NDArray  # [label, group]
     if_fair: Integers
     accepted: NDArray[np.bool_]
-
-
-def require_finite(score: Floats) -> Floats:
-    if not np.isfinite(score).all():
-        raise FloatingPointError("the model gave a score that is not a number")
-    return score
 
 
 class Evaluator:
@@ -64,16 +69,10 @@ class Evaluator:
         if rows.unit is not None:
             self._clustered = ClusteredGaps(test.label, evaluation.group, evaluation.grouping, rows.unit[positions])
 
-    def score(
-        self,
-        learner: Learner,
-        model: Any,
-        seed: int,
-        posterior_draws: int = 0,
-        diagnosed: bool = False,
-        banded: bool = False,
-    ) -> Scored:
-        evaluation, started = self._evaluation, perf_counter()
+    def predict(
+        self, learner: Learner, model: Any, seed: int, posterior_draws: int = 0, diagnosed: bool = False
+    ) -> Predictions:
+        started = perf_counter()
         score = require_finite(model.score(self._test, self._threads))
         row: dict[str, Any] = {"predict_seconds": perf_counter() - started, SENSITIVE_SHIFT: 0.0}
         if learner.predicts_from_sensitive:
@@ -82,18 +81,24 @@ class Evaluator:
         if posterior_draws:
             row |= self._credible_intervals(model, posterior_draws, seed)
         if diagnosed and gives_scores(model):
-            row |= diagnostics(model, self._test, score)
+            row["edges"] = json.dumps(edges(model, self._test))
+        return Predictions(score, gives_scores(model), row)
+
+    def count(self, predictions: Predictions, diagnosed: bool = False, banded: bool = False) -> Counted:
+        evaluation, score, row = self._evaluation, predictions.score, predictions.of_model.copy()
+        if diagnosed and predictions.gives_scores:
+            row["roc"] = roc(self._test.label, score)
         accepted, ranks, cells = score >= THRESHOLD, midranks(score), len(evaluation.cell_rows)
         if banded:
             row["bands"] = count_bands(evaluation.cell, cells, accepted, ranks)
         if self._clustered:
             row |= {name: float(gap) for name, gap in self._clustered.of(accepted, ranks).items()}
-        if not gives_scores(model):
+        if not predictions.gives_scores:
             row |= dict.fromkeys(self._of_scores(), np.nan)
         group_counts = evaluation.counts_from(evaluation.sums_by_cell([accepted.astype(float), ranks]))
         counts = counts_of(group_counts)
         self._random.set_state(self._state)
-        return Scored(
+        return Counted(
             row | {"counts": counts.ravel().tolist()},
             group_counts,
             np.bincount(evaluation.cell, ranks**2, cells).reshape(-1, 2).T,
@@ -101,7 +106,7 @@ class Evaluator:
             accepted,
         )
 
-    def measure(self, scored: Sequence[Scored], validates: bool) -> list[dict[str, Any]]:
+    def measure(self, scored: Sequence[Counted], validates: bool) -> list[dict[str, Any]]:
         from forseti_dist.metrics.consistency import SAMPLED, consistency, permuted_consistency
 
         test, grouping, accepted = self._test, self._evaluation.grouping, np.array([each.accepted for each in scored])

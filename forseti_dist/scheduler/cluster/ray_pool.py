@@ -1,6 +1,5 @@
 """Batches as tasks on the Ray that this process is connected to."""
 
-import re
 import sys
 import time
 from typing import Any
@@ -27,11 +26,12 @@ class RayPool:
             self._count_cores()
 
     def begin(self, work: Work, shared: Any) -> None:
-        # `stream` retries, in smaller pieces. Ray would repeat the whole batch, and for lack of memory without end.
+        # The scheduler retries, in smaller pieces. Ray would repeat whole batches, for lack of memory without end.
         options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0, "name": work.__name__}  # its stubs lack `name`
         if self._is_shared:  # a private Ray was started with them
             options["runtime_env"] = {"env_vars": WORKER_VARIABLES}
-        self._task: Any = ray.remote(**options)(_run)
+        # A lambda travels by value, so a node that lacks a library says so in an exception and not in a log.
+        self._task: Any = ray.remote(**options)(lambda begun, wrapped: begun[0](begun[1], *wrapped))
         self._shared = ray.put((work, shared))
 
     def submit(self, ticket: int, batch: Any) -> None:
@@ -45,11 +45,7 @@ class RayPool:
             ready, _ = ray.wait(tasks, num_returns=len(tasks), timeout=0)
         if self._follows_cluster and time.monotonic() - self._counted >= _SECONDS_BETWEEN_COUNTS:
             self._count_cores()
-        results = [(self._tickets.pop(task), _result(task)) for task in ready]
-        for _, result in results:
-            if self._is_shared and isinstance(result, Lost):
-                _require_libraries(result)
-        return results
+        return [(self._tickets.pop(task), _result(task, self._is_shared)) for task in ready]
 
     def cancel(self) -> None:
         for task in self._tickets:
@@ -62,25 +58,18 @@ class RayPool:
         self.capacity, self._counted = 2 * self.workers, time.monotonic()
 
 
-def _run(begun: tuple[Work, Any], wrapped: tuple[Any]) -> Any:
-    work, shared = begun
-    return work(shared, *wrapped)
-
-
-def _result(task: ray.ObjectRef) -> Any:
+def _result(task: ray.ObjectRef, is_shared: bool) -> Any:
     try:
         return ray.get(task)
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", None) or error
+        cause = getattr(cause, "client_exc", cause)  # from unpickling the task's arguments
+        if is_shared and isinstance(cause, ModuleNotFoundError) and cause.name:
+            # No task is to blame for this, and trying again would not help.
+            raise ClusterError(
+                f"a node of the cluster cannot import {cause.name.partition('.')[0]}. "
+                "Every node needs the dependencies of forseti-dist, and the libraries that your models use."
+            ) from None
         if isinstance(cause, ray.exceptions.OutOfMemoryError):
             return Lost("OutOfMemoryError: Ray ended it when its node ran out of memory", lacked_memory=True)
         return Lost(f"{type(cause).__name__}: {cause}", isinstance(cause, MemoryError))
-
-
-def _require_libraries(lost: Lost) -> None:
-    """No trial is to blame for this, and trying again would not help."""
-    if absent := re.search(r"No module named '(\w+)", lost.cause):
-        raise ClusterError(
-            f"a node of the cluster cannot import {absent[1]}. "
-            "Every node needs the dependencies of forseti-dist, and the libraries that your models use."
-        )

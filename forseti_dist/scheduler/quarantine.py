@@ -1,4 +1,4 @@
-"""Running trials that may have killed a worker in a child process, whose end tells the cause.
+"""Running tasks that may have killed a worker in a child process, whose end tells the cause.
 
 The child is a new interpreter. A forked one would wait for ever for the threads of any pool that its parent has used.
 """
@@ -9,30 +9,31 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from typing import Any
 
-from forseti_dist.execution.trials.evaluate import Outcome, evaluate
-from forseti_dist.job.plan import PlannedData, Unit
-from forseti_dist.scheduler.limits import fatal, overtime
+from forseti_dist.scheduler.limits import Limit, fatal, overtime
 from forseti_dist.scheduler.pools import child_environment, private_pipes
+from forseti_dist.scheduler.tasks import BatchResult, TaskGroup
 
 IS_POSSIBLE = sys.platform != "win32"  # causes are told apart by signals
 
 
-def quarantined(planned: Sequence[PlannedData], unit: Unit, time_limit: float | None) -> Outcome:
-    """One child runs the trials in turn, and after one that ends it, another takes the rest."""
-    outcome, data = Outcome(), planned[unit.dataset]
-    while keys := unit.keys[len(outcome.rows) + len(outcome.failures) :]:
-        needed = replace(data, trials={key: data.trials[key] for key in keys})
-        for each in _until_one_dies(needed, unit.repetition, time_limit):
-            outcome.add(each)
-    return outcome
+def quarantined(batch: TaskGroup, data: Any, time_limit: float | None) -> BatchResult:
+    """One child runs the tasks in turn, and after one that ends it, another takes the rest."""
+    done, tasks = (
+        BatchResult(),
+        [batch._replace(keys=(key,), items=[item]) for item in batch.items for key in batch.keys],
+    )
+    while tasks:
+        for result in _until_one_dies(tasks.copy(), data, time_limit):
+            done.add(result)
+            del tasks[0]
+    return done
 
 
-def _until_one_dies(data: PlannedData, repetition: int, time_limit: float | None) -> Iterator[Outcome]:
+def _until_one_dies(tasks: list[TaskGroup], data: Any, time_limit: float | None) -> Iterator[BatchResult]:
     command = [sys.executable, "-P", "-m", __name__]
     child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=child_environment())
     with suppress(BrokenPipeError), child:
@@ -40,13 +41,13 @@ def _until_one_dies(data: PlannedData, repetition: int, time_limit: float | None
         assert child.stdout
         try:
             with suppress(BrokenPipeError):  # its exit code tells why
-                pickle.dump((data, repetition, time_limit), child.stdin, pickle.HIGHEST_PROTOCOL)
+                pickle.dump((tasks, data, time_limit), child.stdin, pickle.HIGHEST_PROTOCOL)
                 child.stdin.flush()
-            for key in data.trials:
+            for task in tasks:
                 try:
-                    yield Outcome(*pickle.load(child.stdout))
+                    yield pickle.load(child.stdout)
                 except (EOFError, pickle.UnpicklingError):
-                    yield Outcome().fail([Unit(0, repetition, (key,))], _cause(child.wait(), time_limit))
+                    yield task.failed(_cause(child.wait(), time_limit))
                     return
         finally:
             child.kill()
@@ -55,7 +56,7 @@ def _until_one_dies(data: PlannedData, repetition: int, time_limit: float | None
 def _cause(exit_code: int, time_limit: float | None) -> str:
     ended_by = {-number: number.name for number in signal.Signals}.get(exit_code)
     if ended_by == "SIGKILL":
-        # From outside, so perhaps not the trial's fault. Raising has it tried again.
+        # From outside, so perhaps not the task's fault. Raising has it tried again.
         raise MemoryError("its process was killed, as the system does when memory runs out")
     if ended_by == "SIGALRM" and time_limit:
         return f"TimeoutError: {overtime(time_limit)}"
@@ -69,11 +70,10 @@ def _serve() -> None:
         os._exit(1)
 
     requests, replies = private_pipes()
-    data, repetition, time_limit = pickle.load(requests)
+    tasks, data, time_limit = pickle.load(requests)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    for key in data.trials:
-        outcome = evaluate([data], [Unit(0, repetition, (key,))], partial(fatal, time_limit))
-        pickle.dump((outcome.rows, outcome.failures), replies)
+    for task in tasks:
+        pickle.dump(task.run(data, Limit(fatal, time_limit)), replies)
         replies.flush()
 
 

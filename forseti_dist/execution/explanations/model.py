@@ -8,31 +8,29 @@ import numpy as np
 
 from forseti_dist.base.seeds import random_stream, seed_of
 from forseti_dist.data.table import Floats, Table
-from forseti_dist.execution.trials.evaluate import Limit
-from forseti_dist.execution.trials.evaluator import require_finite
+from forseti_dist.execution.fitting import SplitData, require_finite
 from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.hints import ModelHints, hints_of
 from forseti_dist.explain.core.tables import Score
 from forseti_dist.job.plan import PlannedData
-from forseti_dist.models.learner import FitCache, Fitted
+from forseti_dist.models.learner import Fitted
+from forseti_dist.scheduler.limits import Limit
 
 
-class Subject:
+class ExplainedModel:
     def __init__(self, data: PlannedData, trial: str | None, limit: Limit) -> None:
         """The fit, and each call of the model, runs inside `limit()`."""
         self._data, self._trial, self._limit = data, trial or "", limit
         self.seed = seed_of(data.seed, "explain")
-        rows, train, test, _ = data.positions(0)
+        self._split = split = SplitData(data, 0)
         # Shuffled, and alike for all models: the first few are then a fair sample even of a sorted file.
-        self.row_numbers = random_stream(self.seed).permutation(test)
-        self.table, self.train, self.test = rows.table, rows.table.take(train), rows.table.take(self.row_numbers)
+        self.row_numbers = random_stream(self.seed).permutation(split.test)
+        self.table, self.train, self.test = split.rows.table, split.train.table, split.rows.table.take(self.row_numbers)
 
     @cached_property
     def fitted(self) -> Fitted:
-        learner = self._data.trials[self._trial].learner
-        learner.load()
         with self._limit():
-            return learner.fit(FitCache(self.train), self._data.model_seed(self._trial, 0))
+            return self._split.fit(self._trial)
 
     @cached_property
     def hints(self) -> ModelHints:
