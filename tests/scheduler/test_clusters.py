@@ -128,7 +128,8 @@ def test_a_submitted_study_is_stopped_resumed_and_fetched_equal_to_a_local_one(c
     assert not unpacked & {"private.txt", ".gitignore"}
     assert "loans has stopped" in ended(command("stop", "loans"))
     status, log = command("status"), command("logs", "loans")
-    assert ["loans", "stopped"] in [line.split()[:2] for line in (table := ended(status)).splitlines()]
+    table = ended(status)
+    assert ["loans", "stopped"] in [line.split()[:2] for line in table.splitlines()]
     assert "Interrupted." in table
     assert "Finished trials are kept" in ended(log)
 
