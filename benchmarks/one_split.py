@@ -1,6 +1,7 @@
 """One trial on 2,000,000 rows, on one thread and on all cores: its fit, and the whole with its metrics."""
 
 import statistics
+from contextlib import nullcontext
 
 from shapes import SHAPES, sample
 from timing import duration
@@ -19,7 +20,7 @@ if __name__ == "__main__":
     _, manifest, planned, _ = prepare(JobDocument.read({"data": data, "repetitions": 1, "models": models}))
     print(f"| model | fit, one thread | on {cores()} | whole trial, one thread | on {cores()} |\n" + "|---" * 5 + "|")
     for kind, key in manifest.datasets[0].keys.items():
-        turns = [next(Trials(threads).run(planned[0], (key,), 0)) for threads in (1, cores()) * ROUNDS]
+        turns = [next(Trials(threads).run(planned[0], (key,), 0, nullcontext)) for threads in (1, cores()) * ROUNDS]
         medians = (
             statistics.median(row[column] for row in turns[side::2])
             for column in ("fit_seconds", "trial_seconds")

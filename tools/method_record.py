@@ -1,6 +1,7 @@
 """The numbers that each kind's method gives in its present version. Run this file to record a new kind or version."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def entry(settings: dict[str, Any]) -> dict[str, Any]:
     source = {"frame": table(), "label": "approved", "positive": 1, "sensitive": ["sex", "race"]}
     _, manifest, (data,), _ = prepare(JobDocument.read({"data": source, "models": {"it": settings}}))
     key, (train, test, _) = manifest.datasets[0].keys["it"], data.split(0)
-    learner, (row,) = data.trials[key].learner, Trials().run(data, (key,), 0)
+    learner, (row,) = data.trials[key].learner, Trials().run(data, (key,), 0, nullcontext)
     score = learner.fit(FitCache(train), data.model_seed(key, 0)).score(test)
     numbers = {"mean_score": score.mean(), "weighted_score": np.average(score, weights=np.arange(len(score)))}
     numbers |= {name: row[name] for name in manifest.datasets[0].metrics}

@@ -1,6 +1,7 @@
 """The work that has a target above 2×, each beside the peer that the target names."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
 
@@ -24,7 +25,6 @@ from forseti_dist.metrics import group_rates
 from forseti_dist.models import FairBayesianNetwork, FairForestClassifier
 from forseti_dist.models.kinds import parse_learner
 from forseti_dist.models.learner import FitCache
-from forseti_dist.scheduler.limits import NO_LIMIT
 
 REPETITIONS = 3
 
@@ -56,7 +56,7 @@ def _repetitions(seed: int) -> Iterator[Benchmark]:
         yield Benchmark(
             f"{REPETITIONS} repetitions",
             "`synthetic`",
-            partial(batch.run, planned[0], NO_LIMIT),
+            partial(batch.run, planned[0], nullcontext),
             peer,
             target,
             (warm_up,),

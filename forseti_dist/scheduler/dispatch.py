@@ -60,9 +60,8 @@ class Scheduler(ExitStack):
         tickets = count()
         while True:
             while len(in_flight) < self._pool.capacity and (attempt := self._next(is_idle=not in_flight)):
-                if attempt.group is not None and not self._failing.given_up.isdisjoint(keys := attempt.batch.keys):
-                    dropped = attempt.batch._replace(keys=tuple(key for key in keys if key in self._failing.given_up))
-                    rest = attempt.batch._replace(keys=tuple(key for key in keys if key not in self._failing.given_up))
+                if attempt.group is not None and not self._failing.given_up.isdisjoint(attempt.batch.keys):
+                    dropped, rest = self._failing.separate(attempt.batch)
                     yield dropped, dropped.failed(NOT_TRIED)
                     if not rest.keys:
                         self._batcher.note(attempt.group, len(rest.items), 0.0)

@@ -96,6 +96,3 @@ def _timer(seconds: float | None) -> Iterator[None]:
         timer.cancel()
         if not first_to_end.acquire(False):
             timer.join()  # so that it raises in here, if it has not yet
-
-
-NO_LIMIT = Limit(interrupting, None)

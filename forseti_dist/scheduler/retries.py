@@ -77,6 +77,11 @@ class FailingKeys:
             family = self._families[batch.family]
             self.given_up = self.given_up - family | self._hopeless(family)
 
+    def separate(self, batch: TaskGroup) -> tuple[TaskGroup, TaskGroup]:
+        """The tasks that are given up, and the rest."""
+        dropped = batch._replace(keys=tuple(key for key in batch.keys if key in self.given_up))
+        return dropped, batch._replace(keys=tuple(key for key in batch.keys if key not in self.given_up))
+
     def _hopeless(self, keys: set[str]) -> set[str]:
         """When all of a family's keys fail, their failures count together: a wide sweep has few of each."""
         failures = {key: 0 if key in self._proven else self._failures[key] for key in keys}

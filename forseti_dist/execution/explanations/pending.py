@@ -1,11 +1,11 @@
 """The explanations that are not stored yet, as a round for the scheduler."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby, product
 
 from numpy.typing import NDArray
 
-from forseti_dist.execution.explanations.choices import with_choices
 from forseti_dist.execution.explanations.compute import Entries, Explanation
 from forseti_dist.execution.explanations.tasks import ExplanationTask
 from forseti_dist.explain.core.settings import searches_per_task
@@ -27,7 +27,7 @@ class PendingExplanations:
         """Once the trials are stored."""
         groups = [
             TaskGroup(Explanation(task), task.dataset, (task.record.key,), self._missing[task.record.key], family=index)
-            for index, task in enumerate(with_choices(self._tasks, manifest, store))
+            for index, task in enumerate(_with_choices(self._tasks, manifest, store))
         ]
         return Round(groups, ("explanation", "explanations"), self._stored, self._proven)
 
@@ -41,3 +41,21 @@ def _missing(record: ExplanationRecord, stored: Mapping[str, NDArray]) -> Iterat
     )
     for _, entries in groupby(lacking, lambda entry: (entry[0] * record.populations + entry[1]) // size):
         yield list(entries)
+
+
+def _with_choices(tasks: list[ExplanationTask], manifest: Manifest, store: Store) -> list[ExplanationTask]:
+    """Each selection's tasks get the chosen trial, unless a trial that is missing could yet change the choice."""
+    if not any(task.candidates for task in tasks):
+        return tasks
+    from forseti_dist.analysis.migration import read_trials
+    from forseti_dist.analysis.results import assemble
+
+    trials = read_trials(manifest, store, 1, manifest.trial_keys)
+    stored, (results, keys) = set(trials["key"]), assemble(manifest, trials)
+    chosen = dict(zip(results[["dataset", "model", "setting"]].itertuples(index=False), keys, strict=True))
+    return [
+        replace(task, trial=chosen.get(task.record.subject))
+        if task.candidates and stored >= set(task.candidates)
+        else task
+        for task in tasks
+    ]

@@ -16,7 +16,7 @@ from forseti_dist.execution.trials.evaluator import Counted, Evaluator, Predicti
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS
 from forseti_dist.job.plan import PlannedData
 from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
-from forseti_dist.scheduler.limits import NO_LIMIT, Limit
+from forseti_dist.scheduler.limits import Limit
 from forseti_dist.scheduler.tasks import Failure, Keys, TaskKind
 from forseti_dist.store import MOST_REPETITIONS_COUNTED
 from forseti_dist.store.parts import encode
@@ -37,7 +37,7 @@ class Trials(TaskKind):
         for key in keys:
             data.trials[key].learner.load()
 
-    def run(self, data: PlannedData, keys: Keys, item: int, limit: Limit = NO_LIMIT) -> Iterator[Any]:
+    def run(self, data: PlannedData, keys: Keys, item: int, limit: Limit) -> Iterator[Any]:
         for validates in (False, True):
             if chosen := [key for key in keys if data.trials[key].validates == validates]:
                 yield from self._on_split(data, chosen, item, validates, limit)
