@@ -97,7 +97,7 @@ def run(
         planned.clear()  # so that only Ray holds the tables, once it has them
         if has_work and not address:
             compile_ahead(
-                bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.compiled_cores}
+                bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.slow_imports}
             )
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.execution.aggregator import Aggregator

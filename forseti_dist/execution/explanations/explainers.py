@@ -23,7 +23,7 @@ Found = dict[str, Any]
 
 
 def _permutation(model: ExplainedModel, metrics: list[str], repeats: int) -> Found:
-    found = permutation_importance(model.answers, model.test, metrics, repeats, model.seed, hints=model.hints)
+    found = permutation_importance(model.answers, model.test, metrics, repeats, model.seed, unread=model.unread)
     return {"metrics": metrics, **found._asdict()}
 
 
@@ -43,7 +43,7 @@ def _ice(model: ExplainedModel, column: str, rows: int | list[int], points: int)
         "rows": numbers,
         "values": _texts(grid),
         "positions": grid.values if grid.levels is None else np.full(len(grid.values), np.nan),
-        "scores": curves.ice(model.answers.probability, model.table.take(numbers), grid, model.hints),
+        "scores": curves.ice(model.answers.probability, model.table.take(numbers), grid, model.unread),
     }
 
 
@@ -51,7 +51,7 @@ def _flips(model: ExplainedModel, wanted: Interval) -> Found:
     """With every test row's groups, which the audit's searches are later set beside."""
     attributes = [
         {"name": column.name, "levels": column.levels, "values": column.values}
-        | recourse.flips(model.answers, model.test, column.name, wanted, model.hints)._asdict()
+        | recourse.flips(model.answers, model.test, column.name, wanted, model.unread)._asdict()
         for column in model.test.sensitive
     ]
     return {"attributes": attributes, "rows": model.row_numbers, "seed": model.seed}
@@ -80,7 +80,7 @@ class Searches:
 
     def __init__(self, model: ExplainedModel, costs_only: bool, named: list[int], **settings: Any) -> None:
         self._model, self._costs_only = model, costs_only
-        held = SearchSettings(**settings).holding(model.hints.unread)
+        held = SearchSettings(**settings).holding(model.unread)
         # A change is written out, so it may not be to another person's value.
         storage = {column.name: Storage(fewest=FEWEST_SHARING) for column in columns_of(model.train)}
         self._searcher = Searcher(model.answers.for_outcome(held.wanted), model.train, held, storage)

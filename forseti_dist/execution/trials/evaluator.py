@@ -13,7 +13,7 @@ from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.splits import Splittable
 from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.execution.fitting import require_finite
-from forseti_dist.execution.trials.diagnostics import edges, roc
+from forseti_dist.execution.trials.diagnostics import roc
 from forseti_dist.metrics.bands import count_bands
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import (
@@ -28,7 +28,7 @@ from forseti_dist.metrics.definitions import (
 from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, metrics_and_floors
 from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps, squared_gap_column
 from forseti_dist.metrics.measure import EvaluationSet, counts_of, interval, midranks, sizeable_metrics
-from forseti_dist.models.learner import Learner, gives_scores
+from forseti_dist.models.learner import Learner, edges_of, gives_scores
 
 _MOST_ROWS_REGROUPED = 2000
 
@@ -81,7 +81,7 @@ class Evaluator:
         if posterior_draws:
             row |= self._credible_intervals(model, posterior_draws, seed)
         if diagnosed and gives_scores(model):
-            row["edges"] = json.dumps(edges(model, self._test))
+            row["edges"] = json.dumps(edges_of(model, self._test))
         return Predictions(score, gives_scores(model), row)
 
     def count(self, predictions: Predictions, diagnosed: bool = False, banded: bool = False) -> Counted:
