@@ -20,27 +20,30 @@ def printable(text: object) -> str:
 
 
 def print_table(out: Console, header: Sequence[str], rows: Sequence[Sequence[str]], numbers: int = 0) -> None:
-    """The last columns hold `numbers`. If all but the first do, a wide table goes on in blocks that repeat it."""
+    """The last columns hold `numbers`. Where those are too wide, they go on in blocks that repeat the others."""
     texts = len(header) - numbers
-    blocks = _blocks(out.width, header, rows) if texts == 1 else [list(range(len(header)))]
-    for columns in blocks:
+    for columns in _blocks(out.width, header, rows, texts):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for column in columns:
-            table.add_column(header[column], justify="left" if column < texts else "right", overflow="fold")
+            is_number = column >= texts
+            table.add_column(
+                header[column], justify="right" if is_number else "left", overflow="fold", no_wrap=is_number
+            )
         for row in rows:
             table.add_row(*(row[column] for column in columns))
         out.print(table)
         out.print()
 
 
-def _blocks(width: int, header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[list[int]]:
+def _blocks(width: int, header: Sequence[str], rows: Sequence[Sequence[str]], texts: int) -> list[list[int]]:
     widths = [
         max(cell_len(line) for cell in column for line in cell.split("\n")) + _GAP
         for column in zip(header, *rows, strict=True)
     ]
-    blocks = [[0]]
-    for column in range(1, len(header)):
-        if len(blocks[-1]) > 1 and sum(widths[index] for index in (*blocks[-1], column)) - _GAP > width:
-            blocks.append([0])
+    room = max(width - sum(widths[:texts]), width // 2) + _GAP  # long texts are folded
+    blocks: list[list[int]] = [[]]
+    for column in range(texts, len(header)):
+        if blocks[-1] and sum(widths[index] for index in (*blocks[-1], column)) > room:
+            blocks.append([])
         blocks[-1].append(column)
-    return blocks
+    return [[*range(texts), *block] for block in blocks]

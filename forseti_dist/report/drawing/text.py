@@ -44,5 +44,6 @@ def wrapped(text: str, room: float) -> str:
     """On one line or two."""
     if (width := width_of(text := printable(text))) <= room:
         return text
-    first = textwrap.wrap(text, max(1, int(0.92 * len(text) * room / width)), drop_whitespace=False)[0]
-    return f"{shortened(first.rstrip(), room)}\n{shortened(text[len(first) :].lstrip(), room)}"
+    letters = max(1, int(0.92 * len(text) * room / width))
+    end = len(textwrap.wrap(text.replace("_", "-"), letters, drop_whitespace=False)[0])  # it breaks after hyphens
+    return f"{shortened(text[:end].rstrip(), room)}\n{shortened(text[end:].lstrip(), room)}"

@@ -72,9 +72,9 @@ def model_limits(view: DatasetView) -> Iterator[Note]:
     results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
     main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
     if texts := list(cautions(results.iloc[view.array.rows[view.array.rows >= 0]], main)):
-        most = len(texts) if view.brief else _MOST_CAUTIONS
-        more = [f"({len(texts) - most} more such notes are printed in the terminal.)"]
-        yield Note(" ".join(texts[:most] + more * (len(texts) > most)), True)
+        more = [f"({len(texts) - _MOST_CAUTIONS} more such notes are printed in the terminal.)"]
+        on_page = " ".join(texts[:_MOST_CAUTIONS] + more * (len(texts) > _MOST_CAUTIONS))
+        yield Note("Cautions:", True, texts) if view.brief else Note(on_page, True)
 
 
 def small_groups(groups: pd.DataFrame, rows: str) -> list[str]:
