@@ -141,7 +141,7 @@ def test_a_dry_run_counts_and_estimates_and_writes_nothing(job, tmp_path):
 def test_a_finished_study_starts_no_ray(job, tmp_path, monkeypatch):
     run_here(job, tmp_path)
     monkeypatch.setattr("subprocess.Popen", None)
-    assert len(run(job, tmp_path, workers=2, progress=False).results) == 18
+    assert len(run(job, tmp_path, workers=2, progress=False, report=False).results) == 18
 
 
 def test_a_damaged_part_is_computed_again(job, tmp_path):
