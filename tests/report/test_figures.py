@@ -125,7 +125,7 @@ def test_files_are_the_same_whichever_process_draws_them(monkeypatch):
 def test_a_script_without_a_guard_runs_once_and_only_figures_load_matplotlib(tmp_path):
     results_table(["a", "b"], datasets=list("xyz")).to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "script.py").write_text(
-        "import sys, forseti_dist, forseti_dist.execution.trials.worker\n"
+        "import sys, forseti_dist, forseti_dist.execution.trials.evaluator\n"
         "from forseti_dist.cli import app\n"
         "app(['compare', 't.csv'], standalone_mode=False)\n"
         "print('LOADED', 'matplotlib' in sys.modules)\n"
