@@ -88,7 +88,6 @@ def test_the_python_runs(page, job, monkeypatch):
     exec("\n".join([GIVEN.get(page.name, ""), *blocks(page, "python")]), names)
     if page.name == "architecture.md":
         monkeypatch.setitem(kinds.KINDS, "base_rate", names["BaseRate"])
-        monkeypatch.setitem(kinds._KIND_OF, names["BaseRate"], "base_rate")
         job["models"]["new"] = {"kind": "base_rate", "prior": 2}
         assert run_here(job, "out").verdicts.set_index("model")["verdict"]["new"] == "constant"
     if page.name == "python.md":

@@ -36,7 +36,6 @@ KINDS: dict[str, type[Learner]] = {
     "constant": Constant,
     "coin": Coin,
 }
-_KIND_OF = {settings: name for name, settings in KINDS.items()}
 
 
 def parse_learner(given: Any, folder: Path) -> Learner:
@@ -65,7 +64,9 @@ def model_settings(learner: Learner) -> dict[str, Any]:
         name: model_settings(value) if isinstance(value, Learner) else value
         for name, value in learner.settings().items()
     }
-    return settings if "kind" in settings else {"kind": _KIND_OF[type(learner)], **settings}
+    if "kind" in settings:
+        return settings
+    return {"kind": next(name for name, kind in KINDS.items() if kind is type(learner)), **settings}
 
 
 def model_identity(learner: Learner) -> Any:
