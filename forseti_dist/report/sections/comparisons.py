@@ -37,7 +37,7 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
         return
     (what, sides), (test, statistic) = _FAMILIES[rows["sides"].iloc[0]], TESTS[rows["test"].iloc[0]]
     texts: Columns = {
-        "metric": lambda row: view.arrowed(row.metric),
+        "metric": lambda row: f"gap on {row.metric} ↓" if _is_on_gaps(row) else view.arrowed(row.metric),
         "better": lambda row: row.better,
         "than": lambda row: row.than,
         "outcome": lambda row: row.outcome + "*" * bool(_obstacle(row)),
@@ -51,17 +51,15 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
             "" if math.isnan(row.margin) else f"{chance(row.p_equivalent)} (±{row.margin:g})"
         ),
     }
+    gaps = {"gaps": lambda row: f"{in_points(row.gap_better)} against {in_points(row.gap_than)}" * _is_on_gaps(row)}
     measured: Columns = {
-        "gaps": lambda row: f"{in_points(row.gap_better)} against {in_points(row.gap_than)}" * _is_on_gaps(row),
-        "with noise": lambda row: _effect_size(row) * _is_on_gaps(row),
         "pairs": lambda row: f"{row.pairs:,}" + f" ({row.pairs_left_out:,} left out)" * bool(row.pairs_left_out),
         statistic: lambda row: or_blank(row.statistic, 1).removesuffix(".0"),
         "p": lambda row: chance(row.p_value),
     }
-    details, key = "", ["By: the first model's value less the second's."]
+    key = ["By: the first model's value less the second's."]
     if len(on_gaps := rows["metric"][rows["p_gap"].notna()].drop_duplicates()):
-        details = f"{statistic} and its p are of the metric as measured, noise included."
-        key.append("On a metric between groups, that is the gap without sampling noise, whose test gives the outcome.")
+        key.append("A metric between groups is judged by its gap without sampling noise.")
         units = on_gaps.groupby(on_gaps.map(lambda metric: gap_unit(view.catalogue[metric])), sort=False)
         key += [f"Gaps on {listed(metrics)} are in {unit}." for unit, metrics in units]
     remarks = [text for row in rows.itertuples() if (text := _what_would_settle(row, is_run_here(view.study)))]
@@ -72,14 +70,23 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
     order = {metric: at for at, metric in enumerate(rows["metric"].unique())}
     shown = rows.sort_values("metric", key=lambda names: names.map(order), kind="stable")
     shown = shown.groupby("metric").head(_MOST_IN_BRIEF) if view.brief else shown
+    is_as_measured = rows["p_gap"].isna()
+    named = " and ".join(["test of gaps"] * bool(len(on_gaps)) + [test] * bool(is_as_measured.any()))
     table = tabulate(
-        f"{prefix}tests", f"{what} {where}: {test}, {sides}, Holm-adjusted", shown, texts, {**decisive, **measured},
-        details=details, key=key, folded=len(rows) > _MOST_UNFOLDED, terminal_columns=[*texts, *decisive],
-        is_grouped=True,
+        f"{prefix}tests", f"{what} {where}: {named}, {sides}, Holm-adjusted", shown, texts,
+        {**decisive, **(gaps if len(on_gaps) else measured)}, key=key, folded=len(rows) > _MOST_UNFOLDED,
+        terminal_columns=[*texts, *decisive, *([] if len(on_gaps) else [statistic])], is_grouped=True,
     )  # fmt: skip
     obstacles = "".join(f"* {note}. " for note in dict.fromkeys(map(_obstacle, shown.itertuples())) if note)
     table.data, table.remark = rows, obstacles.strip() + first_of(len(table.rows), len(rows), "tests")
     yield table
+    if len(on_gaps) and not (view.brief and rows["sides"].iloc[0] == 2):
+        names = {"metric": lambda row: view.arrowed(row.metric), "better": texts["better"], "than": texts["than"]}
+        effect = {"by": _effect_size, "95% interval": lambda row: span(row.effect_low, row.effect_high, "+")}
+        title = f"The same metrics as measured, noise included: {test}, {sides}, not adjusted"
+        yield tabulate(
+            f"{prefix}tests-as-measured", title, shown, names, {**effect, **measured}, folded=True, is_grouped=True
+        )
     if remarks:
         yield Note("What would settle those that are not shown:", points=remarks)
 

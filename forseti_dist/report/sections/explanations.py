@@ -26,6 +26,7 @@ from forseti_dist.report.wording import decimal, first_choices, number, or_blank
 _MOST_COLUMNS, _MOST_EXPLAINED, _MOST_CURVES, _MOST_PLANES, _MOST_VALUES = 20, 8, 40, 6, 25
 _MEAN = Style(INK, "", dash="-", weight=1.4)
 _NUMBER = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?")
+_OPEN_ABOVE = re.compile(r"(?i)\b(over|above)\b|[>≥+]")
 _METHODS = {"permutation": "Permutation importance", "kl": "KL weights", "tree": "Entropy importance"}
 
 
@@ -123,7 +124,8 @@ def _bars(view: DatasetView, found: pd.DataFrame, columns: list[str]) -> list[Ma
 def _values_shown(rows: pd.DataFrame) -> list[str]:
     """Categories that all hold numbers, as ranges of ages do, go by those."""
     numbers = {value: list(map(float, _NUMBER.findall(value))) for value in rows["value"].unique()[:_MOST_VALUES]}
-    return sorted(numbers, key=numbers.__getitem__) if all(numbers.values()) else list(numbers)
+    in_order = sorted(numbers, key=lambda value: (numbers[value], bool(_OPEN_ABOVE.search(value))))
+    return in_order if all(numbers.values()) else list(numbers)
 
 
 def _values_left_out(rows: pd.DataFrame) -> str:
