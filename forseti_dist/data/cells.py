@@ -43,14 +43,14 @@ class Cells:
         """The rows that are in use, as what they hold or as `want`."""
         values, missing = self._sheet.values(name), self._reading.missing_in(name)
         if isinstance(values.dtype, pd.CategoricalDtype) and want != "numbers":
-            return self._categories(name, _as_text(values), missing)
+            return self._categories(name, as_text(values), missing)
         if values.dtype.kind == "M" or types.infer_dtype(values) in ("date", "datetime"):
             self.dates.add(name)
             values = pd.Series(dates.day_numbers(values))
         elif values.dtype.kind == "m":
             values = values.dt.total_seconds()
         if not frames.holds_numbers(values):
-            text = _as_text(values, self._sheet.is_trimmed)
+            text = as_text(values, self._sheet.is_trimmed)
             if (numbers := self._numbers(name, text, missing, want)) is None:
                 return self._categories(name, text, missing)
             values = pd.Series(numbers)
@@ -173,7 +173,7 @@ class Cells:
         needed: set[str] = set()
         for values in self._sheet.columns.values():
             if types.is_string_dtype(head := values.iloc[:_ROWS_SAMPLED]):
-                texts = numerals.normalised(_as_text(head))
+                texts = numerals.normalised(as_text(head))
                 texts = texts.filter(pc.match_substring_regex(texts, r"\d"))
                 fits = [
                     mark for mark in ("point", "comma") if not np.isnan(numerals.written_numbers(texts, mark)).any()
@@ -193,7 +193,7 @@ class _Distinct:
         return np.flatnonzero(self._codes == np.flatnonzero(self._is_filled)[index])
 
 
-def _as_text(values: pd.Series, is_trimmed: bool = False) -> pa.Array:
+def as_text(values: pd.Series, is_trimmed: bool = False) -> pa.Array:
     """Trimmed, and empty where missing."""
     if types.is_string_dtype(values) and not isinstance(values.dtype, pd.CategoricalDtype):
         text = pa.chunked_array(pa.array(values, from_pandas=True)).cast(pa.large_string()).combine_chunks()

@@ -129,6 +129,12 @@ class Condition(Bounds):
     def needs_numbers(self) -> bool:
         return bool(self.bounds) or any(each.needs_numbers for each in self.any_of or ())
 
+    @property
+    def alternatives(self) -> list["Condition"]:
+        """Each value or range that it lists."""
+        values = self.one_of or ((self.equals,) if self.equals else ())
+        return [*(Condition(equals=value) for value in dict.fromkeys(values)), *(self.any_of or ())]
+
     def holds(self, column: Column) -> NDArray[np.bool_]:
         values = column.values
         is_missing = np.isnan(values) if column.levels is None else values < 0

@@ -44,6 +44,14 @@ def favourable(label: Column, positive: Condition | None) -> tuple[Bytes, Condit
     return positive.holds(label).astype(np.uint8), positive
 
 
+def true_labels(column: Column, positive: Condition) -> Bytes:
+    """They are written as the labels are."""
+    truth, _ = favourable(column, positive)
+    if truth.all() or not truth.any():
+        raise InputError(f"{column.name!r} is {positive} in {'every' if truth.any() else 'no'} row")
+    return truth
+
+
 def unsaid_harm(name: str, labels: Iterable[object]) -> InputError:
     return InputError(
         f"{name!r} may name a harm, so say which of the labels {some_of(labels)} is the favourable one, with "

@@ -9,16 +9,21 @@ import pyarrow as pa
 
 from forseti_dist.base.errors import DataValidationError, counted
 from forseti_dist.base.seeds import random_stream
+from forseti_dist.data.cells import Want
+from forseti_dist.data.conditions import Condition
 from forseti_dist.data.copies import copy_units
 from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
+from forseti_dist.data.ids import repeated_people
 from forseti_dist.data.notes import Notes
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.privacy import listed
 from forseti_dist.data.recipe import Recipe
-from forseti_dist.data.splits import Split, Splittable
+from forseti_dist.data.shift import sides
+from forseti_dist.data.spelling import spelled_as
+from forseti_dist.data.splits import Mask, Split, Splittable
 from forseti_dist.data.suspects import protected_features, suspects
 from forseti_dist.data.table import Column, Integers, Table
 
@@ -50,16 +55,27 @@ def load(
     require_keys_used(sheet, recipe)
     sheet.notes.add("source", sheet.description())
     preparation = Preparation(sheet, recipe)
+    group = split.group and sheet.find(split.group, "split", "group")
+
+    def units() -> Integers | None:
+        return _units(preparation.cells.column(group, "categories")) if group else None
+
+    in_test = None
     if split.test_file:
         _require_rows_in_both(sheet, first_test_row, "where" if recipe.where else "label")
+        in_test = sheet.rows >= first_test_row
+    elif split.conditions:
+        in_test = _keep_sides(preparation, split, units() if group else _people(preparation.ids()))
     if sample is not None:
-        _keep_sample(sheet, sheet.rows < first_test_row, sample)
+        kept = _keep_sample(sheet, np.ones(len(sheet.rows), bool) if in_test is None else ~in_test, sample)
+        in_test = None if in_test is None else in_test[kept]
 
-    table, label, _ = preparation.labelled_groups()
-    group = split.group and sheet.find(split.group, "split", "group")
-    unit = _units(preparation.cells.column(group, "categories")) if group else None
-    table = replace(table, features=preparation.features(reserved=[group] if group else []))
-    in_test = sheet.rows >= first_test_row if split.test_file else None
+    table, label, positive = preparation.labelled_groups()
+    unit, truth, ids = units(), preparation.truth(positive), preparation.ids()
+    parting = {sheet.find(name) for name, _ in split.conditions}
+    # Models could learn nothing of values that only test rows have.
+    unseen = [sheet.find(name) for name, each in split.conditions if not (each.needs_numbers or recipe.features)]
+    table = replace(table, features=preparation.features(reserved=[*filter(None, [group]), *unseen]))
     sheet.columns.clear()
     pa.default_memory_pool().release_unused()
 
@@ -72,18 +88,42 @@ def load(
     if published_rows is None and not recipe.features:
         warnings += protected_features(table)
     if in_test is not None:
-        _require_alike(table, in_test)
+        _require_alike(table, in_test, parting, "test_file" if split.test_file else "test")
         if unit is not None and (shared := len(np.intersect1d(unit[in_test], unit[~in_test]))):
-            message = f"{shared:,} values of the split's `group` are in both the training and the test file"
+            message = f"{shared:,} values of the split's `group` are in both the training and the test set"
             raise DataValidationError(message, "split")
-    if unit is not None and (len(rows := np.bincount(unit)) < SMALL_GROUP or rows.max() > split.test_share * len(unit)):
+    if unit is not None and (
+        len(sizes := np.bincount(unit)) < SMALL_GROUP or sizes.max() > split.test_share * len(unit)
+    ):
         warnings.append(
-            f"{group!r} has {len(rows):,} values, the commonest in {rows.max() / len(unit):.0%} of the rows. "
+            f"{group!r} has {len(sizes):,} values, the commonest in {sizes.max() / len(unit):.0%} of the rows. "
             "Splits will be uneven and alike, so tests are rough."
         )
     warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
     sheet.notes.add("summary", _what_is_used(table))
-    return Loaded(Splittable(table, unit, in_test), label, sheet.notes, warnings, doubts, sheet.rows)
+    if unit is None and (unit := _people(ids)) is not None:
+        if in_test is None:
+            sheet.notes.add("preparation", f"Rows with the same {recipe.id!r} stay on one side of each split.")
+        else:  # the job has chosen the sides
+            unit = 2 * unit + in_test
+    positions = sheet.rows - first_test_row * (sheet.rows >= first_test_row)
+    rows = Splittable(table, unit, in_test, truth, positions, ids)
+    return Loaded(rows, label, sheet.notes, warnings, doubts, sheet.rows)
+
+
+def _people(ids: pa.Array | None) -> Integers | None:
+    return None if ids is None else repeated_people(ids)
+
+
+def _keep_sides(preparation: Preparation, split: Split, unit: Integers | None) -> Mask:
+    def column_for(name: str, condition: Condition) -> Column:
+        want: Want = "numbers" if condition.needs_numbers else "categories"
+        return preparation.cells.column(preparation.sheet.find(name), want)
+
+    trains, tests = sides(split, column_for, unit)
+    preparation.sheet.keep(trains | tests, "that neither train nor test here")
+    preparation.notes.add("preparation", f"Of the rows, {trains.sum():,} train and {tests.sum():,} test.")
+    return tests[trains | tests]
 
 
 def with_copies_together(loaded: Loaded) -> Loaded:
@@ -93,7 +133,7 @@ def with_copies_together(loaded: Loaded) -> Loaded:
         return loaded
     note = f"Found {len(unit) - unit.max() - 1:,} copies of other rows. Copies stay on one side of each split"
     if rows.in_test is not None and (lost := np.isin(unit[~rows.in_test], unit[rows.in_test]).sum()):
-        note += f", so the {lost:,} training rows that are also in the test file are not used"
+        note += f", so the {lost:,} training rows that are also in the test set are not used"
     unit = unit if rows.unit is None else _linked(unit, rows.unit)
     loaded.notes.add("preparation", f"{note}.")
     return replace(loaded, rows=replace(rows, unit=unit))
@@ -122,19 +162,18 @@ def _require_rows_in_both(sheet: Sheet, first_test_row: int, key: str) -> None:
         raise DataValidationError(f"no row of the {side} file {part.origin} is left. {sheet.notes}", key)
 
 
-def _require_alike(table: Table, in_test: np.ndarray) -> None:
+def _require_alike(table: Table, in_test: Mask, parting: set[str], key: str) -> None:
     """A test file in other codes, or the training file again, would give numbers that mean nothing."""
     train, test = (table.take(np.flatnonzero(side)) for side in (~in_test, in_test))
     if train.content_hash() == test.content_hash():
-        raise DataValidationError("holds the training rows again", "split", "test_file")
+        raise DataValidationError("holds the training rows again", "split", key)
     for ours, theirs in zip((*train.sensitive, *train.features), (*test.sensitive, *test.features), strict=True):
         known, met = (_values_met(column) for column in (ours, theirs))
         # A column of names or dates may well be all new.
-        if known and known.isdisjoint(met) and (not met or len(known) <= SMALL_GROUP):
+        is_new = known and known.isdisjoint(met) and (not met or len(known) <= SMALL_GROUP)
+        if is_new and not spelled_as(ours.name, parting):
             found = f"only {listed(theirs)}, where training rows have {listed(ours)}" if met else "no value"
-            raise DataValidationError(
-                f"{ours.name!r} has {found}. Mend that, or use `groups` or `drop`.", "split", "test_file"
-            )
+            raise DataValidationError(f"{ours.name!r} has {found}. Mend that, or use `groups` or `drop`.", "split", key)
 
 
 def _values_met(column: Column) -> set[str]:
@@ -143,7 +182,7 @@ def _values_met(column: Column) -> set[str]:
     return {column.levels[code] for code in np.unique(column.values) if code >= 0}
 
 
-def _keep_sample(sheet: Sheet, may_go: np.ndarray, size: int) -> None:
+def _keep_sample(sheet: Sheet, may_go: Mask, size: int) -> Mask:
     """A smaller sample is part of a larger one."""
     candidates = np.flatnonzero(may_go)
     if size > len(candidates):
@@ -151,6 +190,7 @@ def _keep_sample(sheet: Sheet, may_go: np.ndarray, size: int) -> None:
     kept = ~may_go
     kept[random_stream(0).permutation(candidates)[:size]] = True
     sheet.keep(kept, "at random")
+    return kept
 
 
 def _units(column: Column) -> Integers:

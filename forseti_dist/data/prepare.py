@@ -5,18 +5,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from forseti_dist.base.errors import DataValidationError, InputError, counted, some_of
 from forseti_dist.data.cells import Cells, Want
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files.sheet import Sheet
-from forseti_dist.data.labels import favourable, labels_listed
+from forseti_dist.data.ids import as_ids
+from forseti_dist.data.labels import favourable, labels_listed, true_labels
 from forseti_dist.data.personal import personal_by_name, personal_by_values
 from forseti_dist.data.privacy import is_common, listed
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import spelled_as
-from forseti_dist.data.table import Column, Table, intersect
+from forseti_dist.data.table import Bytes, Column, Floats, Table, intersect
+from forseti_dist.data.weights import as_frequencies, checked_weights, effective_rows
 
 MOST_GROUPS = 1_000
 MOST_INTERSECTIONS = 20_000
@@ -41,7 +44,8 @@ class Preparation:
         assert recipe.label is not None
         self.sheet, self._recipe, self.cells = sheet, recipe, Cells(sheet, recipe)
         self.notes = sheet.notes
-        self._label = sheet.find(recipe.label, "label")
+        self._roles = {key: sheet.find(name, key) for key, name in recipe.single_roles.items()}
+        self._label = self._roles["label"]
         self._sensitive, self._dropped, self._categories, _ = (
             [sheet.find(name, key, index) for index, name in enumerate(getattr(recipe, key) or ())]
             for key in ("sensitive", "drop", "categories", "keep_case")
@@ -54,6 +58,10 @@ class Preparation:
         if not keeps_unlabelled:
             sheet.keep(self.is_labelled(), "without a label")
         self._filter_rows()
+        if "weight" in self._roles:
+            sheet.keep(self._written_weights() > 0, "whose weight is 0")
+        if "true_label" in self._roles:
+            sheet.keep(Condition(missing=False).holds(self._outcomes("true_label")), "without a true label")
 
     def column(self, name: str, want: Want = None) -> Column:
         if name not in self._groups:
@@ -67,10 +75,36 @@ class Preparation:
         return column
 
     def label(self) -> Column:
-        has_bounds = self._recipe.positive is not None and self._recipe.positive.needs_numbers
         if self._last_label is None or self._last_label.rows != len(self.sheet.rows):  # rows only ever go
-            self._last_label = self.column(self._label, "numbers" if has_bounds else "categories")
+            self._last_label = self._outcomes("label")
         return self._last_label
+
+    def _outcomes(self, key: str) -> Column:
+        has_bounds = self._recipe.positive is not None and self._recipe.positive.needs_numbers
+        return self.column(self._roles[key], "numbers" if has_bounds else "categories")
+
+    def truth(self, positive: Condition) -> Bytes | None:
+        if "true_label" not in self._roles:
+            return None
+        with about("true_label"):
+            truth = true_labels(self._outcomes("true_label"), positive)
+        note = f"Models train on {self._label!r}, and are scored on {self._roles['true_label']!r}."
+        self.notes.add("preparation", note)
+        return truth
+
+    def ids(self) -> pa.Array | None:
+        return as_ids(self.sheet.values(self._roles["id"])) if "id" in self._roles else None
+
+    def _written_weights(self) -> Floats:
+        with about("weight"):
+            return checked_weights(self.cells.column(self._roles["weight"], "numbers"))
+
+    def _weights(self) -> Floats | None:
+        if "weight" not in self._roles or (weight := as_frequencies(self._written_weights())) is None:
+            return None
+        note = f"Weighted by {self._roles['weight']!r}: the effective sample size is {effective_rows(weight):,.0f}."
+        self.notes.add("preparation", note)
+        return weight
 
     def is_labelled(self) -> NDArray[np.bool_]:
         return Condition(missing=False).holds(self.label())
@@ -104,11 +138,11 @@ class Preparation:
             raise DataValidationError(
                 f"these make {groups:,} intersections, and the limit is {MOST_INTERSECTIONS:,}", "sensitive"
             )
-        return Table((), sensitive, outcomes), column, positive
+        return Table((), sensitive, outcomes, self._weights()), column, positive
 
     def features(self, reserved: Sequence[str] = ()) -> tuple[Column, ...]:
         """Unless the job lists them they are sorted, so that the file's order of columns changes nothing."""
-        taken = {self._label, *self._sensitive, *self._dropped, *reserved}
+        taken = {*self._roles.values(), *self._sensitive, *self._dropped, *reserved}
         names = sorted(self.sheet.columns, key=str.casefold)
         if self._recipe.features:
             names = [self.sheet.find(name, "features", index) for index, name in enumerate(self._recipe.features)]

@@ -7,6 +7,9 @@ from forseti_dist.data.download import RemoteFile
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _PROPUBLICA = "https://raw.githubusercontent.com/propublica/compas-analysis/bafff5da3f2e45eca6c2d5055faad269defd135a"
+_AEQUITAS = (
+    "https://raw.githubusercontent.com/dssg/aequitas/4dc71c69cdf15f3dfa53638665d722f5f1763bad/datasets/FolkTables"
+)
 _SURVEY = "https://raw.githubusercontent.com/tailequy/fairness_dataset/abb5a18b822ba56a221c5311082e192e85000b95/experiments/data"
 
 
@@ -46,6 +49,21 @@ DATASETS = {
                 "age", "workclass", "education", "marital-status", "occupation", "relationship", "capital-gain",
                 "hours-per-week",
             ],
+        },
+    ),
+    "acs_income": PublicDataset(
+        "A fifth of the 2018 ACS income task (US Census Bureau; Ding, Hardt, Miller and Schmidt), as split by Aequitas",
+        332_900,
+        _files(_AEQUITAS, **{
+            "ACSIncome.validation.parquet": "cbe16ab9be0996473f132d3a7fafe456e7db6cb3b63c4d1fcc74e3e92b0bcef2",
+        }),
+        {
+            "label": "PINCP", "positive": 1, "sensitive": ["SEX", "RAC1P"],
+            "categories": ["COW", "MAR", "OCCP", "POBP", "RELP"],
+            "groups": {
+                "SEX": {"Male": 1, "Female": 2},
+                "RAC1P": {"White": 0, "Black": 1, "Asian": 5, "Other": [2, 3, 4, 6, 7, 8]},
+            },
         },
     ),
     "compas": PublicDataset(

@@ -81,6 +81,9 @@ def _groups(given: Any) -> Any:
 class Recipe(Reading):
     label: Name | None = Field(None, description="the outcome's column")
     positive: Condition | None = Field(None, description="the favourable value, a list of them, or a threshold")
+    true_label: Name | None = Field(None, description="the outcome that models are scored on, if not `label`")
+    weight: Name | None = Field(None, description="the column of survey weights, for fitting and for metrics")
+    id: Name | None = Field(None, description="the column that names people in predictions and explanations")
     sensitive: Names | None = Field(None, min_length=1, max_length=MOST_SENSITIVE, description="the groups' columns")
     features: Names | None = Field(None, min_length=1, description="the columns to use; by default all others")
     drop: Names = Field((), description="columns to leave out")
@@ -90,9 +93,18 @@ class Recipe(Reading):
     )
     where: dict[str, Condition] = Field({}, description="by column: the rows to keep")
 
+    @property
+    def single_roles(self) -> dict[str, str]:
+        """By key, the columns that are neither features nor groups."""
+        return {key: name for key in ("label", "true_label", "weight", "id") if (name := getattr(self, key))}
+
     @model_validator(mode="after")
     def _one_role_each(self) -> Self:
-        role_of = {} if self.label is None else {folded(self.label): "the label"}
+        role_of: dict[str, str] = {}
+        for key, column in self.single_roles.items():
+            role = f"the {key.replace('_', ' ')}"
+            if (earlier := role_of.setdefault(folded(column), role)) != role:
+                raise mistake(f"{column!r} is {earlier}, so it cannot be {role} too", key)
         for key, role in (("sensitive", "sensitive"), ("features", "a feature")):
             for index, column in enumerate(getattr(self, key) or ()):
                 if (earlier := role_of.get(folded(column))) is not None:

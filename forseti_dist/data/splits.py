@@ -1,18 +1,23 @@
 """Which rows train and which test."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.seeds import random_stream, seed_of
 from forseti_dist.base.spec import JobPath, Number, Spec, Whole, mistake
+from forseti_dist.data.conditions import Condition
 from forseti_dist.data.recipe import Name
 from forseti_dist.data.table import Bytes, Integers, Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Design = Literal["independent", "resplits", "fixed"]
 Share = Annotated[Number, Field(gt=0, lt=1)]
@@ -25,18 +30,44 @@ class Split(Spec):
     test_size: Share | None = Field(None, description="share of the rows in each random test set; by default 0.3")
     folds: Whole | None = Field(None, ge=2, le=1000, description="k-fold: each repetition tests the next fold")
     test_file: JobPath | None = Field(None, description="a fixed test set")
+    train: dict[str, Condition] = Field({}, description="by column: the rows that train; by default all but `test`")
+    test: dict[str, Condition] = Field({}, description="by column: the rows that test. Each listed value is a dataset")
     group: Name | None = Field(None, description="a column whose equal values stay on one side")
     validation_size: Share = Field(0.3, description="share of the training rows on which settings are selected")
+    _tested: dict[str, Condition] = PrivateAttr({})
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if len(given := [key for key in ("test_size", "folds", "test_file") if getattr(self, key)]) > 1:
+        ways = ("test_size", "folds", "test_file", "train" if self.train else "test")
+        if len(given := [key for key in ways if getattr(self, key)]) > 1:
             raise mistake(f"give either {given[0]} or {given[1]}", given[1])
         return self
 
     @property
     def test_share(self) -> float:
         return 1 / self.folds if self.folds else self.test_size or _USUAL_TEST_SIZE
+
+    @property
+    def conditions(self) -> list[tuple[str, Condition]]:
+        return [*self.train.items(), *self.test.items()]
+
+    @property
+    def is_fixed(self) -> bool:
+        return bool(self.test_file or self.conditions)
+
+    @property
+    def tested(self) -> dict[str, Condition]:
+        """Which of the test rows one dataset takes."""
+        return self._tested
+
+    def by_test_value(self) -> list["Split"]:
+        """One for each combination of the values that `test` lists."""
+        listed = {name: each for name, condition in self.test.items() if (each := condition.alternatives)}
+        found = []
+        for values in product(*listed.values()):
+            found.append(self.model_copy())
+            found[-1]._tested = dict(zip(listed, values, strict=True))
+        return found
 
 
 def holdout(label: Bytes, unit: Integers | None, share: float, random: np.random.RandomState) -> Mask:
@@ -97,16 +128,25 @@ class Splittable:
     table: Table
     unit: Integers | None = None
     in_test: Mask | None = None  # where the test set is fixed
+    truth: Bytes | None = None  # what tests are scored on, if not the label
+    # These only name rows, and decide no result.
+    positions: Integers | None = None  # in their file
+    ids: "pa.Array | None" = None
 
     def content_hash(self) -> str:
-        marks = (np.ascontiguousarray(marks).data for marks in (self.unit, self.in_test) if marks is not None)
+        given = (marks for marks in (self.unit, self.in_test, self.truth) if marks is not None)
+        marks = (np.ascontiguousarray(marks).data for marks in given)
         return hashlib.sha256(b"".join([self.table.content_hash().encode(), *marks])).hexdigest()
+
+    def as_scored(self, rows: Integers) -> Table:
+        """Test rows, with the labels that they are scored on."""
+        return (self.table if self.truth is None else replace(self.table, label=self.truth)).take(rows)
 
     def split(self, how: Split, seed: int, repetition: int, random: np.random.RandomState) -> tuple[Integers, Integers]:
         """Training and test rows. After the first repetition, a fixed test set is resampled."""
         label = self.table.label
         if self.in_test is not None:
-            held = _checked(self.in_test, label, "the test file's part")
+            held = _checked(self.in_test, label, "the fixed test set")
         elif how.folds:
             partition, which = divmod(repetition, how.folds)
             held = fold(label, self.unit, how.folds, which, random_stream(seed_of(seed, "folds", partition)))

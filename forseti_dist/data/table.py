@@ -79,23 +79,28 @@ class Table:
     features: tuple[Column, ...]
     sensitive: tuple[Column, ...]
     label: Bytes  # 1 is the favourable outcome; empty in rows that are only to be scored
+    weight: Floats | None = None  # above 0: a row counts as that many. None where each counts once
 
     def take(self, rows: Integers) -> "Table":
         return Table(
             tuple(column.take(rows) for column in self.features),
             tuple(column.take(rows) for column in self.sensitive),
             self.label.take(rows),
+            None if self.weight is None else self.weight.take(rows),
         )
 
     def select(self, features: Sequence[str], sensitive: Sequence[str]) -> "Table":
         columns = {column.name: column for column in (*self.features, *self.sensitive)}
-        return Table(tuple(columns[name] for name in features), tuple(columns[name] for name in sensitive), self.label)
+        chosen = (tuple(columns[name] for name in names) for names in (features, sensitive))
+        return Table(next(chosen), next(chosen), self.label, self.weight)
 
     def content_hash(self) -> str:
         content = hashlib.sha256(self.label.data)
         for column in (*self.features, *self.sensitive):
             content.update(json.dumps([column.name, column.levels]).encode())
             content.update(np.ascontiguousarray(column.values).data)
+        if self.weight is not None:
+            content.update(np.ascontiguousarray(self.weight).data)
         return content.hexdigest()
 
 

@@ -93,8 +93,8 @@ def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
         try:
             record, data, cut = _plan_data(job, variant)
         except DataValidationError as error:
-            is_jobs_split = error.place[:1] == ("split",) and variant.source.split is None
-            raise DataValidationError(str(error), *(() if is_jobs_split else ("data", index)), *error.place) from None
+            above = job.place_of_split(index)[:-1] if error.place[:1] == ("split",) else ("data", index)
+            raise DataValidationError(str(error), *above, *error.place) from None
         records.append(record)
         planned.append(data)
         cuts.append(cut)
@@ -173,12 +173,12 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         record.reference_groups = reference_groups(loaded.rows.table.sensitive)
         loaded.notes.add("preparation", references_note(record.reference_groups))
     seed = seed_of(job.seed, origin)
-    identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * bool(how.test_file)
+    identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * how.is_fixed
     data = PlannedData(rows, how, seed, _trials(job, record, identity, how), record.reference_groups)
     try:
         for repetition in range(how.folds or 1):
             train, _, _ = data.split(repetition, validates=bool(job.selections))
-        if how.test_file:
+        if how.is_fixed:
             data.half_of(*data.positions(0)[:2], 0)
     except InputError as error:
         raise DataValidationError(str(error), "split") from None

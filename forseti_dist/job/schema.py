@@ -8,15 +8,15 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
 from forseti_dist.base.errors import InputError
-from forseti_dist.base.spec import JobPath, Number, Whole, mistake
+from forseti_dist.base.spec import JobPath, Number, Place, Whole, mistake
 from forseti_dist.data.splits import Design, Split
+from forseti_dist.interop.code.sources import Sources
 from forseti_dist.job.explain import Explain
 from forseti_dist.job.questions import Labels, Problems, Questions, Selection, meant
 from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
 from forseti_dist.metrics.definitions import INDIVIDUAL, metric_names
-from forseti_dist.models.external.sources import Sources
 from forseti_dist.models.kinds import KINDS, model_settings, parse_learner
 from forseti_dist.models.learner import Learner
 from forseti_dist.models.networks.learner import NaiveBayes
@@ -101,7 +101,10 @@ class Job(Questions):
     @cached_property
     def variants(self) -> list[tuple[int, Variant]]:
         """Each dataset, with the position of its entry in `data`."""
-        return [(index, variant) for index, entry in enumerate(self.data) for variant in entry.variants]
+        swept = [(index, variant) for index, entry in enumerate(self.data) for variant in entry.variants]
+        return [
+            (index, each) for index, variant in swept for each in variant.by_test_value(self.split_of(variant.source))
+        ]
 
     @cached_property
     def selections(self) -> dict[str, Selection]:
@@ -147,8 +150,11 @@ class Job(Questions):
     def split_of(self, source: Source) -> Split:
         return source.split or self.split
 
+    def place_of_split(self, index: int) -> Place:
+        return ("data", index, "split") if self.data[index].variants[0].source.split else ("split",)
+
     def design_of(self, source: Source) -> Design:
-        return "independent" if source.synthetic else "fixed" if self.split_of(source).test_file else "resplits"
+        return "independent" if source.synthetic else "fixed" if self.split_of(source).is_fixed else "resplits"
 
     def resolved(self) -> dict[str, Any]:
         """The job with its models' defaults written out. It runs to the same results."""
@@ -157,7 +163,8 @@ class Job(Questions):
             "data": [entry.resolved() for entry in self.data],
             "repetitions": self.repetitions,
             "seed": self.seed,
-            "split": self.split.model_dump(exclude_none=True),
+            "split": {"validation_size": self.split.validation_size}
+            | self.split.model_dump(mode="json", exclude_defaults=True),
             "posterior_draws": self.posterior_draws,
             **({"time_limit": self.time_limit} if self.time_limit else {}),
             **({"code": self.own_sources[0].folder} if self.own_sources else {}),
@@ -174,19 +181,22 @@ class Job(Questions):
             yield ("posterior_draws",), "has no effect: no model is a network with a posterior"
         if self.code and not Path(self.code).is_dir():
             yield ("code",), f"{self.code} is no folder"
-        splits = {("split",): self.split} | {("data", i, "split"): each.source.split for i, each in self.variants}
+        splits = {("split",): self.split} | {
+            self.place_of_split(i): self.split_of(each.source) for i, each in self.variants
+        }
         for place, split in splits.items():
-            if split and split.validation_size != Split().validation_size and not self.selections:
+            if split.validation_size != Split().validation_size and not self.selections:
                 yield (*place, "validation_size"), "has no effect: no model is a selection"
 
     def _data_problems(self) -> Problems:
         titles = set()
-        for index, (title, _, source) in self.variants:
+        for index, variant in self.variants:
+            title, source = variant.title, variant.source
             if title in titles:
                 yield ("data", index), f"two datasets are called {title!r}: give one a `name`"
             titles.add(title)
-            split, place = self.split_of(source), ("data", index, "split") if source.split else ("split",)
-            for key in ("folds", "group", "test_file") if source.synthetic else ():
+            split, place = self.split_of(source), self.place_of_split(index)
+            for key in ("folds", "group", "test_file", "train", "test") if source.synthetic else ():
                 if getattr(split, key):
                     yield (*place, key), "does not apply to synthetic data, which is drawn anew for each repetition"
             if split.folds and self.repetitions < split.folds:
@@ -201,6 +211,8 @@ class Job(Questions):
                 arm.learner.check(source.sensitive_columns)
             except InputError as error:
                 yield ("models", arm.model), str(error)
+            if source.weight and not arm.learner.takes_weights:
+                yield ("models", arm.model), f"{model_settings(arm.learner)['kind']} cannot take the data's `weight`"
         plain = {name: labels for name, labels in self.labels.items() if name not in self.selections}
         for name, selection in self.selections.items():
             for place, message in selection.problems(plain, trial_metrics(source)):

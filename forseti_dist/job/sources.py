@@ -1,6 +1,6 @@
 """The `data` section of a job."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -79,7 +79,7 @@ class Source(Recipe):
         if self.label and "label" in usual and not spelled_as(self.label, [usual["label"]]):
             del usual["positive"]
         sensitive = self.sensitive or usual["sensitive"]
-        taken = [*sensitive, *self.drop, self.label or ""]
+        taken = [*sensitive, *self.drop, *self.single_roles.values()]
         features = [name for name in usual.get("features", ()) if not spelled_as(name, taken)]
         chosen = [*taken, *(self.features or ())]
         usual |= {
@@ -101,17 +101,29 @@ class Source(Recipe):
             return self.synthetic.rows  # which, with the seed, decides the people that are drawn
         return self.dataset or (Path(self.path).resolve() if self.path else ("frame", id(self.frame)))
 
+    def by_test_value(self, split: Split) -> "list[Source]":
+        return [self.model_copy(update={"split": each}) for each in split.by_test_value()] if split.test else [self]
+
     def origin(self) -> dict[str, Any]:
         """Where the rows come from, whatever a file is called and whatever is done with the columns."""
         return {"synthetic": self.synthetic.model_dump()} if self.synthetic else {"dataset": self.dataset}
 
 
 class Variant(NamedTuple):
-    """A source at one setting of its swept parameters."""
+    """A source at one setting of its swept parameters, and with one of its test values."""
 
-    title: str
+    name: str
     parameters: dict[str, Plain]
     source: Source
+
+    @property
+    def title(self) -> str:
+        return label_of(self.name, setting_name(self.parameters))
+
+    def by_test_value(self, split: Split) -> Iterator["Variant"]:
+        for source in self.source.by_test_value(split):
+            tested = {name: str(value) for name, value in (source.split or split).tested.items()}
+            yield Variant(self.name, self.parameters | tested, source)
 
 
 class Entry(NamedTuple):
@@ -137,7 +149,7 @@ def parse_entry(given: Any, info: ValidationInfo) -> Entry:
     for swept, content in settings:
         source = Source.model_validate(fixed | content, context=info.context)
         parameters = {key.removeprefix("synthetic."): value for key, value in swept.items()}
-        variants.append(Variant(label_of(_title(source, parameters), setting_name(parameters)), parameters, source))
+        variants.append(Variant(_title(source, parameters), parameters, source))
     return Entry(given, variants)
 
 

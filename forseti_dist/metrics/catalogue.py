@@ -1,6 +1,6 @@
 """What the columns of a table of results are: each metric's declaration, by name."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from forseti_dist.metrics.definitions import (
     INDIVIDUAL,
@@ -31,6 +31,11 @@ def catalogue_for(attributes: Iterable[str]) -> Catalogue:
     between = {name: each.metric for name, each in metrics_between(attributes).items()}
     declared = Catalogue(PERFORMANCE | between | INDIVIDUAL | dict.fromkeys(TIMINGS, _SECONDS))
     return declared.among([*metric_names(attributes), *INDIVIDUAL, *TIMINGS]) if attributes else declared
+
+
+def required(metrics: Catalogue, asked: Collection[str]) -> list[str]:
+    """Those without which a stored trial runs again, when a job asks about some of them."""
+    return list(metrics)
 
 
 def recognised(names: Iterable[str]) -> Catalogue:

@@ -33,6 +33,7 @@ class Metric(NamedTuple):
     is_individual: bool = False  # about fairness to single rows
     is_mean_of_groups: bool = False
     needs_scores: bool = False  # it ranks the rows, which decisions alone do not
+    is_own_fairness: bool = False  # a user's function, which the job names for its verdicts
 
     def of(self, groups: GroupCounts) -> Floats:
         assert self.formula
@@ -40,7 +41,7 @@ class Metric(NamedTuple):
 
     @property
     def is_fairness(self) -> bool:
-        return self.is_individual or bool(self.rates)
+        return self.is_individual or self.is_own_fairness or bool(self.rates)
 
     @property
     def compares_decisions(self) -> bool:

@@ -91,6 +91,11 @@ class Learner(Spec):
         return all(part.is_built_in for part in dict(self).values() if isinstance(part, Learner))
 
     @property
+    def takes_weights(self) -> bool:
+        """Whether `fit` counts each row as often as its table's `weight` says."""
+        return False
+
+    @property
     def uses_seed(self) -> bool:
         """False only where every seed gives the same fit, which can then be shared."""
         return True

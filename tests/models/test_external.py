@@ -263,7 +263,7 @@ pathlib.Path("learner").write_bytes(pickle.dumps(learner))
 
 def test_a_librarys_version_is_part_of_the_identity(monkeypatch):
     before = model_identity(parsed(LOGISTIC))
-    monkeypatch.setattr("forseti_dist.models.external.fingerprint.library_version", lambda module: "0")
+    monkeypatch.setattr("forseti_dist.interop.code.fingerprint.library_version", lambda module: "0")
     assert model_identity(parsed(LOGISTIC)) != before
 
 

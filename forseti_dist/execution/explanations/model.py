@@ -23,7 +23,7 @@ class ExplainedModel:
         self._split = split = SplitData(data, 0)
         # Shuffled, and alike for all models: the first few are then a fair sample even of a sorted file.
         self.row_numbers = random_stream(self.seed).permutation(split.test)
-        self.table, self.train, self.test = split.rows.table, split.train.table, split.rows.table.take(self.row_numbers)
+        self.table, self.train, self.test = split.rows.table, split.train.table, split.rows.as_scored(self.row_numbers)
 
     @cached_property
     def fitted(self) -> Fitted:

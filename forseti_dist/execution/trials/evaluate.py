@@ -1,7 +1,7 @@
 """Trials as a kind of task: data → fit → predict → measure, for the models that share a repetition's rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from time import perf_counter
 from typing import Any
@@ -77,6 +77,8 @@ class _Stages:
     def __init__(self, split: SplitData, threads: int) -> None:
         self._split, self._threads, data, rows = split, threads, split.data, split.rows
         self._is_diagnosed = split.repetition < DIAGNOSED_REPETITIONS and not split.validates
+        if split.validates:  # a selection has only the labels that models train on
+            rows = replace(rows, truth=None)
         self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, threads)}
         if rows.in_test is not None and not split.validates:
             random = random_stream(seed_of(data.seed, split.repetition, "file"))

@@ -60,7 +60,8 @@ class Evaluator:
         random: np.random.RandomState,
         threads: int,
     ) -> None:
-        self._test, self._threads = (test := rows.table.take(positions)), threads
+        self._test, self._threads = (test := rows.as_scored(positions)), threads
+        self._asked = replace(test, label=rows.table.label.take(positions))  # no model sees the true labels
         self._evaluation = evaluation = EvaluationSet(test.label, test.sensitive, STUDY_DRAWS, random, references)
         self._sampled, self._regrouped = self._in_other_groups(random)
         # Each model's floors start from the same state, so that they do not depend on the other models.
@@ -73,7 +74,7 @@ class Evaluator:
         self, learner: Learner, model: Any, seed: int, posterior_draws: int = 0, diagnosed: bool = False
     ) -> Predictions:
         started = perf_counter()
-        score = require_finite(model.score(self._test, self._threads))
+        score = require_finite(model.score(self._asked, self._threads))
         row: dict[str, Any] = {"predict_seconds": perf_counter() - started, SENSITIVE_SHIFT: 0.0}
         if learner.predicts_from_sensitive:
             before = score if self._sampled is self._test else model.score(self._sampled)

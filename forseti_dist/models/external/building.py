@@ -14,11 +14,11 @@ from sklearn.base import clone
 
 from forseti_dist.base.spec import Place, mistake
 from forseti_dist.data.recipe import Recipe
+from forseti_dist.interop.code.fingerprint import Fingerprint
+from forseti_dist.interop.code.paths import path_of, resolve
+from forseti_dist.interop.code.sources import Sources
 from forseti_dist.interop.parts import is_estimator, parameters_of, parts_of
-from forseti_dist.models.external.fingerprint import Fingerprint
 from forseti_dist.models.external.habits import ignored_parameters, named_parameters, unknown_parameter
-from forseti_dist.models.external.paths import path_of, resolve
-from forseti_dist.models.external.sources import Sources
 
 # Lists of (name, estimator), which a job writes as mappings because its lists are sweeps.
 _NAMED_PARTS = ("steps", "estimators", "transformer_list")

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from pydantic import ConfigDict, Field
 
 from forseti_dist.base.spec import Spec
-from forseti_dist.models.external.libraries import OURS
-from forseti_dist.models.external.prototype import Prototype
+from forseti_dist.interop.code.libraries import OURS
+from forseti_dist.interop.code.prototype import Prototype
 from forseti_dist.models.learner import FitCache, Fitted, Learner, check_attribute
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}

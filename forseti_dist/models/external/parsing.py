@@ -16,11 +16,11 @@ from sklearn.utils import get_tags
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.spec import mistake
+from forseti_dist.interop.code.libraries import OURS
+from forseti_dist.interop.code.prototype import Prototype
 from forseti_dist.interop.parts import DECIDING, GROUPS, finds_groups_in_x, is_ours, needs_groups, parts_of
 from forseti_dist.models.external.building import Builder, describe
 from forseti_dist.models.external.learner import External, Options
-from forseti_dist.models.external.libraries import OURS
-from forseti_dist.models.external.prototype import Prototype
 from forseti_dist.models.learner import Learner
 
 _ANSWERS = ("predict", "predict_proba")

@@ -8,8 +8,8 @@ from typing import Any
 
 import cloudpickle
 
-from forseti_dist.models.external.fingerprint import Fingerprint
-from forseti_dist.models.external.sources import Sources
+from forseti_dist.interop.code.fingerprint import Fingerprint
+from forseti_dist.interop.code.sources import Sources
 
 
 class Prototype:

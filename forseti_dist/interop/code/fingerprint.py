@@ -11,8 +11,8 @@ import cloudpickle
 import numpy as np
 
 from forseti_dist.base.seeds import digest
-from forseti_dist.models.external.libraries import is_installed, library_version
-from forseti_dist.models.external.sources import PRIVATE_PREFIX
+from forseti_dist.interop.code.libraries import is_installed, library_version
+from forseti_dist.interop.code.sources import PRIVATE_PREFIX
 
 # What Python keeps in a class for itself, some of it only once an instance has been copied.
 _BOOKKEEPING = {

@@ -9,8 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from forseti_dist.base.errors import InputError, unknown_name
-from forseti_dist.models.external.libraries import is_installed
-from forseti_dist.models.external.sources import PRIVATE_PREFIX, Sources, source_file
+from forseti_dist.interop.code.libraries import is_installed
+from forseti_dist.interop.code.sources import PRIVATE_PREFIX, Sources, source_file
 
 _USUAL_LIBRARIES = ("sklearn", "fairlearn", "forseti_dist")
 

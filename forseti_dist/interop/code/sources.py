@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from forseti_dist.base.seeds import digest
-from forseti_dist.models.external.libraries import OURS, is_recorded, library_version
+from forseti_dist.interop.code.libraries import OURS, is_recorded, library_version
 
 PRIVATE_PREFIX = "_forseti_sources_"
 

@@ -1,0 +1,1 @@
+"""Users' own code: found, identified, and carried to the workers."""
