@@ -121,8 +121,10 @@ def _keep_sides(preparation: Preparation, split: Split, unit: Integers | None) -
         return preparation.cells.column(preparation.sheet.find(name), want)
 
     trains, tests = sides(split, column_for, unit)
-    preparation.sheet.keep(trains | tests, "that neither train nor test here")
-    preparation.notes.add("preparation", f"Of the rows, {trains.sum():,} train and {tests.sum():,} test.")
+    preparation.sheet.keep(trains | tests, None)
+    preparation.notes.add(
+        "preparation", f"By the split's conditions, {trains.sum():,} rows train and {tests.sum():,} test."
+    )
     return tests[trains | tests]
 
 

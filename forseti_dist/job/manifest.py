@@ -9,7 +9,7 @@ from forseti_dist.data.notes import DataNote, from_sentences, texts_of
 from forseti_dist.data.splits import Design
 from forseti_dist.job.questions import Questions, Selection
 from forseti_dist.job.sweeps import Plain, label_of
-from forseti_dist.metrics.catalogue import Catalogue, catalogue_for, recognised
+from forseti_dist.metrics.catalogue import Catalogue, catalogue_for, recognised, required
 from forseti_dist.metrics.definitions import TIMINGS
 
 # How much a stored trial holds. Those of 0.2.0 have neither gaps without noise nor their scores' bands.
@@ -33,6 +33,10 @@ class ArmRecord(BaseModel):
     @property
     def label(self) -> str:
         return label_of(self.model, self.setting)
+
+    @property
+    def metrics_selected_by(self) -> list[str]:
+        return self.selection.metrics if self.selection else []
 
 
 class DatasetRecord(BaseModel):
@@ -127,9 +131,10 @@ class Manifest(BaseModel):
 
     @property
     def metrics_by_key(self) -> dict[str, list[str]]:
-        return {
-            key: each.metrics for each in self.datasets for key in (*each.keys.values(), *each.validation_keys.values())
-        }
+        """Those that a stored trial must have."""
+        asked = {*self.questions.metrics_asked(), *(name for arm in self.arms for name in arm.metrics_selected_by)}
+        needed = ((each, required(each.catalogue, asked)) for each in self.datasets)
+        return {key: names for each, names in needed for key in (*each.keys.values(), *each.validation_keys.values())}
 
     @property
     def labels(self) -> dict[str, list[str]]:

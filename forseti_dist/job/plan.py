@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from forseti_dist.base.errors import DataValidationError, InputError
+from forseti_dist.base.errors import DataValidationError, InputError, unknown_name
 from forseti_dist.base.seeds import digest, random_stream, seed_of
 from forseti_dist.base.software import versions
 from forseti_dist.data.download import fetch
 from forseti_dist.data.groups import reference_groups, references_note
 from forseti_dist.data.overlap import Cut, first_sharing
 from forseti_dist.data.public import DATASETS
+from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.data.table import Integers, Table
@@ -23,6 +25,7 @@ from forseti_dist.job.sweeps import setting_name
 from forseti_dist.metrics.definitions import metrics_between
 from forseti_dist.models.kinds import model_identity, model_settings
 from forseti_dist.models.learner import Learner
+from forseti_dist.models.without import WITHOUT, columns_withheld
 
 if TYPE_CHECKING:
     from forseti_dist.data.loading import Loaded
@@ -100,6 +103,7 @@ def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
         cuts.append(cut)
     for record, first in zip(records, first_sharing(cuts), strict=True):
         record.table = records[first].name
+    _check_withheld(job, records)
     return Manifest(
         questions=job.questions(),
         datasets=records,
@@ -109,6 +113,19 @@ def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
         detail=WITH_GAPS,
         versions=versions() | {name: found for arm in job.arms for name, found in arm.learner.libraries().items()},
     ), planned
+
+
+def _check_withheld(job: Job, datasets: list[DatasetRecord]) -> None:
+    features = [[*each.numbers, *each.categories] for each in datasets]
+    known = list(dict.fromkeys(chain(*features)))
+    for arm in job.arms:
+        withheld = list(chain(*columns_withheld(arm.learner)))
+        for name in (name for name in withheld if spelled_as(name, known) is None):
+            is_sensitive = any(spelled_as(name, each.sensitive) for each in datasets)
+            problem = f"{name!r} is sensitive, and no feature" if is_sensitive else unknown_name("feature", name, known)
+            raise DataValidationError(problem, "models", arm.model, WITHOUT)
+        if withheld and any(all(spelled_as(name, withheld) for name in each) for each in features):
+            raise DataValidationError("leaves no feature", "models", arm.model, WITHOUT)
 
 
 def details_needed(planned: Iterable[PlannedData]) -> dict[str, int]:
@@ -170,7 +187,10 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         content = record.sha256 = loaded.rows.content_hash()
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)
         record.has_copies = loaded.rows.unit is not None and how.group is None
-        record.reference_groups = reference_groups(loaded.rows.table.sensitive)
+        groups = loaded.rows.table.sensitive
+        if how.conditions:  # so that they are the same for every test value
+            groups = tuple(column.take(np.flatnonzero(np.logical_not(loaded.rows.in_test))) for column in groups)
+        record.reference_groups = reference_groups(groups)
         loaded.notes.add("preparation", references_note(record.reference_groups))
     seed = seed_of(job.seed, origin)
     identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * how.is_fixed

@@ -42,6 +42,10 @@ class Arm(NamedTuple):
     learner: Learner
 
     @property
+    def kind(self) -> str:
+        return str(model_settings(self.learner)["kind"])
+
+    @property
     def label(self) -> str:
         return label_of(self.model, setting_name(self.parameters))
 
@@ -115,7 +119,7 @@ class Job(Questions):
         """With naive Bayes added, if verdicts would have no plain model to compare with."""
         models = ((name, model) for name, model in self.models.items() if isinstance(model, Model))
         arms = [Arm(name, *setting) for name, model in models for setting in model.settings]
-        if self.reference or any(arm.learner.is_unconstrained and type(arm.learner) in KINDS.values() for arm in arms):
+        if self.reference or any(arm.learner.is_unconstrained and arm.kind in KINDS for arm in arms):
             return arms
         name = next(name for n in range(len(self.models) + 1) if (name := "reference" + "_" * n) not in self.models)
         return [*arms, Arm(name, {}, NaiveBayes())]
@@ -212,7 +216,7 @@ class Job(Questions):
             except InputError as error:
                 yield ("models", arm.model), str(error)
             if source.weight and not arm.learner.takes_weights:
-                yield ("models", arm.model), f"{model_settings(arm.learner)['kind']} cannot take the data's `weight`"
+                yield ("models", arm.model), f"{arm.kind} cannot take the data's `weight`"
         plain = {name: labels for name, labels in self.labels.items() if name not in self.selections}
         for name, selection in self.selections.items():
             for place, message in selection.problems(plain, trial_metrics(source)):

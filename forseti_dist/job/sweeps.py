@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from forseti_dist.base.seeds import seed_of
 from forseti_dist.base.spec import Place, dotted, mistake
 
+WITHOUT = "without"  # the one key whose list is a value
 MOST_SETTINGS = 10_000
 RANGES = {"uniform": "any number alike", "log_uniform": "any order of magnitude alike", "integers": "whole numbers"}
 _DIGITS = 4
@@ -53,7 +54,7 @@ def expand(given: Mapping[str, Any], seed: int) -> list[Setting]:
     settings: dict[str, Setting] = {}
     for values in choices:
         chosen = dict(zip(axes, values, strict=True))
-        parameters = {dotted(place): _plain(value) for place, value in chosen.items()}
+        parameters = {dotted(place): _plain(value, place) for place, value in chosen.items()}
         setting = Setting(parameters, _with(content, (), chosen))
         if settings.setdefault(setting_name(parameters), setting).content != setting.content:
             raise mistake(f"two different settings are both called {setting_name(parameters)!r}: make them two models")
@@ -79,12 +80,14 @@ def label_of(name: str, setting: str) -> str:
 def unswept(value: Any) -> Any:
     """Settings as a job must write them so that no list in them is taken for a sweep."""
     if isinstance(value, Mapping):
-        return {key: unswept(item) for key, item in value.items()}
+        return {key: item if key == WITHOUT else unswept(item) for key, item in value.items()}
     return [value] if isinstance(value, list | tuple) else value
 
 
 def _axes(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
     if isinstance(value, list):
+        if place[-1:] == (WITHOUT,) and not any(each is None or isinstance(each, list | tuple) for each in value):
+            return  # the columns themselves
         if not value:
             raise mistake("is a sweep with no values", *place)
         yield place, value
@@ -122,7 +125,9 @@ def _with(value: Any, place: Place, chosen: dict[Place, Any]) -> Any:
     return value
 
 
-def _plain(value: Any) -> Plain:
+def _plain(value: Any, place: Place) -> Plain:
+    if place[-1] == WITHOUT and isinstance(value, list | tuple | None):
+        return "+".join(map(str, value or ())) or "nothing"
     if value is None or isinstance(value, str | int | float):
         return value
     return (

@@ -16,6 +16,7 @@ from forseti_dist.models.linear.learner import FairLogistic, Logistic
 from forseti_dist.models.networks.learner import ComplementNaiveBayes, FairNetwork, NaiveBayes
 from forseti_dist.models.per_group.learner import NNaiveBayes, TwoNaiveBayes
 from forseti_dist.models.thresholds.learner import GroupThreshold
+from forseti_dist.models.without import WITHOUT, Without
 
 KINDS: dict[str, type[Learner]] = {
     "naive_bayes": NaiveBayes,
@@ -48,6 +49,11 @@ def parse_learner(given: Any, folder: Path) -> Learner:
         raise mistake("should be a mapping, such as {kind: naive_bayes}, or a classifier")
     if "kind" not in given:
         raise mistake(f"needs a `kind`: {', '.join(KINDS)}, or a classifier's import path")
+    if WITHOUT in given:
+        base = parse_learner({key: value for key, value in given.items() if key != WITHOUT}, folder)
+        if base.is_dummy:
+            raise mistake("has no effect: this model reads no feature", WITHOUT)
+        return base if given[WITHOUT] in (None, [], ()) else Without(base=base, without=given[WITHOUT])
     kind = given["kind"]
     if hasattr(kind, "fit") or (isinstance(kind, str) and "." in kind):
         from forseti_dist.models.external.parsing import parse_external
@@ -60,6 +66,8 @@ def parse_learner(given: Any, folder: Path) -> Learner:
 
 def model_settings(learner: Learner) -> dict[str, Any]:
     """A model as a job would spell it out in full."""
+    if isinstance(learner, Without):
+        return model_settings(learner.base) | {WITHOUT: list(learner.without)}
     settings = {
         name: model_settings(value) if isinstance(value, Learner) else value
         for name, value in learner.settings().items()

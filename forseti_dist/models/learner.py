@@ -6,14 +6,14 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from importlib import import_module, metadata
 from time import perf_counter
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, PlainValidator, ValidationInfo
 
 from forseti_dist.base.errors import InputError, unknown_name
-from forseti_dist.base.spec import Spec
+from forseti_dist.base.spec import Spec, mistake
 from forseti_dist.data.table import Column, Floats, Integers, Table
 
 _Value = TypeVar("_Value")
@@ -151,6 +151,49 @@ class Unconstrained(Learner):
     @property
     def uses_seed(self) -> bool:
         return False
+
+
+def _base(given: Any, info: ValidationInfo) -> Learner:
+    base = info.context["parse"](given) if info.context else given
+    if not isinstance(base, Learner) or base.is_dummy:
+        raise mistake("should be a model that learns from the features, such as {kind: logistic}")
+    return base
+
+
+Base = Annotated[Learner, PlainValidator(_base)]
+
+
+class Wrapper(Learner):
+    """A model around another, of any kind."""
+
+    base: Base
+
+    @property
+    def takes_weights(self) -> bool:
+        return self.base.takes_weights
+
+    @property
+    def uses_seed(self) -> bool:
+        return self.base.uses_seed
+
+    def libraries(self) -> dict[str, str]:
+        return self.base.libraries()
+
+    def code_identity(self) -> list[Any]:
+        return [self.base.version, *self.base.code_identity()]
+
+    def own_sources(self) -> Sequence[Any]:
+        return self.base.own_sources()
+
+    def check(self, sensitive: Sequence[str]) -> None:
+        try:
+            self.base.check(sensitive)
+        except InputError as error:
+            raise InputError(f"base.{error}") from None
+
+    def load(self) -> None:
+        super().load()
+        self.base.load()
 
 
 @cache

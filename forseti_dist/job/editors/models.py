@@ -4,11 +4,12 @@ from inspect import getdoc
 
 from forseti_dist.data.conditions import Condition
 from forseti_dist.job.editors.fields import section
-from forseti_dist.job.editors.forms import BUDGET, NAMES, RANGE, Schema, defined, either, list_of
+from forseti_dist.job.editors.forms import BUDGET, NAMES, NULL, RANGE, Schema, defined, either, list_of
 from forseti_dist.job.questions import Selection
 from forseti_dist.job.sources import Source
 from forseti_dist.models.external.learner import Options
 from forseti_dist.models.kinds import KINDS
+from forseti_dist.models.without import WITHOUT, Without
 
 _IMPORT_PATH: Schema = {
     "type": "string",
@@ -16,6 +17,13 @@ _IMPORT_PATH: Schema = {
     "patternErrorMessage": f"Should be one of {', '.join(KINDS)}, or a classifier's import path.",
 }
 _KIND = {"description": "A built-in kind of model, or a classifier's import path."}
+
+_COLUMNS = either(NAMES, NULL)
+_OF_ALL = {
+    "budget": BUDGET,
+    WITHOUT: {"description": f"{str(Without.model_fields[WITHOUT].description).capitalize()}.", "default": None}
+    | either(_COLUMNS, list_of(_COLUMNS)),
+}
 
 
 def definitions() -> dict[str, Schema]:
@@ -26,7 +34,7 @@ def definitions() -> dict[str, Schema]:
         "model": _model(),
         "selection": section(Selection),
         "import_path": _import_path(),
-        **{kind: section(settings, sweeps=True, kind=_KIND, budget=BUDGET) for kind, settings in KINDS.items()},
+        **{kind: section(settings, sweeps=True, kind=_KIND, **_OF_ALL) for kind, settings in KINDS.items()},
     }
 
 
@@ -52,7 +60,7 @@ def _import_path() -> Schema:
     """A classifier may have a parameter with an option's name, so even those take any value."""
     options = section(Options)["properties"]
     described = {key: {word: form[word] for word in ("description", "default")} for key, form in options.items()}
-    return {"properties": described | {"budget": BUDGET}}
+    return {"properties": described | _OF_ALL}
 
 
 def _when(keys: dict[str, Schema], then: Schema) -> Schema:

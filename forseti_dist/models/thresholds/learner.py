@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, PlainValidator, ValidationInfo
+from pydantic import Field
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.seeds import random_stream
-from forseti_dist.base.spec import Number, Whole, mistake
+from forseti_dist.base.spec import Number, Whole
 from forseti_dist.data.matrix import row_count
 from forseti_dist.data.table import Floats, Integers, Table, intersect
 from forseti_dist.models.learner import (
     BELOW_HALF,
+    Base,
     FitCache,
     Fitted,
-    Learner,
+    Wrapper,
     check_attribute,
     chosen_attributes,
     gives_scores,
@@ -56,19 +57,12 @@ class FittedThresholds:
         return np.where(accepted, above, below)
 
 
-def _base(given: Any, info: ValidationInfo) -> Learner:
-    base = info.context["parse"](given) if info.context else given
-    if not isinstance(base, Learner) or base.is_dummy:
-        raise mistake("should be a model that learns from the features, such as {kind: logistic}")
-    return base
-
-
-class GroupThreshold(Learner):
+class GroupThreshold(Wrapper):
     """Any model, with each group's threshold moved until their rates agree."""
 
     slow_imports: ClassVar = Logistic.slow_imports  # the usual base's
 
-    base: Annotated[Learner, PlainValidator(_base)] = Field(Logistic(), description="the model, of any kind")
+    base: Base = Field(Logistic(), description="the model, of any kind")
     criterion: Literal["parity", "equal_opportunity"] = Field(
         "parity", description="equalise positive rates, or true positive rates"
     )
@@ -81,32 +75,17 @@ class GroupThreshold(Learner):
         return True
 
     @property
-    def uses_seed(self) -> bool:
-        return self.base.uses_seed
+    def takes_weights(self) -> bool:
+        return False
 
     @property
     def only_attribute(self) -> str | None:
         reads_others = self.base.predicts_from_sensitive and self.base.only_attribute != self.attribute
         return None if reads_others else self.attribute
 
-    def libraries(self) -> dict[str, str]:
-        return self.base.libraries()
-
-    def code_identity(self) -> list[Any]:
-        return [self.base.version, *self.base.code_identity()]
-
-    def own_sources(self) -> Sequence[Any]:
-        return self.base.own_sources()
-
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.attribute, sensitive)
-        try:
-            self.base.check(sensitive)
-        except InputError as error:
-            raise InputError(f"base.{error}") from None
-
-    def load(self) -> None:
-        self.base.load()
+        super().check(sensitive)
 
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> FittedThresholds:
         table, fit = train.table, (self.base, seed if self.uses_seed else None)
