@@ -9,7 +9,9 @@ from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.editors.fields import as_yaml, default_of, meaning_of
 from forseti_dist.job.explain import Explain
-from forseti_dist.job.questions import Hypothesis, Questions, Selection
+from forseti_dist.job.functions import FunctionJob
+from forseti_dist.job.own_metrics import Declaration
+from forseti_dist.job.questions import Hypothesis, Selection
 from forseti_dist.job.schema import Job
 from forseti_dist.job.sources import Source
 
@@ -20,10 +22,12 @@ SECTIONS = {
     "A condition, in `positive`, `where` and `groups`": Condition,
     "`synthetic`": Synthetic,
     "`split`": Split,
+    "Each of `metrics`": Declaration,
     "A selection, in `models`": Selection,
     "Each of `hypotheses`": Hypothesis,
     "`explain`": Explain,
     **{f"`explain.{part}`": type(asked) for part, asked in Explain(**dict.fromkeys(Explain.model_fields, True))},
+    "For functions, in place of `data` and `models`": FunctionJob,
     "For `forseti compare`, in place of `data` and `models`": Comparison,
 }
 
@@ -35,7 +39,7 @@ def current_page() -> str:
 
 def table(title: str, spec: type[Spec]) -> str:
     inherited = [key for base in spec.__bases__ for key in base.model_fields]
-    keys = [key for key in spec.model_fields if spec is not Comparison or key not in Questions.model_fields]
+    keys = [key for key in spec.model_fields if spec not in (Comparison, FunctionJob) or key not in inherited]
     keys.sort(key=lambda key: (not spec.model_fields[key].is_required(), key in inherited))
     rows = (f"| `{key}` | {default(spec, key)} | {meaning_of(spec, key)} |\n" for key in keys)
     return f"\n### {title}\n\n| key | default | meaning |\n|---|---|---|\n{''.join(rows)}"

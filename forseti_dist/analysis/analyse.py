@@ -8,8 +8,10 @@ import pandas as pd
 
 from forseti_dist.analysis import across, correlations, diagnostics, fronts, groups, hypotheses, summary, verdicts
 from forseti_dist.analysis.counts import Stored
+from forseti_dist.analysis.gap_verdicts import GapJudge
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.looks import Looks
+from forseti_dist.analysis.own_verdicts import OwnJudge
 from forseti_dist.analysis.pooled import PooledGroups
 from forseti_dist.analysis.results_array import arrays_of
 from forseti_dist.job.manifest import Manifest
@@ -28,7 +30,7 @@ def analyse(
     for array in arrays:
         pooled = PooledGroups(array, stored) if stored and array.repetitions.size else None
         gaps.append(GapsByMetric(array, pooled))
-        judged += [verdicts.Judge(gaps[-1], pooled, stored, manifest)] if stored and pooled else []
+        judged += [_judge(gaps[-1], pooled, stored, manifest)] if stored and pooled else []
     datasets, looks = across.Datasets(gaps, manifest), Looks(earlier, manifest.repetitions)
     kept = (
         [diagnostics.Diagnostics(stored.keys, stored.read(["roc", "edges"], set(stored.keys.unique())))]
@@ -48,6 +50,12 @@ def analyse(
         "roc": _joined((each.roc(array) for each in kept for array in arrays), diagnostics.ROC_COLUMNS),
         "networks": _joined((each.networks(array) for each in kept for array in arrays), diagnostics.NETWORK_COLUMNS),
     }
+
+
+def _judge(gaps: GapsByMetric, pooled: PooledGroups, stored: Stored, manifest: Manifest) -> verdicts.Judge:
+    metric = manifest.questions.fairness_among(gaps.array.metrics) or ""
+    of_metric = gaps[metric]
+    return GapJudge(of_metric, pooled, stored, manifest) if of_metric else OwnJudge(metric, pooled, stored, manifest)
 
 
 def _joined(tables: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:

@@ -82,5 +82,7 @@ class GapsByMetric(dict[str, Gaps | None]):
     def __missing__(self, metric: str) -> Gaps | None:
         array = self.array
         between = metrics_between(tuple(array.dataset.sensitive)).get(metric)
-        is_known = between and (array.dataset.keys or all(map(array.has, Gap.of(between).columns)))
+        is_known = (
+            between and array.dataset.has_rows and (array.dataset.keys or all(map(array.has, Gap.of(between).columns)))
+        )
         return self.setdefault(metric, Gaps(array, metric, between, self._pooled) if between and is_known else None)

@@ -173,7 +173,8 @@ def _all_pairs(by_metric: GapsByMetric, questions: Questions) -> list[Hypothesis
     array, pairs = by_metric.array, list[Hypothesis]()
     labels = {arm: array.labels[arm] for arm in paired_arms(array.arms)}
     performance = next((name for name in PERFORMANCE if array.metrics[name].better), None)
-    for metric in filter(None, (questions.fairness_among(array.metrics), performance)):
+    own = [name for name, each in array.dataset.own_metrics.items() if each.better and name in array.metrics]
+    for metric in dict.fromkeys(filter(None, (questions.fairness_among(array.metrics), performance, *own))):
         way, gaps = array.metrics[metric].better, by_metric[metric]
         lead = gaps.lead if gaps else partial(lead_in, way, array.samples(metric), array.design)
         pairs += pairs_of(metric, way, labels, lead, questions.margin)

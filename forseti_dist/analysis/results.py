@@ -51,7 +51,7 @@ def assemble(manifest: Manifest, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd
     for name in stored_columns(manifest):
         # One at a time, since a long study's table is too large to hold twice.
         values = trials.pop(name).to_numpy()[rows] if name in trials else np.full(len(rows), np.nan)
-        if name in (*metrics, *TIMINGS, *SIZES) or not np.isnan(values).all():
+        if name in metrics or (name in (*TIMINGS, *SIZES) and manifest.has_rows) or not np.isnan(values).all():
             numbers[name] = values
     if "search_seconds" in picks:
         for name in ("fit_seconds", "trial_seconds"):
@@ -66,17 +66,21 @@ def assemble(manifest: Manifest, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd
 
 
 def named_failures(manifest: Manifest, failures: pd.DataFrame) -> pd.DataFrame:
+    """What was to be added to a trial that failed is not listed again."""
     names = pd.DataFrame(
         [
-            (dataset.name, arm.model, arm.setting, keys[arm.label], stage)
+            (dataset.name, arm.model, arm.setting, keys[arm.label], key, rows + stage)
             for dataset in manifest.datasets
-            for keys, stage in ((dataset.keys, ""), (dataset.validation_keys, "on validation rows: "))
+            for keys, rows in ((dataset.keys, ""), (dataset.validation_keys, "on validation rows: "))
             for arm in manifest.arms
             if arm.label in keys
+            for key, stage in dataset.stages_of(keys[arm.label])
         ],
-        columns=["dataset", "model", "setting", "key", "stage"],
+        columns=["dataset", "model", "setting", "trial", "key", "stage"],
     )
     named = names.merge(failures.astype({"key": names["key"].dtype, "repetition": "int64"}), on="key")
+    is_trial = named["key"] == named["trial"]
+    named = named[is_trial | ~is_trial.groupby([named["trial"], named["repetition"]]).transform("any")].copy()
     named["error"] = named["stage"] + named["error"].astype(str)
     return named.sort_values(["dataset", "repetition"], kind="stable", ignore_index=True)[[*KEYS, "error"]]
 

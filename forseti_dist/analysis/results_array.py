@@ -106,7 +106,7 @@ class ResultsArray:
     @cached_property
     def triviality(self) -> list[str]:
         """For each arm `constant`, `chance` or nothing, as far as the results can tell."""
-        if not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
+        if not self.dataset.has_rows or not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
             return [""] * len(self.arms)
         rows, positives = map(self.means, SIZES)
         rarer = np.minimum(positive_rate := self.samples("positive_rate"), 1 - positive_rate)

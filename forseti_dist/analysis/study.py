@@ -14,6 +14,8 @@ from forseti_dist.analysis.results import KEYS
 from forseti_dist.analysis.results_array import arrays_of
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.job.manifest import Manifest
+from forseti_dist.job.questions import meant, model_problems
+from forseti_dist.store import look_into
 
 if TYPE_CHECKING:
     from forseti_dist.store import Store
@@ -67,6 +69,26 @@ class Study:
                 raise InputError(unknown_name("metric", metric, valid))
         arrays = [array for array in arrays_of(self.blueprint, self.results) if {x, y} <= set(array.metrics)]
         return pd.concat([front(GapsByMetric(array), x, y) for array in arrays] or [self.fronts[:0]], ignore_index=True)
+
+    def predictions(
+        self, model: str | None = None, dataset: str | None = None, repetition: int | None = None
+    ) -> pd.DataFrame:
+        """Each test row's score and decision, if the job has `keep: predictions`. Only what is asked for is read."""
+        from forseti_dist.analysis.predictions import predictions_of
+
+        results, labels = self.results.filter([*KEYS, "chosen"]), self.blueprint.labels
+        if self.path is None or not (self.blueprint.trial_keys and self.blueprint.has_rows):
+            raise InputError("only a study of models on data has predictions")
+        for _, problem in model_problems(model, labels) if model is not None else ():
+            raise InputError(problem)
+        if model is not None:
+            settings = [(arm.model, arm.setting) for arm in self.blueprint.arms if arm.label in meant(model, labels)]
+            results = results[pd.MultiIndex.from_frame(results[["model", "setting"]]).isin(settings)]
+        for name, wanted in (("dataset", dataset), ("repetition", repetition)):
+            if wanted is not None and not (results[name] == wanted).any():
+                raise InputError(unknown_name(name, wanted, map(str, results[name].unique())))
+            results = results if wanted is None else results[results[name] == wanted]
+        return predictions_of(results, self.blueprint, look_into(self.path, "study").predictions)
 
     def __repr__(self) -> str:
         return (

@@ -16,11 +16,12 @@ from forseti_dist.base.spec import validated
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.recipe import Reading
 from forseti_dist.data.results_table import read_results
-from forseti_dist.job.comparison import Comparison
+from forseti_dist.data.splits import Split
+from forseti_dist.job.comparison import Comparison, Declared
 from forseti_dist.job.document import JobDocument, JobSource
-from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
+from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest, OwnMetricRecord
 from forseti_dist.job.questions import Questions
-from forseti_dist.metrics.catalogue import recognised
+from forseti_dist.metrics.catalogue import Catalogue, recognised
 from forseti_dist.metrics.definitions import (
     FILE_PREFIX,
     FLOOR_PREFIX,
@@ -74,7 +75,12 @@ def compare(
         arms=_arms(results, asked),
         repetitions=results["repetition"].nunique(),
     )
-    if problems := list(questions.problems(manifest.labels, recognised(name for name in results if name not in KEYS))):
+    columns = Catalogue(recognised(name for name in results if name not in KEYS) | manifest.catalogue).among(
+        name for name in results if name not in KEYS
+    )
+    for name in (name for name in asked.metrics if name not in columns and isinstance(asked, Comparison)):
+        raise document.error([(("metrics", name), f"in the table: {unknown_name('metric', name, columns)}")])
+    if problems := list(questions.problems(manifest.labels, columns)):
         raise document.error((place, f"in the table: {message}") for place, message in problems)
     path = None if out is None else locate(out).location
     study = Study(results=results, blueprint=manifest, path=path, **analyse(manifest, results, tested=is_tested))
@@ -87,9 +93,14 @@ def _checked(document: JobDocument) -> "Job | Comparison":
     if {"data", "models"}.isdisjoint(document.content):
         return document.validate(Comparison)
     # Here and in `_save`, only what is needed is loaded: imports are most of a comparison's time.
-    from forseti_dist.job.schema import Job
+    from forseti_dist.job.functions import FunctionJob
+    from forseti_dist.job.schema import checked_job
 
-    return document.validate(Job)
+    if not isinstance(job := checked_job(document), FunctionJob):
+        return job
+    metrics = {name: Declared(better=each.better) for name, each in job.metrics.items() if each.better}
+    split = Split(test_size=job.test_size)
+    return Comparison(**dict(job.questions()), design=job.design, metrics=metrics, sensitive=(), split=split)
 
 
 def _save(study: Study, path: str | Path, report: bool) -> None:
@@ -113,7 +124,7 @@ def _with_plain_names(results: pd.DataFrame, asked: "Job | Comparison") -> tuple
     plain = {
         name: name.replace("_", " ")
         for name in results
-        if seeming[name].rates and name not in ours and FLOOR_PREFIX + name not in results
+        if seeming[name].rates and name not in (*ours, *asked.metrics) and FLOOR_PREFIX + name not in results
     }
     hypotheses = [
         each.model_copy(update={"metric": plain.get(each.metric.lower(), each.metric.lower())})
@@ -145,16 +156,20 @@ def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: "Job |
         if metric not in (*KEYS, *SIZES, *TIMINGS, *companions)
         and (rows[metric].notna().any() or results[metric].isna().all())
     ]
-    record = partial(DatasetRecord, name=name, metrics=metrics, sensitive=sensitive)
+    own = {
+        key: OwnMetricRecord(better=each.better, is_fairness=key == asked.fairness)
+        for key, each in asked.metrics.items()
+    }
+    record = partial(DatasetRecord, name=name, metrics=metrics, sensitive=sensitive, own_metrics=own)
     if isinstance(asked, Comparison):
         return record(design=asked.design, test_share=asked.split.test_share)
     variants = {variant.title: variant for _, variant in asked.variants}
     if name not in variants:
         raise InputError(f"the table does not fit the job: {unknown_name('dataset', name, variants)}")
-    _, parameters, source = variants[name]
+    entry, parameters, source = variants[name]
     table = next(title for title, each in variants.items() if each.source.table_identity() == source.table_identity())
     share = asked.split_of(source).test_share
-    return record(design=asked.design_of(source), test_share=share, parameters=parameters, table=table)
+    return record(design=asked.design_of(source), test_share=share, parameters=parameters, table=table, entry=entry)
 
 
 def _has_gaps(rows: pd.DataFrame, mean_rate: str) -> bool:

@@ -18,9 +18,12 @@ from forseti_dist.execution.explanations.tasks import ExplanationTask, plan_expl
 from forseti_dist.execution.provenance import record_job
 from forseti_dist.execution.trials.pending import PendingTrials
 from forseti_dist.job.document import JobDocument, JobSource
+from forseti_dist.job.functions import FunctionJob
+from forseti_dist.job.keeping import layout_of
 from forseti_dist.job.manifest import DatasetRecord, Manifest
-from forseti_dist.job.plan import PlannedData, details_needed, plan
-from forseti_dist.job.schema import Job
+from forseti_dist.job.plan import details_needed, plan
+from forseti_dist.job.planned import Planned
+from forseti_dist.job.schema import Job, checked_job
 from forseti_dist.scheduler.dispatch import Scheduler
 from forseti_dist.scheduler.pools import caller_has_ray
 from forseti_dist.scheduler.tasks import Round
@@ -95,21 +98,20 @@ def run(
         running.enter_context(scheduler)
         running.callback(forget)
         planned.clear()  # so that only Ray holds the tables, once it has them
-        if has_work and not address:
-            compile_ahead(
-                bool(unexplained.entries), {name for arm in checked.arms for name in arm.learner.slow_imports}
-            )
+        if has_work and not address and checked.slow_imports is not None:
+            compile_ahead(bool(unexplained.entries), checked.slow_imports)
         # Only now: pandas and SciPy take a second to load, and Ray is starting meanwhile.
         from forseti_dist.api.results import Study
         from forseti_dist.execution.aggregator import Aggregator
         from forseti_dist.report.writing import write_report
 
         def rounds() -> Iterator[Round]:
-            yield pending.round(scheduler.workers, owns_cores)
+            yield pending.round(scheduler.workers, owns_cores, store.predictions)
             store.flush()  # selections choose from the stored trials, whose parts have no explanation's columns
             yield unexplained.round(manifest, store)
 
         record_job(checked, manifest, store)
+        store.predictions.arrange(layout_of(manifest))
         aggregator = Aggregator(manifest, store, is_new_run=True)
         scheduler.run(rounds(), aggregator.add, progress)
         write_report(study := Study.of(aggregator.finish()), store, report)
@@ -119,15 +121,18 @@ def run(
     return study
 
 
-def prepare(document: JobDocument) -> tuple[Job, Manifest, list[PlannedData], list[ExplanationTask]]:
+def prepare(document: JobDocument) -> tuple[Job | FunctionJob, Manifest, list[Planned], list[ExplanationTask]]:
     """Check a job and load its data."""
-    checked = document.validate(Job)
+    checked = checked_job(document)
+    if isinstance(checked, FunctionJob):
+        manifest, calls = checked.plan()
+        return checked, manifest, [calls], []
     try:
         manifest, planned = plan(checked)
         tasks = plan_explanations(checked, manifest, planned)
     except DataValidationError as error:
         raise document.error([(error.place, str(error))]) from None
-    return checked, manifest, planned, tasks
+    return checked, manifest, list(planned), tasks
 
 
 def _announce(datasets: list[DatasetRecord], shown: bool) -> None:

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -19,3 +22,16 @@ def random_stream(seed: int | None) -> np.random.RandomState:
     # RandomState, because NumPy may change Generator's streams between releases, and a stored
     # repetition must stay paired with one that is added later.
     return np.random.RandomState(np.random.PCG64(seed))
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """For code that has no seed of its own."""
+    before = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])  # noqa: NPY002

@@ -35,6 +35,12 @@ def _beside_the_job(given: object, info: ValidationInfo) -> object:
 JobPath = Annotated[str, BeforeValidator(_beside_the_job)]
 
 
+def code_folder(info: ValidationInfo) -> Path:
+    """Where a job's own Python files lie."""
+    context = info.context or {}
+    return Path((info.data or {}).get("code") or context.get("code") or context.get("folder", ""))
+
+
 def mistake(message: str, *place: str | int) -> PydanticCustomError:
     """An error for a validator to raise about `place`, which lies below the value that it checks."""
     return PydanticCustomError("mistake", "{message}", {"place": place, "message": message})

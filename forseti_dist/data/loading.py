@@ -16,16 +16,16 @@ from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
-from forseti_dist.data.ids import repeated_people
 from forseti_dist.data.notes import Notes
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.privacy import listed
 from forseti_dist.data.recipe import Recipe
-from forseti_dist.data.shift import sides
+from forseti_dist.data.shift import sides, unseen_columns
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Mask, Split, Splittable
 from forseti_dist.data.suspects import protected_features, suspects
 from forseti_dist.data.table import Column, Integers, Table
+from forseti_dist.data.units import repeated_people, units_of
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def load(
     group = split.group and sheet.find(split.group, "split", "group")
 
     def units() -> Integers | None:
-        return _units(preparation.cells.column(group, "categories")) if group else None
+        return units_of(preparation.cells.column(group, "categories")) if group else None
 
     in_test = None
     if split.test_file:
@@ -73,14 +73,13 @@ def load(
     table, label, positive = preparation.labelled_groups()
     unit, truth, ids = units(), preparation.truth(positive), preparation.ids()
     parting = {sheet.find(name) for name, _ in split.conditions}
-    # Models could learn nothing of values that only test rows have.
-    unseen = [sheet.find(name) for name, each in split.conditions if not (each.needs_numbers or recipe.features)]
+    unseen = [] if recipe.features else list(map(sheet.find, unseen_columns(split)))
     table = replace(table, features=preparation.features(reserved=[*filter(None, [group]), *unseen]))
     sheet.columns.clear()
     pa.default_memory_pool().release_unused()
 
     doubts = suspects(table, preparation.cells.dates)
-    warnings = [f"{name!r} {why}. If so, list it under `drop`." for name, why in doubts.items()]
+    warnings = suspect_warnings(doubts)
     warnings += [
         f"{name!r} {why}, so it is left out. To use it, list it under `features`."
         for name, why in preparation.personal.items()
@@ -100,14 +99,12 @@ def load(
             "Splits will be uneven and alike, so tests are rough."
         )
     warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
-    sheet.notes.add("summary", _what_is_used(table))
-    if unit is None and (unit := _people(ids)) is not None:
-        if in_test is None:
-            sheet.notes.add("preparation", f"Rows with the same {recipe.id!r} stay on one side of each split.")
-        else:  # the job has chosen the sides
-            unit = 2 * unit + in_test
-    positions = sheet.rows - first_test_row * (sheet.rows >= first_test_row)
-    rows = Splittable(table, unit, in_test, truth, positions, ids)
+    sheet.notes.add("summary", what_is_used(table))
+    if unit is None and (unit := _people(ids)) is not None and in_test is None:
+        sheet.notes.add("preparation", f"Rows with the same {recipe.id!r} stay on one side of each split.")
+    rows = Splittable(table, unit, None, truth, sheet.rows - first_test_row * (sheet.rows >= first_test_row), ids)
+    if in_test is not None:
+        rows = replace(rows, in_test=in_test) if group else rows.parted(in_test)
     return Loaded(rows, label, sheet.notes, warnings, doubts, sheet.rows)
 
 
@@ -195,14 +192,11 @@ def _keep_sample(sheet: Sheet, may_go: Mask, size: int) -> Mask:
     return kept
 
 
-def _units(column: Column) -> Integers:
-    """A row without a value stands alone."""
-    codes = column.values.astype(np.int64)
-    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
-    return codes
+def suspect_warnings(doubts: dict[str, str]) -> list[str]:
+    return [f"{name!r} {why}. If so, list it under `drop`." for name, why in doubts.items()]
 
 
-def _what_is_used(table: Table) -> str:
+def what_is_used(table: Table) -> str:
     numbers = sum(column.levels is None for column in table.features)
     groups = " and ".join(f"{column.name} ({len(column.levels or ())} groups)" for column in table.sensitive)
     return (

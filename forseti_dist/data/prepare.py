@@ -12,13 +12,13 @@ from forseti_dist.base.errors import DataValidationError, InputError, counted, s
 from forseti_dist.data.cells import Cells, Want
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files.sheet import Sheet
-from forseti_dist.data.ids import as_ids
 from forseti_dist.data.labels import favourable, labels_listed, true_labels
 from forseti_dist.data.personal import personal_by_name, personal_by_values
 from forseti_dist.data.privacy import is_common, listed
 from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.table import Bytes, Column, Floats, Table, intersect
+from forseti_dist.data.units import as_ids
 from forseti_dist.data.weights import as_frequencies, checked_weights, effective_rows
 
 MOST_GROUPS = 1_000
@@ -88,8 +88,7 @@ class Preparation:
             return None
         with about("true_label"):
             truth = true_labels(self._outcomes("true_label"), positive)
-        note = f"Models train on {self._label!r}, and are scored on {self._roles['true_label']!r}."
-        self.notes.add("preparation", note)
+        self.notes.add("preparation", scoring_note(self._recipe))
         return truth
 
     def ids(self) -> pa.Array | None:
@@ -215,6 +214,10 @@ class Preparation:
                 problem = f"one group only, {groups[0]!r}, so there is nothing to compare"
             raise DataValidationError(f"{name!r} has {problem}", "sensitive", index)
         return replace(column, name=(self._recipe.sensitive or ())[index])
+
+
+def scoring_note(recipe: Recipe) -> str:
+    return f"Models train on {recipe.label!r}, and are scored on {recipe.true_label!r}."
 
 
 def _regrouped(column: Column, groups: Mapping[str, Condition]) -> Column:

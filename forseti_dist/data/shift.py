@@ -14,6 +14,11 @@ from forseti_dist.data.table import Column, Integers
 ColumnFor = Callable[[str, Condition], Column]
 
 
+def unseen_columns(split: Split) -> list[str]:
+    """Those that part the rows by named values, of which models could learn nothing that holds for the test rows."""
+    return [name for name, condition in split.conditions if not condition.needs_numbers]
+
+
 def sides(split: Split, column_for: ColumnFor, unit: Integers | None) -> tuple[Mask, Mask]:
     """The rows that train, and those of the one test set. Rows that meet both conditions are parted once, at random."""
 

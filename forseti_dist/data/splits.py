@@ -138,9 +138,23 @@ class Splittable:
         marks = (np.ascontiguousarray(marks).data for marks in given)
         return hashlib.sha256(b"".join([self.table.content_hash().encode(), *marks])).hexdigest()
 
-    def as_scored(self, rows: Integers) -> Table:
+    def naming_hash(self) -> str:
+        ids = () if self.ids is None else self.ids.buffers()
+        names = [b"" if self.positions is None else np.ascontiguousarray(self.positions).data, *filter(None, ids)]
+        return hashlib.sha256(b"".join(names)).hexdigest()[:16]
+
+    def take(self, rows: Integers) -> "Splittable":
+        marks = (self.unit, self.in_test, self.truth, self.positions, self.ids)
+        return Splittable(self.table.take(rows), *(None if each is None else each.take(rows) for each in marks))
+
+    def parted(self, in_test: Mask) -> "Splittable":
+        """With sides that the job has chosen, even if a person has rows on both."""
+        return replace(self, in_test=in_test, unit=None if self.unit is None else 2 * self.unit + in_test)
+
+    def as_scored(self, rows: Integers, with_features: bool = True) -> Table:
         """Test rows, with the labels that they are scored on."""
-        return (self.table if self.truth is None else replace(self.table, label=self.truth)).take(rows)
+        label = self.table.label if self.truth is None else self.truth
+        return replace(self.table, label=label, features=self.table.features * with_features).take(rows)
 
     def split(self, how: Split, seed: int, repetition: int, random: np.random.RandomState) -> tuple[Integers, Integers]:
         """Training and test rows. After the first repetition, a fixed test set is resampled."""

@@ -1,6 +1,6 @@
 """A dry run: how many trials are left, and how long they might take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import chain, zip_longest
@@ -9,10 +9,12 @@ from statistics import fmean
 from forseti_dist.base.errors import counted
 from forseti_dist.base.one_core import as_in_a_worker
 from forseti_dist.base.threads import cores
+from forseti_dist.execution.trials.calls import Calls
 from forseti_dist.execution.trials.evaluate import Trials
 from forseti_dist.execution.trials.pending import PendingTrials
-from forseti_dist.job.plan import PlannedData, details_needed
-from forseti_dist.job.schema import Job
+from forseti_dist.job.experiment import Experiment
+from forseti_dist.job.plan import details_needed
+from forseti_dist.job.planned import Planned, PlannedCalls
 from forseti_dist.scheduler.limits import Limit, interrupting
 from forseti_dist.scheduler.opening import open_pool
 from forseti_dist.scheduler.tasks import TaskGroup
@@ -52,7 +54,9 @@ class Estimate:
         return f"{counts} About {time} on {counted(self.workers, 'worker')}, once started." if self.seconds else counts
 
 
-def estimate(job: Job, planned: list[PlannedData], store: Store, workers: int | None, address: str | None) -> Estimate:
+def estimate(
+    job: Experiment, planned: Sequence[Planned], store: Store, workers: int | None, address: str | None
+) -> Estimate:
     """From the stored trials' times, and for other models from a few trials in this process."""
     pending = PendingTrials(planned, job.repetitions, store.stored_repetitions(details_needed(planned)))
     counts = pending.counts()
@@ -73,9 +77,9 @@ def _stored_seconds(store: Store, keys: set[str]) -> dict[str, float]:
 
 
 @as_in_a_worker()
-def _sampled_seconds(planned: list[PlannedData], untimed: list[list[str]], job: Job) -> dict[str, float]:
+def _sampled_seconds(planned: Sequence[Planned], untimed: list[list[str]], job: Experiment) -> dict[str, float]:
     seconds: dict[str, float] = {}
-    by_turns = chain.from_iterable(zip_longest(*(_samples(*each) for each in enumerate(untimed))))
+    by_turns = chain.from_iterable(zip_longest(*(_samples(at, planned[at], keys) for at, keys in enumerate(untimed))))
     for sample in filter(None, by_turns):
         for _ in range(2):  # a first fit is slower than the later ones
             if sum(seconds.values()) < _SECONDS_TO_SAMPLE:
@@ -84,10 +88,11 @@ def _sampled_seconds(planned: list[PlannedData], untimed: list[list[str]], job: 
     return seconds
 
 
-def _samples(dataset: int, keys: list[str]) -> Iterator[TaskGroup]:
+def _samples(dataset: int, data: Planned, keys: list[str]) -> Iterator[TaskGroup]:
     """Each spans the whole list, so that the first few stand for a sweep."""
     step = -(-len(keys) // _KEYS_PER_SAMPLE)
-    return (TaskGroup(Trials(), dataset, tuple(keys[start::step]), [0]) for start in range(step))
+    kind = Calls() if isinstance(data, PlannedCalls) else Trials()
+    return (TaskGroup(kind, dataset, tuple(keys[start::step]), [0]) for start in range(step))
 
 
 def _total(counts: list[dict[str, int]], seconds: dict[str, float]) -> float:

@@ -1,11 +1,12 @@
 """The stages data and fit, which trials and explanations share."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from forseti_dist.data.table import Floats
-from forseti_dist.job.plan import PlannedData
+from forseti_dist.job.planned import PlannedData
 from forseti_dist.models.learner import FitCache, Fitted
 
 
@@ -15,7 +16,14 @@ class SplitData:
     def __init__(self, data: PlannedData, repetition: int, validates: bool = False) -> None:
         self.data, self.repetition, self.validates = data, repetition, validates
         self.rows, self._train, self.test, self.random = data.positions(repetition, validates)
-        self.train = FitCache(self.rows.table.take(self._train))
+        if validates:  # a selection has only the labels that models train on
+            self.rows = replace(self.rows, truth=None)
+        is_fixed = data.record.design == "fixed" and not validates
+        self.file = np.flatnonzero(self.rows.in_test) if is_fixed and self.rows.in_test is not None else None
+
+    @cached_property
+    def train(self) -> FitCache:
+        return FitCache(self.rows.table.take(self._train))
 
     @cached_property
     def half(self) -> FitCache:

@@ -10,23 +10,29 @@ from ruamel.yaml import YAML
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.seeds import digest
+from forseti_dist.interop.code.function import spelled
+from forseti_dist.interop.code.sources import laid_out
+from forseti_dist.job.experiment import Experiment
 from forseti_dist.job.manifest import Manifest
-from forseti_dist.job.schema import Job
 from forseti_dist.store import Store
 
-MANIFEST = "blueprint.json"
+MANIFEST, RESOLVED_JOB = "blueprint.json", "resolved-job.yaml"
 
 
-def record_job(job: Job, manifest: Manifest, store: Store) -> None:
-    """The job, ready to run again, and what its trials' keys stand for. Earlier jobs' records stay in `plans`."""
+def record_job(job: Experiment, manifest: Manifest, store: Store) -> None:
+    """The job with its code, ready to run again, and what its keys stand for. Earlier jobs' records stay."""
     # Through JSON, which drops the quoting and anchors that values keep from the parser.
-    resolved = json.loads(json.dumps(job.resolved(), default=repr))
+    resolved = json.loads(json.dumps(job.resolved(), default=spelled))
+    if texts := laid_out(job.own_sources):
+        resolved["code"] = f"code/{digest(texts)[:8]}"
+        for name, content in texts.items():
+            store.write_text(f"{resolved['code']}/{name}", content)
     record = {"job": resolved, "blueprint": manifest.model_dump(mode="json", by_alias=True, exclude_none=True)}
     store.write_text(f"plans/{digest(record)}.json", json.dumps(record, indent=2) + "\n")
     store.write_text(MANIFEST, json.dumps(record["blueprint"], indent=2) + "\n")
     text = io.StringIO()
     YAML().dump(resolved, text)
-    store.write_text("resolved-job.yaml", text.getvalue())
+    store.write_text(RESOLVED_JOB, text.getvalue())
 
 
 def recorded_manifests(store: Store) -> Iterator[Manifest]:

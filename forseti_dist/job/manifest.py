@@ -1,16 +1,18 @@
 """All that an analysis needs besides the stored trials. It is saved with them, so a study opens without its data."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
 
+from forseti_dist.base.seeds import digest
 from forseti_dist.data.notes import DataNote, from_sentences, texts_of
 from forseti_dist.data.splits import Design
 from forseti_dist.job.questions import Questions, Selection
 from forseti_dist.job.sweeps import Plain, label_of
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for, recognised, required
-from forseti_dist.metrics.definitions import TIMINGS
+from forseti_dist.metrics.definitions import TIMINGS, Direction, Metric
 
 # How much a stored trial holds. Those of 0.2.0 have neither gaps without noise nor their scores' bands.
 WITH_GAPS, WITH_BANDS = 1, 2
@@ -39,6 +41,23 @@ class ArmRecord(BaseModel):
         return self.selection.metrics if self.selection else []
 
 
+class OwnMetricRecord(BaseModel):
+    better: Direction | None = None
+    meaning: str = ""
+    identity: str = ""  # of its function
+    is_fairness: bool = False
+
+    @property
+    def declaration(self) -> Metric:
+        return Metric(None, self.better, self.meaning, is_own_fairness=self.is_fairness)
+
+    def key_of(self, trial: str) -> str:
+        return digest(trial, self.identity)
+
+    def tricks_key_of(self, trial: str) -> str:
+        return digest(trial, self.identity, "tricks")
+
+
 class DatasetRecord(BaseModel):
     name: str
     design: Design
@@ -47,6 +66,8 @@ class DatasetRecord(BaseModel):
     split_group: str | None = None
     parameters: dict[str, Plain] = {}
     metrics: list[str] = []
+    own_metrics: dict[str, OwnMetricRecord] = {}  # among those
+    has_rows: bool = True  # or else its trials are the user's functions
     numbers: list[str] = []
     categories: list[str] = []
     sensitive: list[str] = []
@@ -55,6 +76,9 @@ class DatasetRecord(BaseModel):
     reference_groups: dict[str, str] = {}  # by attribute; each fresh dataset has its own
     table: str | None = None  # the first dataset that it shares rows with, or its own name
     has_copies: bool = False
+    row_names: str = ""  # a hash of the rows' positions and IDs
+    row_columns: dict[str, str] = {}  # the types of those that only some predictions have: the ID and the weight
+    entry: str | None = None  # its name without its parameters
     sha256: str | None = None
     keys: dict[str, str] = {}  # by label
     validation_keys: dict[str, str] = {}
@@ -72,7 +96,24 @@ class DatasetRecord(BaseModel):
     @property
     def catalogue(self) -> Catalogue:
         """Its metrics. A table from elsewhere has only their names."""
-        return catalogue_for(self.sensitive).among(self.metrics) if self.keys else recognised(self.metrics)
+        ours = catalogue_for(self.sensitive) if self.keys else recognised(self.metrics)
+        own = {name: each.declaration for name, each in self.own_metrics.items()}
+        return Catalogue(ours | own if self.has_rows else own).among(self.metrics)
+
+    @property
+    def built_in_metrics(self) -> Catalogue:
+        return self.catalogue.among(name for name in self.metrics if name not in self.own_metrics)
+
+    def stages_of(self, trial: str) -> Iterator[tuple[str, str]]:
+        """Each key that may go with a trial, and how its failure is introduced."""
+        yield trial, ""
+        yield self.predictions_key_of(trial), "keeping predictions: "
+        for name, metric in self.own_metrics.items() if self.has_rows else ():
+            yield metric.key_of(trial), f"metric {name}: "
+            yield metric.tricks_key_of(trial), f"metric {name}, on altered decisions: "
+
+    def predictions_key_of(self, trial: str, view: str = "") -> str:
+        return digest(trial, "predictions", self.row_names, view)
 
     @property
     def has_units(self) -> bool:
@@ -126,6 +167,10 @@ class Manifest(BaseModel):
         return Catalogue([*found, *catalogue_for(()).among(TIMINGS).items()])
 
     @property
+    def has_rows(self) -> bool:
+        return all(dataset.has_rows for dataset in self.datasets)
+
+    @property
     def trial_keys(self) -> set[str]:
         return {key for data in self.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
 
@@ -133,7 +178,7 @@ class Manifest(BaseModel):
     def metrics_by_key(self) -> dict[str, list[str]]:
         """Those that a stored trial must have."""
         asked = {*self.questions.metrics_asked(), *(name for arm in self.arms for name in arm.metrics_selected_by)}
-        needed = ((each, required(each.catalogue, asked)) for each in self.datasets)
+        needed = ((each, required(each.built_in_metrics, asked)) for each in self.datasets)
         return {key: names for each, names in needed for key in (*each.keys.values(), *each.validation_keys.values())}
 
     @property

@@ -1,14 +1,14 @@
 """A job as trials: one per dataset, repetition, model and setting, keyed by everything that decides its result."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from forseti_dist.base.errors import DataValidationError, InputError, unknown_name
-from forseti_dist.base.seeds import digest, random_stream, seed_of
+from forseti_dist.base.one_core import as_in_a_worker
+from forseti_dist.base.seeds import digest, seed_of
 from forseti_dist.base.software import versions
 from forseti_dist.data.download import fetch
 from forseti_dist.data.groups import reference_groups, references_note
@@ -17,14 +17,17 @@ from forseti_dist.data.public import DATASETS
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.synthetic import Synthetic
-from forseti_dist.data.table import Integers, Table
+from forseti_dist.interop.code.libraries import distributions
+from forseti_dist.interop.code.places import with_place
+from forseti_dist.job.keeping import layout_of
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS, ArmRecord, DatasetRecord, Manifest
+from forseti_dist.job.planned import Addition, Fresh, Planned, PlannedData, Trial
 from forseti_dist.job.schema import Job, trial_metrics
 from forseti_dist.job.sources import Source, Variant
 from forseti_dist.job.sweeps import setting_name
 from forseti_dist.metrics.definitions import metrics_between
+from forseti_dist.metrics.own import MOST_REPETITIONS_ALTERED
 from forseti_dist.models.kinds import model_identity, model_settings
-from forseti_dist.models.learner import Learner
 from forseti_dist.models.without import WITHOUT, columns_withheld
 
 if TYPE_CHECKING:
@@ -34,59 +37,7 @@ if TYPE_CHECKING:
 METHOD_VERSION = 1
 
 
-class Trial(NamedTuple):
-    learner: Learner
-    seed: int
-    validates: bool  # judged on part of the training rows, for a selection
-    posterior_draws: int = 0
-    detail: int = 0  # one that is stored with less runs again
-
-
-@dataclass(frozen=True)
-class Fresh:
-    """A table that each repetition draws for itself."""
-
-    generator: Synthetic
-    features: tuple[str, ...]
-    sensitive: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class PlannedData:
-    rows: Splittable | Fresh
-    how: Split
-    seed: int
-    trials: dict[str, Trial]  # by key: models with equal settings are one trial
-    references: dict[str, str]  # groups, by attribute
-
-    @property
-    def cells(self) -> int:
-        if isinstance(self.rows, Fresh):
-            return self.rows.generator.rows * len(self.rows.features)
-        return len(self.rows.table.label) * len(self.rows.table.features)
-
-    def split(self, repetition: int, validates: bool = False) -> tuple[Table, Table, np.random.RandomState]:
-        """Rows to fit on, rows to judge on, and a stream for whatever else all models must share."""
-        rows, train, test, random = self.positions(repetition, validates)
-        return rows.table.take(train), rows.table.take(test), random
-
-    def positions(
-        self, repetition: int, validates: bool = False
-    ) -> tuple[Splittable, Integers, Integers, np.random.RandomState]:
-        random = random_stream(seed_of(self.seed, repetition))
-        rows = self.rows
-        if isinstance(rows, Fresh):
-            rows = Splittable(rows.generator.draw(random).select(rows.features, rows.sensitive))
-        train, test = rows.split(self.how, self.seed, repetition, random)
-        if validates:
-            train, test = rows.validation(self.how, train, random_stream(seed_of(self.seed, repetition, "validation")))
-        return rows, train, test, random
-
-    def half_of(self, rows: Splittable, train: Integers, repetition: int) -> Table:
-        return rows.table.take(rows.half(train, random_stream(seed_of(self.seed, repetition, "half"))))
-
-    def model_seed(self, key: str, repetition: int) -> int:
-        return seed_of(self.seed, repetition, self.trials[key].seed)
+_DRAWS_TRIED = 5
 
 
 def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
@@ -104,15 +55,20 @@ def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
     for record, first in zip(records, first_sharing(cuts), strict=True):
         record.table = records[first].name
     _check_withheld(job, records)
-    return Manifest(
+    libraries = {name: found for arm in job.arms for name, found in arm.learner.libraries().items()}
+    manifest = Manifest(
         questions=job.questions(),
         datasets=records,
         arms=_arms(job),
         repetitions=job.repetitions,
         seed=job.seed,
         detail=WITH_GAPS,
-        versions=versions() | {name: found for arm in job.arms for name, found in arm.learner.libraries().items()},
-    ), planned
+        versions=versions() | libraries | distributions(each.prototype.libraries for each in job.own_functions),
+    )
+    layout = layout_of(manifest) if job.keep else None
+    for data in planned:
+        data.layout = layout
+    return manifest, planned
 
 
 def _check_withheld(job: Job, datasets: list[DatasetRecord]) -> None:
@@ -128,8 +84,9 @@ def _check_withheld(job: Job, datasets: list[DatasetRecord]) -> None:
             raise DataValidationError("leaves no feature", "models", arm.model, WITHOUT)
 
 
-def details_needed(planned: Iterable[PlannedData]) -> dict[str, int]:
-    return {key: trial.detail for data in planned for key, trial in data.trials.items() if trial.detail}
+def details_needed(planned: Iterable[Planned]) -> dict[str, int]:
+    trials = (each for data in planned if isinstance(data, PlannedData) for each in data.trials.items())
+    return {key: trial.detail for key, trial in trials if trial.detail}
 
 
 def load_source(source: Source, split: Split) -> "Loaded":
@@ -172,39 +129,100 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         folds=how.folds,
         split_group=how.group,
         parameters=variant.parameters,
-        metrics=trial_metrics(source),
+        entry=variant.name,
+        metrics=[*trial_metrics(source), *job.metrics],
+        own_metrics=job.metric_records,
         sensitive=list(source.sensitive_columns),
     )
     origin, cut = source.origin(), Cut(source.table_identity())
     if source.synthetic:
-        rows: Splittable | Fresh = Fresh(source.synthetic, source.recipe.features or (), source.sensitive_columns)
+        rows: Splittable | Fresh = Fresh(source.synthetic, source.recipe)
         content: Any = origin, source.recipe.features, source.sensitive_columns
         # A sweep of the generator's settings draws the same people at each.
         origin = {"synthetic": Synthetic(rows=source.synthetic.rows).model_dump()}
+    elif source.generator:
+        rows = Fresh(source.generator, source.recipe)
+        parting = how.model_dump(mode="json", include={"group", "train", "test"}), str(how.tested)
+        content = source.generator.identity, source.recipe.model_dump(mode="json", exclude_defaults=True), parting
     else:
         loaded = load_source(source, how)
         rows, record.data_notes, record.warnings = loaded.rows, loaded.notes, loaded.warnings
         content = record.sha256 = loaded.rows.content_hash()
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)
-        record.has_copies = loaded.rows.unit is not None and how.group is None
+        record.row_names = loaded.rows.naming_hash()
         groups = loaded.rows.table.sensitive
         if how.conditions:  # so that they are the same for every test value
             groups = tuple(column.take(np.flatnonzero(np.logical_not(loaded.rows.in_test))) for column in groups)
         record.reference_groups = reference_groups(groups)
         loaded.notes.add("preparation", references_note(record.reference_groups))
     seed = seed_of(job.seed, origin)
-    identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * how.is_fixed
-    data = PlannedData(rows, how, seed, _trials(job, record, identity, how), record.reference_groups)
+    is_refitted = record.design == "fixed"
+    identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * is_refitted
+    data = PlannedData(rows, how, seed, record, _trials(job, record, identity, how))
+    data.additions = _additions(job, record)
+    _describe(data, *(_first_draw if source.generator else _first_split)(data, bool(job.selections)), source)
+    return record, data, cut
+
+
+def _first_split(data: PlannedData, validates: bool) -> tuple[Splittable, int]:
+    """The rows, and how many of them test."""
     try:
-        for repetition in range(how.folds or 1):
-            train, _, _ = data.split(repetition, validates=bool(job.selections))
-        if how.is_fixed:
-            data.half_of(*data.positions(0)[:2], 0)
+        for repetition in range(data.how.folds or 1):
+            rows, train, test, _ = data.positions(repetition)
+            if validates:
+                data.positions(repetition, validates)
+        if data.record.design == "fixed":
+            data.half_of(rows, train, 0)
     except InputError as error:
         raise DataValidationError(str(error), "split") from None
-    record.numbers = [column.name for column in train.features if column.levels is None]
-    record.categories = [column.name for column in train.features if column.levels is not None]
-    return record, data, cut
+    return rows, len(test)
+
+
+@as_in_a_worker()
+def _first_draw(data: PlannedData, validates: bool) -> tuple[Splittable, int]:
+    """A generator that fails only at times loses those repetitions alone."""
+    problems = []
+    for repetition in range(_DRAWS_TRIED):
+        try:
+            rows, _, test, _ = data.positions(repetition)
+        except Exception as error:
+            problems.append(with_place(error).removeprefix("InputError: "))
+        else:
+            return rows, len(test)
+    raise DataValidationError(problems[0], "generator")
+
+
+def _describe(data: PlannedData, rows: Splittable, test_rows: int, source: Source) -> None:
+    record, features = data.record, rows.table.features
+    data.cells, data.test_rows = len(rows.table.label) * len(features), test_rows
+    record.numbers = [column.name for column in features if column.levels is None]
+    record.categories = [column.name for column in features if column.levels is not None]
+    record.has_copies = rows.unit is not None and data.how.group is None
+    if source.id and rows.ids is not None:
+        record.row_columns = {source.id: "int64" if rows.ids.type == "int64" else "string"}
+    if source.weight:
+        record.row_columns = record.row_columns | {"weight": "double"}
+    if source.generator:
+        from forseti_dist.data.generated import notes_and_warnings
+
+        record.data_notes, record.warnings = notes_and_warnings(rows, source.recipe, source.generator.path)
+
+
+def _additions(job: Job, record: DatasetRecord) -> dict[str, Addition]:
+    """On validation rows, only the metrics that a selection goes by."""
+    functions = {name: each.function for name, each in job.metrics.items()}
+    wanted = [(trial, name) for trial in record.keys.values() for name in functions]
+    for selection in job.selections.values():
+        validated = [record.validation_keys[label] for label in job.candidates(selection)]
+        wanted += [(trial, name) for trial in validated for name in selection.metrics if name in functions]
+    found = {record.own_metrics[name].key_of(trial): Addition(trial, functions[name]) for trial, name in wanted}
+    if job.fairness in functions:
+        for trial in (record.keys[label] for label in sorted(job.possible_references)):
+            key = record.own_metrics[job.fairness].tricks_key_of(trial)
+            found[key] = Addition(trial, functions[job.fairness], True, MOST_REPETITIONS_ALTERED)
+    for trial in (*record.keys.values(), *record.validation_keys.values()) if job.keep else ():
+        found[record.predictions_key_of(trial)] = Addition(trial)
+    return found
 
 
 def _trials(job: Job, record: DatasetRecord, identity: Any, how: Split) -> dict[str, Trial]:

@@ -90,6 +90,8 @@ class Questions(Spec):
 
     def fairness_among(self, metrics: Catalogue) -> str | None:
         """The metric for a dataset's verdicts."""
+        if self.fairness and metrics[self.fairness].is_own_fairness:
+            return self.fairness
         wishes = (self.fairness, *(asked.metric for asked in self.hypotheses), "intersectional_parity", *metrics)
         return next((name for name in wishes if name and metrics[name].compares_decisions), None)
 
@@ -106,7 +108,8 @@ class Questions(Spec):
         tests = sum(len(meant(asked.better, labels)) * len(meant(asked.than, labels)) for asked in self.hypotheses)
         if tests > MOST_TESTS:
             yield ("hypotheses",), f"make {tests:,} tests, and the limit is {MOST_TESTS:,}. Test a selection instead."
-        if self.fairness not in (valid := [None, *(name for name in metrics if metrics[name].compares_decisions)]):
+        valid = [None, *(name for name, each in metrics.items() if each.compares_decisions or each.is_own_fairness)]
+        if self.fairness not in valid:
             yield ("fairness",), unknown_name("metric of groups' decisions", self.fairness, filter(None, valid))
         if self.reference is not None and len(meant(self.reference, labels)) != 1:
             yield ("reference",), unknown_name("model or setting", self.reference, _all(labels))

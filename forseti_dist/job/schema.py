@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
 from forseti_dist.base.errors import InputError
-from forseti_dist.base.spec import JobPath, Number, Place, Whole, mistake
+from forseti_dist.base.spec import Place, Whole, code_folder, mistake
 from forseti_dist.data.splits import Design, Split
+from forseti_dist.interop.code.function import OwnFunction
 from forseti_dist.interop.code.sources import Sources
+from forseti_dist.job.document import JobDocument
+from forseti_dist.job.experiment import Experiment
 from forseti_dist.job.explain import Explain
-from forseti_dist.job.questions import Labels, Problems, Questions, Selection, meant
+from forseti_dist.job.functions import FUNCTION, FunctionJob, has_functions
+from forseti_dist.job.manifest import OwnMetricRecord
+from forseti_dist.job.questions import Labels, Problems, Selection, meant
 from forseti_dist.job.sources import Entry, Source, Variant, parse_entry
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name, unswept
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
@@ -20,9 +24,7 @@ from forseti_dist.metrics.definitions import INDIVIDUAL, metric_names
 from forseti_dist.models.kinds import KINDS, model_settings, parse_learner
 from forseti_dist.models.learner import Learner
 from forseti_dist.models.networks.learner import NaiveBayes
-
-MOST_TRIALS = 10_000_000
-_USUAL_REPETITIONS = 100
+from forseti_dist.store.predictions import PREDICTION_COLUMNS
 
 
 class Model(NamedTuple):
@@ -51,32 +53,29 @@ class Arm(NamedTuple):
 
 
 def _model(given: Any, info: ValidationInfo) -> Model | Selection:
-    folder = Path(info.data.get("code") or (info.context or {}).get("folder", ""))
+    folder = code_folder(info)
     if not isinstance(given, Mapping):
         return Model(given, [({}, parse_learner(given, folder))])
+    if FUNCTION in given and "kind" not in given:
+        raise mistake("makes its own data, so its job has no `data`", FUNCTION)
     if "select" in given and "kind" not in given:
         return Selection.model_validate(given)
     settings = expand(given, info.data.get("seed", 0))
     return Model(given, [(parameters, parse_learner(content, folder)) for parameters, content in settings])
 
 
-class Job(Questions):
-    seed: Whole = Field(0, description="changes every split, draw and model")
+class Job(Experiment):
     data: tuple[Annotated[Entry, PlainValidator(parse_entry)], ...] = Field(
         min_length=1, description="one source of rows, or a list"
     )
     split: Split = Field(Split(), description="which rows train and which test")
-    repetitions: Whole = Field(
-        _USUAL_REPETITIONS, ge=1, description="splits or fresh datasets; each fold counts as one"
-    )
-    code: JobPath | None = Field(None, description="the folder with your own models' files; by default the job's")
     models: dict[str, Annotated[Model | Selection, PlainValidator(_model)]] = Field(
         min_length=1, description="by name: a `kind` with its parameters, or a selection"
     )
     posterior_draws: Whole = Field(
         0, ge=0, le=10_000, description="draws of a network's tables, for credible intervals"
     )
-    time_limit: Number | None = Field(None, gt=0, le=1e7, description="seconds after which a trial counts as failed")
+    keep: Literal["predictions"] | None = Field(None, description="also store each test row's score and decision")
     explain: Explain = Field(Explain(), description="explanations of the first repetition's models")
 
     @field_validator("data", mode="before")
@@ -86,14 +85,15 @@ class Job(Questions):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (trials := len(self.variants) * self.repetitions * len(self.arms)) > MOST_TRIALS:
-            raise mistake(f"makes {trials:,} trials, and the limit is {MOST_TRIALS:,}", "repetitions")
         catalogues = (catalogue_for(variant.source.sensitive_columns) for _, variant in self.variants)
         metrics = Catalogue(each for catalogue in catalogues for each in catalogue.items())
+        own = {name: record.declaration for name, record in self.metric_records.items()}
         for place, message in (
+            *self._size_and_place(len(self.variants) * len(self.arms)),
+            *self._metric_problems(metrics),
             *self._data_problems(),
             *self._idle_keys(),
-            *self.problems(self.labels, metrics),
+            *self.problems(self.labels, Catalogue(metrics | own)),
         ):
             raise mistake(message, *place)
         sensitive = [variant.source.sensitive_columns for _, variant in self.variants]
@@ -136,10 +136,22 @@ class Job(Questions):
             labels.setdefault(arm.model, []).append(arm.label)
         return labels
 
-    @cached_property
+    @property
+    def own_functions(self) -> list[OwnFunction]:
+        generators = [variant.source.generator for _, variant in self.variants]
+        return list(filter(None, [*generators, *(each.function for each in self.metrics.values())]))
+
+    @property
     def own_sources(self) -> list[Sources]:
-        """The user's files that the models come from."""
-        return [each for arm in self.arms for each in arm.learner.own_sources()]
+        return [*super().own_sources, *(each for arm in self.arms for each in arm.learner.own_sources())]
+
+    @property
+    def slow_imports(self) -> set[str]:
+        return {name for arm in self.arms for name in arm.learner.slow_imports}
+
+    @cached_property
+    def metric_records(self) -> dict[str, OwnMetricRecord]:
+        return {name: each.record(is_fairness=name == self.fairness) for name, each in self.metrics.items()}
 
     def candidates(self, selection: Selection) -> list[str]:
         return list(dict.fromkeys(label for name in selection.select for label in meant(name, self.labels)))
@@ -158,33 +170,39 @@ class Job(Questions):
         return ("data", index, "split") if self.data[index].variants[0].source.split else ("split",)
 
     def design_of(self, source: Source) -> Design:
-        return "independent" if source.synthetic else "fixed" if self.split_of(source).is_fixed else "resplits"
+        return "independent" if source.is_fresh else "fixed" if self.split_of(source).is_fixed else "resplits"
 
     def resolved(self) -> dict[str, Any]:
-        """The job with its models' defaults written out. It runs to the same results."""
-        questions = self.model_dump(mode="json", include=set(Questions.model_fields), exclude_defaults=True)
+        split = self.split.model_dump(mode="json", exclude_defaults=True)
         return {
             "data": [entry.resolved() for entry in self.data],
-            "repetitions": self.repetitions,
-            "seed": self.seed,
-            "split": {"validation_size": self.split.validation_size}
-            | self.split.model_dump(mode="json", exclude_defaults=True),
+            "split": split | {"validation_size": self.split.validation_size},
             "posterior_draws": self.posterior_draws,
-            **({"time_limit": self.time_limit} if self.time_limit else {}),
-            **({"code": self.own_sources[0].folder} if self.own_sources else {}),
+            **({"keep": self.keep} if self.keep else {}),
             "models": {
                 name: model.resolved() if isinstance(model, Model) else model.model_dump(exclude_none=True)
                 for name, model in self.models.items()
             },
-            **questions,
+            **super().resolved(),
             **({"explain": explain} if (explain := self.explain.resolved()) else {}),
         }
+
+    def _metric_problems(self, ours: Catalogue) -> Problems:
+        for name, metric in self.metrics.items():
+            if name in ours:
+                yield ("metrics", name), "is the name of a built-in metric. Choose another."
+            elif metric.function is None:
+                yield ("metrics", name), "needs a `kind`: a function of the scored rows, such as my_file.my_metric"
+            elif name == self.fairness and not metric.better:
+                yield ("metrics", name), "needs `better: lower` or `higher`, to serve as `fairness`"
+        for index, variant in self.variants if self.metrics or self.keep else ():
+            source = variant.source
+            for name in PREDICTION_COLUMNS.intersection([*source.sensitive_columns, source.id or ""]):
+                yield ("data", index), f"{name!r} is the name of a column of the predictions. Rename it in the table."
 
     def _idle_keys(self) -> Problems:
         if self.posterior_draws and not any(arm.learner.has_posterior for arm in self.arms):
             yield ("posterior_draws",), "has no effect: no model is a network with a posterior"
-        if self.code and not Path(self.code).is_dir():
-            yield ("code",), f"{self.code} is no folder"
         splits = {("split",): self.split} | {
             self.place_of_split(i): self.split_of(each.source) for i, each in self.variants
         }
@@ -200,8 +218,8 @@ class Job(Questions):
                 yield ("data", index), f"two datasets are called {title!r}: give one a `name`"
             titles.add(title)
             split, place = self.split_of(source), self.place_of_split(index)
-            for key in ("folds", "group", "test_file", "train", "test") if source.synthetic else ():
-                if getattr(split, key):
+            for key in ("folds", "test_file", *("group", "train", "test") * bool(source.synthetic)):
+                if source.is_fresh and getattr(split, key):
                     yield (*place, key), "does not apply to synthetic data, which is drawn anew for each repetition"
             if split.folds and self.repetitions < split.folds:
                 yield ("repetitions",), f"counts each fold, so should be at least {split.folds}"
@@ -219,8 +237,12 @@ class Job(Questions):
                 yield ("models", arm.model), f"{arm.kind} cannot take the data's `weight`"
         plain = {name: labels for name, labels in self.labels.items() if name not in self.selections}
         for name, selection in self.selections.items():
-            for place, message in selection.problems(plain, trial_metrics(source)):
+            for place, message in selection.problems(plain, [*trial_metrics(source), *self.metrics]):
                 yield ("models", name, *place), message
+
+
+def checked_job(document: JobDocument) -> Job | FunctionJob:
+    return document.validate(FunctionJob) if has_functions(document.content) else document.validate(Job)
 
 
 def trial_metrics(source: Source) -> list[str]:

@@ -3,23 +3,32 @@
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
-from forseti_dist.base.spec import JobPath, Whole, mistake, require_known
+from forseti_dist.base.spec import JobPath, Whole, code_folder, mistake, require_known
 from forseti_dist.data import synthetic as generator
 from forseti_dist.data.public import DATASETS
 from forseti_dist.data.recipe import Name, Recipe
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Split
 from forseti_dist.data.synthetic import Synthetic
+from forseti_dist.interop.code.function import OwnFunction
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name
 
-_ORIGINS = ("path", "frame", "dataset", "synthetic")
-SWEPT = ("synthetic", "rows", "budget")
+_ORIGINS = ("path", "frame", "dataset", "synthetic", "generator")
+SWEPT = ("synthetic", "generator", "rows", "budget")
 _FOR_SYNTHETIC = {"name", "synthetic", "features", "sensitive", "drop", "split"}
+_FOR_GENERATORS = {*_FOR_SYNTHETIC, "generator", "label", "true_label", "positive", "weight", "id", "categories"}
 _RECIPE_KEYS = set(Recipe.model_fields)
+
+
+def _generator(given: Any, info: ValidationInfo) -> OwnFunction | None:
+    settings = dict(given) if isinstance(given, Mapping) else {"kind": given}
+    if "kind" not in settings:
+        raise mistake("needs a `kind`: a function that draws a DataFrame, such as my_file.draw")
+    return None if given is None else OwnFunction.of(settings.pop("kind"), "kind", settings, "rng", code_folder(info))
 
 
 class Source(Recipe):
@@ -30,6 +39,9 @@ class Source(Recipe):
     frame: Any = Field(None, description="from Python, a pandas, polars or Arrow table", exclude=True)
     dataset: str | None = Field(None, description="a public dataset")
     synthetic: Synthetic | None = Field(None, description="fresh data for each repetition")
+    generator: Annotated[OwnFunction | None, PlainValidator(_generator)] = Field(
+        None, description="your own fresh data: a function as `kind`, with its settings", exclude=True
+    )
     rows: Whole | None = Field(None, ge=10, description="use a random sample of this many rows")
     split: Split | None = Field(None, description="in place of the job's")
 
@@ -45,12 +57,16 @@ class Source(Recipe):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if sum(getattr(self, key) is not None for key in _ORIGINS) != 1:
-            raise mistake("needs exactly one of `path: FILE`, `dataset: NAME`, `synthetic: {}` and `frame`")
+            raise mistake(
+                "needs exactly one of `path: FILE`, `dataset: NAME`, `synthetic: {}`, `generator` and `frame`"
+            )
         if self.dataset is not None:
             require_known("dataset", self.dataset, DATASETS, "dataset")
         if self.synthetic is not None:
             self._check_synthetic()
-        for key in ("label", "sensitive") if self.path or self.frame is not None else ():
+        for key in sorted(self.model_fields_set - _FOR_GENERATORS) if self.generator else ():
+            raise mistake("does not apply to generated data. Let the generator do it.", key)
+        for key in ("label", "sensitive") if self.path or self.generator or self.frame is not None else ():
             if getattr(self, key) is None:
                 raise mistake(f"needs `{key}`: {Recipe.model_fields[key].description}")
         _ = self.recipe
@@ -95,10 +111,16 @@ class Source(Recipe):
     def sensitive_columns(self) -> tuple[str, ...]:
         return self.recipe.sensitive or ()
 
+    @property
+    def is_fresh(self) -> bool:
+        return bool(self.synthetic or self.generator)
+
     def table_identity(self) -> Hashable:
         """The same for all sources that take their rows from one table."""
         if self.synthetic:
             return self.synthetic.rows  # which, with the seed, decides the people that are drawn
+        if self.generator:
+            return "generator", self.generator.path
         return self.dataset or (Path(self.path).resolve() if self.path else ("frame", id(self.frame)))
 
     def by_test_value(self, split: Split) -> "list[Source]":
@@ -106,6 +128,8 @@ class Source(Recipe):
 
     def origin(self) -> dict[str, Any]:
         """Where the rows come from, whatever a file is called and whatever is done with the columns."""
+        if self.generator:  # every setting of it draws from the same stream
+            return {"generator": self.generator.path.rpartition(".")[2]}
         return {"synthetic": self.synthetic.model_dump()} if self.synthetic else {"dataset": self.dataset}
 
 
@@ -147,8 +171,8 @@ def parse_entry(given: Any, info: ValidationInfo) -> Entry:
     fixed = {key: value for key, value in given.items() if key not in SWEPT}
     variants = []
     for swept, content in settings:
-        source = Source.model_validate(fixed | content, context=info.context)
-        parameters = {key.removeprefix("synthetic."): value for key, value in swept.items()}
+        source = Source.model_validate(fixed | content, context={**(info.context or {}), "code": code_folder(info)})
+        parameters = {key.partition(".")[2] or key: value for key, value in swept.items()}
         variants.append(Variant(_title(source, parameters), parameters, source))
     return Entry(given, variants)
 
@@ -156,4 +180,6 @@ def parse_entry(given: Any, info: ValidationInfo) -> Entry:
 def _title(source: Source, swept: Mapping[str, Plain]) -> str:
     if source.synthetic and not source.name:
         return "synthetic" if source.synthetic.informative or "informative" in swept else "synthetic-non-informative"
+    if source.generator and not source.name:
+        return "generated" if "kind" in swept else source.generator.path.rpartition(".")[2]
     return source.name or source.dataset or Path(source.path or "table").name.partition(".")[0] or "table"

@@ -63,9 +63,10 @@ def _study(study: Study, medium: Medium) -> Document:
         ("Failed trials", PAGE | TERMINAL, limits.failures(study.failures, brief=medium == TERMINAL)),
     ]
     size = [counted(len(manifest.labels), "model"), repetitions_of(study), counted(len(manifest.datasets), "dataset")]
+    title = f"Which model is fairer on {only}?" if only and views[0].dataset.keys else "Which model is fairer?"
     return Document(
-        f"Which model is fairer on {only}?" if only and views[0].dataset.keys else "Which model is fairer?",
-        f"{manifest.questions.description} {listed(size)}.".strip(),
+        title if manifest.has_rows else "Which model is better?",
+        f"{manifest.questions.description} {listed(size[: 2 + manifest.has_rows])}.".strip(),
         chapter(medium, _answer(study, views), only),
         [*_chapters(study, views, medium), chapter(medium, closing)],
     )

@@ -1,6 +1,7 @@
 """One dataset's rows of a study's tables, and which of its models, settings and metrics are shown."""
 
 import math
+from collections import defaultdict
 from functools import cached_property
 
 import pandas as pd
@@ -9,9 +10,10 @@ from forseti_dist.analysis.results_array import ResultsArray, arrays_of
 from forseti_dist.analysis.study import Study
 from forseti_dist.metrics.definitions import CONSISTENCY, INDIVIDUAL, WORST_ATTRIBUTE, attribute_metric
 from forseti_dist.report.charts import MUTED, Axis, Style, model_styles
-from forseti_dist.report.wording import arrowed, hint, labels_of
+from forseti_dist.report.wording import arrowed, hint, labels_of, number
 
 MOST_ARMS_SHOWN = 40
+_DECIMALS, _MOST_DECIMALS = 3, 18
 _MOST_SETTINGS, _MOST_SETTINGS_IN_BRIEF, _MOST_MAIN_METRICS, _MOST_METRICS_IN_BRIEF = 24, 12, 9, 24
 _USUAL = ("balanced_accuracy", "f1", "auc", "positive_rate", "intersectional_parity", *WORST_ATTRIBUTE, CONSISTENCY)
 
@@ -66,7 +68,10 @@ class DatasetView:
         """Those that the job asks about, then those that the papers report. Of a table from elsewhere, all."""
         manifest, metrics = self.study.blueprint, self.dataset.metrics
         selected_by = [name for arm in manifest.arms if arm.selection for name in arm.selection.metrics]
-        wanted = ["accuracy", self.fairness, *manifest.questions.metrics_asked(), *selected_by, *_USUAL]
+        asked = [*manifest.questions.metrics_asked(), *selected_by]
+        if not self.dataset.has_rows:
+            return [name for name in dict.fromkeys([*asked, *metrics]) if name in self.array.metrics]
+        wanted = ["accuracy", self.fairness, *asked, *self.dataset.own_metrics, *_USUAL]
         if not self.brief:
             wanted += ["specificity", *INDIVIDUAL]
             wanted += [
@@ -83,6 +88,18 @@ class DatasetView:
         names = self.notable_metrics[:in_all]
         fairness = [name for name in names if self.catalogue[name].is_fairness]
         return [name for name in names if name not in fairness][:of_each], fairness[:of_each]
+
+    @cached_property
+    def decimals(self) -> dict[str, int]:
+        """By metric. A user's may be on any scale."""
+        found = defaultdict[str, int](lambda: _DECIMALS)
+        for name in self.dataset.own_metrics:
+            if (largest := self.means(name).abs().max()) > 0:
+                found[name] = min(max(_DECIMALS - 1 - math.floor(math.log10(largest)), _DECIMALS), _MOST_DECIMALS)
+        return found
+
+    def number(self, metric: str, value: float, sign: str = "") -> str:
+        return number(value, self.decimals[metric], sign)
 
     def competes(self, label: str) -> bool:
         return not (self.triviality[label] or self.arms[label].is_dummy)

@@ -86,7 +86,7 @@ class Batcher:
         aim = min(max(_SHARE_OF_WORK_DONE * self.seconds_done, _FEWEST_SECONDS), _MOST_SECONDS)
         # Smaller towards the end, so that the workers finish together.
         aim = min(aim, self._seconds_unsent / (2 * workers))
-        return max(1, min(queue.most_at_once, int(aim / queue.cost))) if queue.cost else 1
+        return max(1, min(queue.most_at_once, queue.group.most_items, int(aim / queue.cost))) if queue.cost else 1
 
     def _count(self, queue: _Queue, sign: int) -> None:
         total = len(queue.group.items)

@@ -69,7 +69,7 @@ class Scheduler(ExitStack):
                     attempt = attempt._replace(batch=rest)
                 self._move_to_ray_if_due()
                 in_flight[ticket := next(tickets)] = attempt
-                self._pool.submit(ticket, attempt.batch)
+                self._pool.submit(ticket, attempt.batch.as_sent())
             if not in_flight:
                 return
             for ticket, answer in self._pool.collect():

@@ -52,6 +52,14 @@ class TaskKind(ABC):
         """In the round's unit."""
         return len(items)
 
+    def count_keys(self, keys: Keys) -> int:
+        """Several may be the stages of one piece of work."""
+        return len(keys)
+
+    def for_batch(self, keys: Keys, items: Sequence[Any]) -> "TaskKind":
+        """As it is sent: with whatever these tasks need that only the driver can read."""
+        return self
+
 
 class TaskGroup(NamedTuple):
     """Each key on each item. An item's keys run together, and items cost about the same. A batch is a slice of one."""
@@ -62,10 +70,14 @@ class TaskGroup(NamedTuple):
     items: Sequence[Any]
     family: int = 0  # a family's groups advance together, after those of earlier ones, and may be given up together
     is_quarantined: bool = False
+    most_items: int = 2**31  # in one batch, where results are large
 
     @property
     def size(self) -> int:
-        return len(self.keys) * self.kind.count(self.items)
+        return self.kind.count_keys(self.keys) * self.kind.count(self.items)
+
+    def as_sent(self) -> "TaskGroup":
+        return self._replace(kind=self.kind.for_batch(self.keys, self.items))
 
     def failed(self, error: str) -> BatchResult:
         return BatchResult(failures=[Failure(key, item, error) for item in self.items for key in self.keys])

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from forseti_dist.base.errors import InputError
 from forseti_dist.store.parts import DETAIL, HAS_METRICS, PARTS, Parts, encode
 from forseti_dist.store.places import Place, locate
+from forseti_dist.store.predictions import KeptPredictions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +25,8 @@ FORMAT = 1
 Kind = Literal["study", "comparison", "audit"]
 
 CONTENT = "explanation"  # the column of an explanation's entries
+VALUE, TRICKS = "value", "tricks"  # of a user's metric
+RETURNED, RETURNED_PREFIX = "returned", "returned_"  # the names that a user's function gave, and its numbers
 # Counts by group serve the verdicts, which more repetitions would not change.
 MOST_REPETITIONS_COUNTED = 300
 MARKER = "study.json"
@@ -36,6 +39,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 class Store:
     def __init__(self, place: Place) -> None:
         self.place, self.parts = place, Parts(place, {})
+        self.predictions = KeptPredictions(place)
         self.folder: Any = place.location  # a Path, or a bucket's Url
         self._waiting: list[dict[str, Any]] = []
         self._flushed = time.monotonic()
@@ -62,12 +66,13 @@ class Store:
     def stored_repetitions(self, details: Mapping[str, int]) -> dict[str, NDArray]:
         """By key. One that lacks a metric does not count, nor an early repetition with too little detail."""
         if not self.parts.sound():
-            return {}
+            return self.predictions.repetitions()
         trials = self.trials([])
         needed = np.array([details.get(key, 0) for key in trials["key"].cat.categories], int)[trials["key"].cat.codes]
         has_detail = (trials[DETAIL] >= needed) | (trials["repetition"] >= MOST_REPETITIONS_COUNTED)
         trials = trials[trials[HAS_METRICS] & has_detail]
-        return {str(key): each.to_numpy() for key, each in trials.groupby("key", observed=True)["repetition"]}
+        found = {str(key): each.to_numpy() for key, each in trials.groupby("key", observed=True)["repetition"]}
+        return found | self.predictions.repetitions()
 
     def trials(
         self, columns: list[str], repetitions: float = math.inf, keys: Collection[str] | None = None

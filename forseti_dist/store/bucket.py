@@ -42,10 +42,13 @@ class Bucket:
 
     def read(self, name: str) -> bytes | None:
         try:
-            with self._files.open_input_file(f"{self._root}/{name}") as file:
+            with self.open(name) as file:
                 return file.read()
         except FileNotFoundError:
             return None
+
+    def open(self, name: str) -> IO[bytes]:
+        return self._files.open_input_file(f"{self._root}/{name}")
 
     def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
         # Never in place: opening a file empties it on Azure, and anywhere an interrupt completes half an upload.
@@ -56,6 +59,10 @@ class Bucket:
                 return self._upload(made, name)
             self._upload(made, self._unfinished)
         self._files.copy_file(f"{self._root}/{self._unfinished}", f"{self._root}/{name}")
+
+    def delete(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self._files.delete_file(f"{self._root}/{name}")
 
     def remove(self, prefix: str) -> None:
         for file in self._listed(prefix):
@@ -90,8 +97,7 @@ class Bucket:
                 raise InputError(
                     f"another run is using {self.location}. If that was killed, try again in {LEASE_SECONDS} seconds."
                 )
-            with suppress(FileNotFoundError):
-                self._files.delete_file(f"{self._root}/{other}")
+            self.delete(other)
 
     def _renew(self, lease: str, released: threading.Event) -> None:
         while not released.wait(_SECONDS_BETWEEN_RENEWALS):

@@ -35,6 +35,9 @@ class Folder:
         path = self.location / name
         return path.read_bytes() if path.is_file() else None
 
+    def open(self, name: str) -> IO[bytes]:
+        return (self.location / name).open("rb")
+
     def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None:
         path, unfinished = self.location / name, self.location / UNFINISHED
         try:
@@ -49,13 +52,16 @@ class Folder:
                 unfinished.unlink()
             raise _failure("write", path, error) from error
 
+    def delete(self, name: str) -> None:
+        try:
+            _when_let_go(partial((self.location / name).unlink, missing_ok=True))
+        except OSError as error:
+            raise _failure("remove", self.location / name, error) from error
+
     def remove(self, prefix: str) -> None:
         # A file that stayed would pass for a new one. An empty folder may stay.
-        for path in (self.location / name for name in self.names(prefix)):
-            try:
-                _when_let_go(path.unlink)
-            except OSError as error:
-                raise _failure("remove", path, error) from error
+        for name in self.names(prefix):
+            self.delete(name)
         shutil.rmtree(self.location / prefix, ignore_errors=True)
 
     @contextmanager

@@ -33,7 +33,13 @@ class Place(Protocol):
 
     def read(self, name: str) -> bytes | None: ...
 
+    def open(self, name: str) -> IO[bytes]:
+        """To read a part of a large file."""
+
     def write(self, name: str, write: Callable[[IO[bytes]], object]) -> None: ...
+
+    def delete(self, name: str) -> None:
+        """If it is there."""
 
     def remove(self, prefix: str) -> None: ...
 

@@ -1,4 +1,4 @@
-"""What a submitted job takes along: itself, and the data and model files that it names. Nothing else."""
+"""What a submitted job takes along: itself, and the data and code that it names. Nothing else."""
 
 import io
 import json
@@ -14,7 +14,9 @@ from forseti_dist.base.errors import InputError
 from forseti_dist.data.download import fetch
 from forseti_dist.data.formats import files_of
 from forseti_dist.data.public import DATASETS
+from forseti_dist.interop.code.sources import laid_out
 from forseti_dist.job.document import JobDocument
+from forseti_dist.job.functions import FunctionJob
 from forseti_dist.job.schema import Job
 
 MOST_BYTES = 100 * 2**20  # that Ray's Jobs server accepts
@@ -23,11 +25,11 @@ _BYTES_AT_ONCE = 2**22
 Files = Mapping[str, Path | str]  # by their name in the bundle: a file, or a text
 
 
-def job_files(document: JobDocument, job: Job, with_data: bool) -> Files:
+def job_files(document: JobDocument, job: Job | FunctionJob, with_data: bool) -> Files:
     content, files = deepcopy(document.content), dict[str, Path | str]()
     content.pop("code", None)  # its files go beside the job
     carried: dict[str, str] = {}
-    for holder, key, path in _data_files(content, job):
+    for holder, key, path in _data_files(content, job) if isinstance(job, Job) else ():
         if with_data:
             # Under its own name, which is its dataset's and tells its format.
             holder[key] = carried.setdefault(path, f"data-{len(carried)}/{Path(path).name}")
@@ -35,9 +37,9 @@ def job_files(document: JobDocument, job: Job, with_data: bool) -> Files:
             files |= {
                 f"{folder}/{each.relative_to(Path(path).parent).as_posix()}": each for each in files_of(Path(path))
             }
-    for dataset in {variant.source.dataset for _, variant in job.variants} if with_data else ():
+    for dataset in {each.source.dataset for _, each in job.variants} if with_data and isinstance(job, Job) else ():
         files |= {f"{PUBLIC_FOLDER}/{path.name}": path for path in (fetch(DATASETS[dataset].files) if dataset else ())}
-    files |= {f"{JOB_FOLDER}/{name}": text for name, text in _model_files(job)}
+    files |= {f"{JOB_FOLDER}/{name}": text for name, text in laid_out(job.own_sources).items()}
     return files | {JOB_FILE: json.dumps(content, indent=2, ensure_ascii=False, default=str)}
 
 
@@ -74,14 +76,3 @@ def _data_files(content: dict[str, Any], job: Job) -> Iterator[tuple[dict[str, A
             yield given, "path", source.path
         if test_file := job.split_of(source).test_file:
             yield (given if source.split else content)["split"], "test_file", test_file
-
-
-def _model_files(job: Job) -> Iterator[tuple[str, str]]:
-    """Laid out so that they import beside the job, wherever they were found."""
-    texts: dict[str, str] = {}
-    for sources in job.own_sources:
-        for module, file in sources.files.items():
-            name = module.replace(".", "/") + ("/__init__.py" if file.is_package else ".py")
-            if texts.setdefault(name, file.text) != file.text:
-                raise InputError(f"two different files are both imported as {module}: rename one")
-    yield from texts.items()

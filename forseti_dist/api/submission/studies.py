@@ -16,7 +16,7 @@ from forseti_dist.api.submission.transfer import receive
 from forseti_dist.base.errors import ClusterError, InputError
 from forseti_dist.execution.provenance import read_manifest
 from forseti_dist.job.document import JobDocument
-from forseti_dist.job.schema import Job
+from forseti_dist.job.schema import checked_job
 from forseti_dist.scheduler.cluster.jobs_server import JobsServer, Submission
 from forseti_dist.store import look_into, open_store
 from forseti_dist.store.places import as_url
@@ -42,7 +42,7 @@ def submit(
     server.require_same_ray()
     document = JobDocument.read(job, overrides)
     name = _checked_name(name or re.sub(r"[^\w.-]+", "-", document.name).lstrip(".-"))
-    checked = prepare(document)[0] if with_data else document.validate(Job)
+    checked = prepare(document)[0] if with_data else checked_job(document)
     earlier = server.studies().get(name)
     if earlier and not earlier.has_ended:
         raise InputError(f"{name} is still {earlier.state}. Wait for it, stop it, or choose another --name.")

@@ -9,7 +9,7 @@ from typing import Any
 from forseti_dist.execution.explanations.model import ExplainedModel
 from forseti_dist.execution.explanations.tasks import ExplanationTask
 from forseti_dist.execution.failures import described
-from forseti_dist.job.plan import PlannedData
+from forseti_dist.job.planned import PlannedData
 from forseti_dist.scheduler.limits import Limit
 from forseti_dist.scheduler.tasks import Keys, TaskKind
 from forseti_dist.store import CONTENT

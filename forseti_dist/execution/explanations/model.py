@@ -10,7 +10,7 @@ from forseti_dist.data.table import Floats, Table
 from forseti_dist.execution.fitting import SplitData, require_finite
 from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.tables import Score
-from forseti_dist.job.plan import PlannedData
+from forseti_dist.job.planned import PlannedData
 from forseti_dist.models.learner import Fitted
 from forseti_dist.scheduler.limits import Limit
 

@@ -47,10 +47,10 @@ def _with_choices(tasks: list[ExplanationTask], manifest: Manifest, store: Store
     """Each selection's tasks get the chosen trial, unless a trial that is missing could yet change the choice."""
     if not any(task.candidates for task in tasks):
         return tasks
-    from forseti_dist.analysis.migration import read_trials
+    from forseti_dist.analysis.own_metrics import whole_trials
     from forseti_dist.analysis.results import assemble
 
-    trials = read_trials(manifest, store, 1, manifest.trial_keys)
+    trials = whole_trials(manifest, store, 1, manifest.trial_keys)
     stored, (results, keys) = set(trials["key"]), assemble(manifest, trials)
     chosen = dict(zip(results[["dataset", "model", "setting"]].itertuples(index=False), keys, strict=True))
     return [

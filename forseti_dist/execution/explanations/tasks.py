@@ -12,7 +12,7 @@ from forseti_dist.explain.core.settings import SearchSettings
 from forseti_dist.explain.core.tables import columns_of
 from forseti_dist.job.explain import Counterfactuals, OfModels, OfRows, Search, importance_metrics
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, ExplanationRecord, Manifest
-from forseti_dist.job.plan import PlannedData
+from forseti_dist.job.planned import PlannedData
 from forseti_dist.job.questions import meant
 from forseti_dist.job.schema import Job
 from forseti_dist.metrics.definitions import SIZEABLE_PREFIX

@@ -1,70 +1,94 @@
 """Trials as a kind of task: data → fit → predict → measure, for the models that share a repetition's rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
 from forseti_dist.base.seeds import random_stream, seed_of
 from forseti_dist.execution.failures import described
 from forseti_dist.execution.fitting import SplitData
+from forseti_dist.execution.trials.additions import Additions, Scores
 from forseti_dist.execution.trials.diagnostics import DIAGNOSED_REPETITIONS
 from forseti_dist.execution.trials.evaluator import Counted, Evaluator, Predictions
+from forseti_dist.execution.trials.packing import packed
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS
-from forseti_dist.job.plan import PlannedData
+from forseti_dist.job.planned import Fresh, PlannedData
 from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
 from forseti_dist.scheduler.limits import Limit
 from forseti_dist.scheduler.tasks import Failure, Keys, TaskKind
 from forseti_dist.store import MOST_REPETITIONS_COUNTED
-from forseti_dist.store.parts import encode
 
-# A shorter batch's rows go back as they are: a short study's workers then never load PyArrow.
-_SECONDS_WORTH_A_PART = 1.0
+KeptScores = Mapping[str, Mapping[int, Scores]]  # by trial and repetition
 
 
 @dataclass(frozen=True)
 class Trials(TaskKind):
-    """An item is a repetition, and a result is a row of the store."""
+    """An item is a repetition. A key is a trial's or an addition's, and one fit serves all of a trial's."""
 
     threads: int = 1
-    describe = staticmethod(described)
+    trial_of: Mapping[str, str] = field(default_factory=dict)  # by addition
+    read_scores: Callable[[Keys, Sequence[int]], KeptScores] | None = None
+    scores: KeptScores = field(default_factory=dict)
+    describe, pack = staticmethod(described), staticmethod(packed)
+
+    def count_keys(self, keys: Keys) -> int:
+        return len({self.trial_of.get(key, key) for key in keys})
+
+    def for_batch(self, keys: Keys, items: Sequence[int]) -> "Trials":
+        return replace(self, read_scores=None, scores=self.read_scores(keys, items) if self.read_scores else {})
 
     def load(self, data: PlannedData, keys: Keys) -> None:
-        import_module("forseti_dist.metrics.consistency")
-        for key in keys:
-            data.trials[key].learner.load()
+        for trial in {self.trial_of.get(key, key) for key in keys} - self.scores.keys():
+            import_module("forseti_dist.metrics.consistency")
+            data.trials[trial].learner.load()
+        for metric in filter(None, (data.additions[key].metric for key in keys if key in self.trial_of)):
+            import_module("pandas")
+            metric.load()
 
     def run(self, data: PlannedData, keys: Keys, item: int, limit: Limit) -> Iterator[Any]:
+        by_trial = defaultdict(list)
+        for key in keys:
+            by_trial[self.trial_of.get(key, key)].append(key)
         for validates in (False, True):
-            if chosen := [key for key in keys if data.trials[key].validates == validates]:
+            if chosen := {trial: each for trial, each in by_trial.items() if data.trials[trial].validates == validates}:
                 yield from self._on_split(data, chosen, item, validates, limit)
 
     def _on_split(
-        self, data: PlannedData, keys: list[str], repetition: int, validates: bool, limit: Limit
+        self, data: PlannedData, by_trial: dict[str, list[str]], repetition: int, validates: bool, limit: Limit
     ) -> Iterator[Any]:
         started, counted, seconds = perf_counter(), [], []
-        stages = _Stages(SplitData(data, repetition, validates), self.threads)
-        shared_seconds = perf_counter() - started
-        for key in keys:
+        with limit() if isinstance(data.rows, Fresh) else nullcontext():
+            split = SplitData(data, repetition, validates)
+        kept = {trial: self.scores.get(trial, {}).get(repetition) for trial in by_trial}
+        stages = _Stages(split, self.threads, fits=not all(kept.values()))
+        additions, shared_seconds = Additions(split), perf_counter() - started
+        for trial, keys in by_trial.items():
             try:
                 started = perf_counter()
-                counted.append(stages.count(key, stages.fit_and_predict(key, limit)))
-                seconds.append(perf_counter() - started)
+                scores = kept[trial] or stages.scores_of(predictions := stages.fit_and_predict(trial, limit))
+                if trial in keys:
+                    counted.append(stages.count(trial, predictions))
+                    seconds.append(perf_counter() - started)
             except Exception as error:
-                yield Failure(key, repetition, described(error, data))
+                yield from (Failure(key, repetition, described(error, data)) for key in keys)
+                continue
+            for key in (key for key in keys if key != trial):
+                try:
+                    with limit():
+                        found = list(additions.results(key, scores))
+                except Exception as error:
+                    found = [Failure(key, repetition, described(error, data))]
+                yield from found
         if counted:
             started, rows = perf_counter(), stages.measure(counted)
             shared_seconds += perf_counter() - started
             for row, its_own in zip(rows, seconds, strict=True):
                 row["trial_seconds"] = its_own + shared_seconds / len(rows)
             yield from rows
-
-    def pack(self, results: list[Any], seconds: float) -> Any:
-        """A finished part, which the driver only writes. As an array, Ray and pickle pass it on without copying."""
-        return np.frombuffer(encode(results), np.uint8) if results and seconds >= _SECONDS_WORTH_A_PART else results
 
 
 class _Stages:
@@ -74,16 +98,20 @@ class _Stages:
     mean over fits, and fitted again to half of the training rows, so that tests allow for the luck of those too.
     """
 
-    def __init__(self, split: SplitData, threads: int) -> None:
+    def __init__(self, split: SplitData, threads: int, fits: bool) -> None:
         self._split, self._threads, data, rows = split, threads, split.data, split.rows
         self._is_diagnosed = split.repetition < DIAGNOSED_REPETITIONS and not split.validates
-        if split.validates:  # a selection has only the labels that models train on
-            rows = replace(rows, truth=None)
-        self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, threads)}
-        if rows.in_test is not None and not split.validates:
+        self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, threads)} if fits else {}
+        if fits and split.file is not None:
             random = random_stream(seed_of(data.seed, split.repetition, "file"))
-            file = Evaluator(rows, rows.in_test.nonzero()[0], data.references, random, threads)
+            file = Evaluator(rows, split.file, data.references, random, threads)
             self._evaluators |= {FILE_PREFIX: file, REFIT_PREFIX: self._evaluators[""]}
+
+    @staticmethod
+    def scores_of(found: dict[str, Predictions]) -> Scores:
+        if FILE_PREFIX in found:
+            return {"": found[FILE_PREFIX].score, REFIT_PREFIX: found[REFIT_PREFIX].score}
+        return {"": found[""].score}
 
     def fit_and_predict(self, key: str, limit: Limit) -> dict[str, Predictions]:
         split, test = self._split, self._evaluators[""]

@@ -12,7 +12,7 @@ import numpy as np
 
 from forseti_dist.base.seeds import digest
 from forseti_dist.interop.code.libraries import is_installed, library_version
-from forseti_dist.interop.code.sources import PRIVATE_PREFIX
+from forseti_dist.interop.code.sources import PRIVATE_PREFIX, Sources
 
 # What Python keeps in a class for itself, some of it only once an instance has been copied.
 _BOOKKEEPING = {
@@ -71,6 +71,9 @@ class Fingerprint:
         module = sys.modules.get(home)
         if home.startswith(PRIVATE_PREFIX):
             self.has_own_code = True
+            sources, own_name = getattr(getattr(module, "__spec__", None), "loader", None), home.partition(".")[2]
+            if isinstance(sources, Sources) and name:
+                return [own_name, name, sources.identity(own_name, name.partition(".")[0])]
             return [home, name]
         if module and is_installed(home, getattr(module, "__file__", None)) and "<" not in name:
             self.libraries[home.partition(".")[0]] = library_version(home)

@@ -2,12 +2,14 @@
 
 import sys
 import sysconfig
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import import_module, metadata
 from pathlib import Path
 
 OURS = "forseti_dist"
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
 def is_installed(module: str, file: str | None) -> bool:
@@ -22,6 +24,12 @@ def is_installed(module: str, file: str | None) -> bool:
         or path.is_relative_to(sysconfig.get_path("stdlib"))
         or is_recorded(path, module)
     )
+
+
+def distributions(libraries: Iterable[Mapping[str, str | None]]) -> dict[str, str]:
+    """Their versions, under the names that they are installed by."""
+    found = (pair for each in libraries for pair in each.items())
+    return {_DISTRIBUTIONS.get(name, name): version for name, version in found if version and name != OURS}
 
 
 def is_recorded(path: Path, module: str) -> bool:

@@ -2,24 +2,28 @@
 
 import pkgutil
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.interop.code.libraries import is_installed
+from forseti_dist.interop.code.places import with_place
 from forseti_dist.interop.code.sources import PRIVATE_PREFIX, Sources, source_file
 
+_EXAMPLES = {"class": "sklearn.svm.SVC, or my_model.MyClassifier", "function": "my_file.my_function"}
 _USUAL_LIBRARIES = ("sklearn", "fairlearn", "forseti_dist")
 
 
-def resolve(path: str, folder: Path) -> tuple[Any, Sources | None]:
+def resolve(path: str, folder: Path, what: str = "class") -> tuple[Any, Sources | None]:
     """What `path` names, and its source if that is the user's. Files in `folder` come before libraries."""
     module_name, _, name = path.rpartition(".")
     if not (module_name and all(part.isidentifier() for part in path.split("."))):
-        raise InputError(f"{path!r} is no import path. Write one like sklearn.svm.SVC, or my_model.MyClassifier.")
+        raise InputError(f"{path!r} is no import path. Write one like {_EXAMPLES[what]}.")
     try:
         root = _own_root(module_name, folder)
         sources = Sources.gather(module_name, root) if root else None
@@ -29,9 +33,9 @@ def resolve(path: str, folder: Path) -> tuple[Any, Sources | None]:
         absent = error.name if isinstance(error, ModuleNotFoundError) else None
         if absent and f"{module_name}.".startswith(f"{absent}."):
             raise InputError(_unknown_module(absent, folder)) from None
-        raise InputError(f"importing {module_name} failed: {type(error).__name__}: {error}") from None
+        raise InputError(f"importing {module_name} failed: {with_place(error)}") from None
     if found is None or isinstance(found, ModuleType):
-        raise InputError(f"in {module_name}: {unknown_name('class', name, _classes(found or module))}")
+        raise InputError(f"in {module_name}: {unknown_name(what, name, _defined(found or module, what))}")
     return found, sources
 
 
@@ -41,6 +45,15 @@ def path_of(definition: Any) -> str:
     homes = (".".join(parts[:end]) for end in range(1, len(parts)))
     home = next((home for home in homes if getattr(sys.modules.get(home), name, None) is definition), ".".join(parts))
     return f"{home.partition('.')[2] if home.startswith(PRIVATE_PREFIX) else home}.{name}"
+
+
+def sources_of(modules: Iterable[ModuleType]) -> list[Sources]:
+    """The files behind objects that came from Python, as far as they can be imported."""
+    found = []
+    for name in sorted(module.__name__ for module in modules):
+        with suppress(ImportError, OSError, SyntaxError, ValueError):
+            found += [Sources.gather(name, root)] if (root := _own_root(name, Path())) else []
+    return found
 
 
 def _own_root(module: str, folder: Path) -> Path | None:
@@ -65,5 +78,6 @@ def _unknown_module(absent: str, folder: Path) -> str:
     return f"{nearest} Install it, or put {name}.py in {folder.resolve()}."
 
 
-def _classes(module: ModuleType) -> list[str]:
-    return [name for name, value in vars(module).items() if isinstance(value, type) and name[0] != "_"]
+def _defined(module: ModuleType, what: str) -> list[str]:
+    kind = type if what == "class" else FunctionType
+    return [name for name, value in vars(module).items() if isinstance(value, kind) and name[0] != "_"]

@@ -1,4 +1,4 @@
-"""An unfitted estimator that survives plain `pickle`, together with the code that workers lack."""
+"""An unfitted estimator or a function that survives plain `pickle`, together with the code that workers lack."""
 
 import pickle
 from collections.abc import Iterable, Sequence
@@ -9,6 +9,7 @@ from typing import Any
 import cloudpickle
 
 from forseti_dist.interop.code.fingerprint import Fingerprint
+from forseti_dist.interop.code.paths import sources_of
 from forseti_dist.interop.code.sources import Sources
 
 
@@ -16,7 +17,7 @@ class Prototype:
     def __init__(self, estimator: Any, sources: Sequence[Sources]) -> None:
         found = Fingerprint(estimator)
         self.fingerprint = found.text
-        self.sources = sources
+        self._carried, self.sources = sources, [*sources, *sources_of(found.own_modules)]
         self.libraries = found.libraries | {
             name: version for each in sources for name, version in each.versions.items()
         }
@@ -27,13 +28,13 @@ class Prototype:
 
     def fresh(self) -> Any:
         if self._estimator is None:
-            for sources in self.sources:
+            for sources in self._carried:
                 sources.install()
             self._estimator = pickle.loads(self._pickled)
         return deepcopy(self._estimator)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_estimator": None}
+        return vars(self) | {"_estimator": None, "sources": ()}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Prototype) and other.fingerprint == self.fingerprint

@@ -7,7 +7,7 @@ import ast
 import builtins
 import linecache
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -17,8 +17,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.base.seeds import digest
 from forseti_dist.interop.code.libraries import OURS, is_recorded, library_version
+from forseti_dist.interop.code.reach import reached_from
 
 PRIVATE_PREFIX = "_forseti_sources_"
 
@@ -50,7 +52,7 @@ class Sources:
                 libraries.add(name.partition(".")[0])
                 continue
             files[name] = _File(str(path.resolve()), decode_source(path.read_bytes()), path.name == "__init__.py")
-            waiting += [*_lineage(name), *_imports(name, files[name])]
+            waiting += [*_lineage(name), *_imports(name, files[name], ast.parse(files[name].text, files[name].path))]
         for package in {package for name in files for package in _lineage(name)} - set(files):
             files[package] = _File(str(folder.resolve().joinpath(*package.split("."), "__init__.py")), "", True)
         return cls(files, {name: library_version(name) for name in libraries - set(files)}, str(folder.resolve()))
@@ -58,6 +60,16 @@ class Sources:
     @cached_property
     def package(self) -> str:
         return PRIVATE_PREFIX + digest({name: file.text for name, file in self.files.items()}, self.versions)
+
+    def identity(self, module: str, name: str) -> str:
+        """Of all that can change what this definition does."""
+        trees = {each: ast.parse(file.text) for each, file in self.files.items()}
+        others = {found for each in trees.keys() - {module} for found in _imports(each, self.files[each], trees[each])}
+        if module not in others:
+            trees[module] = reached_from(name, trees[module])
+        used = {found.partition(".")[0] for found in (*others, *_imports(module, self.files[module], trees[module]))}
+        versions = {library: version for library, version in self.versions.items() if library in used}
+        return digest({each: ast.unparse(tree) for each, tree in trees.items()}, versions)
 
     def install(self) -> None:
         if self.package not in sys.modules:
@@ -96,6 +108,17 @@ class Sources:
         return imported if fromlist else sys.modules[f"{self.package}.{top}"]
 
 
+def laid_out(gathered: Iterable[Sources]) -> dict[str, str]:
+    """Texts by path, such that they import from one folder, wherever they were found."""
+    texts: dict[str, str] = {}
+    for sources in gathered:
+        for module, file in sources.files.items():
+            name = module.replace(".", "/") + ("/__init__.py" if file.is_package else ".py")
+            if texts.setdefault(name, file.text) != file.text:
+                raise InputError(f"two different files are both imported as {module}: rename one")
+    return texts
+
+
 def source_file(module: str, folder: Path) -> Path | None:
     parts = module.split(".")
     if parts[0] in (OURS, "__main__"):
@@ -111,9 +134,9 @@ def _lineage(module: str) -> list[str]:
     return [".".join(parts[:end]) for end in range(1, len(parts))]
 
 
-def _imports(module: str, file: _File) -> Iterator[str]:
+def _imports(module: str, file: _File, tree: ast.Module) -> Iterator[str]:
     """Every name in the file's import statements that could be a module."""
-    for node in ast.walk(ast.parse(file.text, file.path)):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

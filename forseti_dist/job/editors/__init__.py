@@ -6,7 +6,10 @@ from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.editors.fields import section
 from forseti_dist.job.editors.forms import Schema
 from forseti_dist.job.editors.models import definitions
+from forseti_dist.job.functions import FUNCTION, FunctionJob
 from forseti_dist.job.schema import Job
+
+_CALLS_A_FUNCTION = {"not": {"additionalProperties": {"not": {"type": "object", "required": [FUNCTION]}}}}
 
 
 def job_schema() -> Schema:
@@ -15,7 +18,11 @@ def job_schema() -> Schema:
         "$schema": "http://json-schema.org/draft-07/schema#",
         "if": {"required": ["design"], "properties": {"data": False, "models": False}},
         "then": section(Comparison),
-        "else": section(Job),
+        "else": {
+            "if": {"required": ["models"], "properties": {"data": False, "models": _CALLS_A_FUNCTION}},
+            "then": section(FunctionJob),
+            "else": section(Job),
+        },
         "definitions": definitions(),
     }
 

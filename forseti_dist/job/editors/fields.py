@@ -17,7 +17,10 @@ from forseti_dist.data.public import DATASETS
 from forseti_dist.data.recipe import Name, Names, Reading, Recipe
 from forseti_dist.job.editors import forms
 from forseti_dist.job.editors.forms import NAME, NAMES, NULL, Schema, defined, either, list_of, mapping_of, swept
+from forseti_dist.job.experiment import Experiment
 from forseti_dist.job.explain import Explain
+from forseti_dist.job.functions import FUNCTION, FunctionJob
+from forseti_dist.job.own_metrics import Declaration
 from forseti_dist.job.questions import Questions
 from forseti_dist.job.schema import Job
 from forseti_dist.job.sources import SWEPT, Source
@@ -55,6 +58,11 @@ _OF_TYPES = {
 _OF_KEYS: dict[tuple[type[Spec], str], Callable[[Schema], Schema]] = {
     (Job, "data"): lambda _: either(defined("data"), list_of(defined("data"), minItems=1)),
     (Job, "models"): lambda _: mapping_of(defined("model")) | {"minProperties": 1},
+    (FunctionJob, "models"): lambda _: mapping_of(_calling(FUNCTION, budget=forms.BUDGET)) | {"minProperties": 1},
+    (Experiment, "metrics"): lambda _: either(
+        mapping_of(either(forms.TEXT, NULL, {"type": "object", "properties": section(Declaration)["properties"]})), NULL
+    ),
+    (Source, "generator"): lambda _: either(forms.TEXT, NULL, _calling("kind")),
     (Questions, "description"): lambda form: either(form, NULL),
     (Questions, "hypotheses"): lambda form: either(form, NULL),
     (Questions, "fronts"): lambda form: either(form, NULL),
@@ -64,6 +72,12 @@ _OF_KEYS: dict[tuple[type[Spec], str], Callable[[Schema], Schema]] = {
     (Condition, "equals"): lambda _: either(NAME, NULL),
     **{(Explain, part): lambda form: either(form, {"type": "boolean"}) for part in Explain.model_fields},
 }
+
+
+def _calling(key: str, **more_keys: Schema) -> Schema:
+    """A function's other keys are its settings."""
+    path = {"description": "The function's import path, such as my_file.my_function."}
+    return {"type": "object", "required": [key], "properties": {key: path | swept(forms.TEXT), **more_keys}}
 
 
 def section(spec: type[Spec], sweeps: bool = False, **more_keys: Schema) -> Schema:

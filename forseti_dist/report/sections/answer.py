@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -55,6 +56,11 @@ def findings(view: DatasetView) -> Iterator[Note]:
 
 
 def headline(view: DatasetView) -> str:
+    directed = [name for name in view.notable_metrics if view.catalogue[name].better]
+    if view.fairness is None and view.dataset.own_metrics and directed:
+        return _best_mean(view, directed[0])
+    if not view.dataset.has_rows:
+        return "No metric says which way is better, so no model is named the best. Say so under `metrics`."
     if view.fairness is None:
         return "No metric of fairness between groups is among the results, so no model is named the fairest."
     if view.reference is None:
@@ -174,12 +180,14 @@ def verdict_table(view: DatasetView) -> Iterator[Table]:
         "model": lambda row: row.label,
         "verdict": lambda row: "reference" if row.label == view.reference else row.verdict,
     }
+    is_gap, fairness = not view.catalogue[view.fairness].is_own_fairness, view.arrowed(view.fairness)
+    measured = partial(or_blank, decimals=view.decimals[view.fairness])
     numbers: Columns = {
         "gap ↓": lambda row: in_points(row.gap),
         "p": lambda row: "" if row.label == view.reference else chance(row.p_fairer),
-        "by guessing": lambda row: in_points(row.diluted_gap),
-        "by a threshold": lambda row: in_points(row.threshold_gap),
-        view.arrowed(view.fairness): lambda row: number(row.fairness),
+        "by guessing": lambda row: in_points(row.diluted_gap) if is_gap else measured(row.diluted_fairness),
+        "by a threshold": lambda row: in_points(row.threshold_gap) if is_gap else measured(row.threshold_fairness),
+        fairness: lambda row: view.number(row.metric, row.fairness),
         "noise floor": lambda row: or_blank(floors[row.label]),
         "accuracy ↑": lambda row: number(row.accuracy),
         "accuracy change": lambda row: "" if row.label == view.reference else number(row.accuracy_change, sign="+"),
@@ -191,12 +199,12 @@ def verdict_table(view: DatasetView) -> Iterator[Table]:
     noted = verdicts[verdicts["note"] != ""].groupby("note")["label"]
     table = tabulate(
         "verdicts", f"Fair, or only trivial? On {view.fairness}, against {view.reference}", verdicts, texts, numbers,
-        details=f"Tests are one-sided at α = {VERDICT_ALPHA:g}, adjusted over a sweep. Beside each gap are those that "
-        f"{view.reference} reaches by guessing and by another threshold, at the model's positive rate.",
-        key=[f"Gap: {GAP}, in {gap_unit(view.catalogue[view.fairness])}.", *verdict_key(verdicts)],
+        details=f"Tests are one-sided at α = {VERDICT_ALPHA:g}, adjusted over a sweep. Beside each model are the "
+        f"figures that {view.reference} reaches by guessing and by another threshold, at the model's positive rate.",
+        key=[*[f"Gap: {GAP}, in {gap_unit(view.catalogue[view.fairness])}."] * is_gap, *verdict_key(verdicts)],
         remark=" ".join(f"{listed(labels)}: {note}." for note, labels in noted),
         marked={(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest},
-        terminal_columns=(*texts, "gap ↓", "accuracy change", "sensitive shift ↓", "fit", "predict"),
+        terminal_columns=(*texts, "gap ↓" if is_gap else fairness, "accuracy change", "sensitive shift ↓", "fit", "predict"),
     )  # fmt: skip
     table.data = view.verdicts
     yield table
@@ -210,7 +218,10 @@ def _gain(view: DatasetView, metric: str, label: str) -> str:
     row, floor = view.verdicts.set_index("label").loc[label], view.means(metric, "floor")[label]
     unit = f" {gap_unit(view.catalogue[metric])}".replace(" %", "%")
     gaps = f"{number(100 * row.gap, 1)} against {number(100 * (row.gap - row.gap_change), 1)}{unit}"
-    measured = f"{number(row.fairness)}, against {number(view.means(metric)[view.reference])} for {view.reference}"
+    ours, theirs = (view.number(metric, view.means(metric)[each]) for each in (label, view.reference))
+    measured = f"{ours}, against {theirs} for {view.reference}"
+    if view.catalogue[metric].is_own_fairness:
+        return f"Its {metric} ({view.hint(metric)}) is {measured} ({_p(row.p_fairer)}). {_cost(row)}"
     noise = "" if math.isnan(floor) else f"; {FLOOR} is {number(floor)}"
     return (
         f"Its gap, {GAP}, is {gaps} ({_p(row.p_fairer)}). With the noise, its {metric} "
@@ -236,17 +247,19 @@ def _best_mean(view: DatasetView, metric: str) -> str:
         means = pd.Series(gaps.sizes, view.array.labels).dropna().sort_values(kind="stable")
         ranked, best_in = list(filter(view.competes, means.index)), f"smallest gap on {metric}, without sampling noise,"
     if not ranked:
-        return f"No model can be named the fairest: each is constant, chance or a dummy, or has no {metric}."
-    accuracy = view.means("accuracy")
+        return f"No model can be named the best: each is constant, chance or a dummy, or has no {metric}."
+    accuracy = view.means("accuracy") if metric != "accuracy" else {}
+    if not view.dataset.has_rows:  # the best of another function says more than a neighbouring setting
+        ranked[1:] = sorted(ranked[1:], key=lambda label: view.arms[label].model == view.arms[ranked[0]].model)
     best, *second = (
-        f"{label}, with {number(means[label])}"
+        f"{label}, with {view.number(metric, means[label])}"
         + (f" at an accuracy of {number(accuracy[label])}" if label in accuracy else "")
         for label in ranked[:2]
     )
     text = _joined(f"The {best_in} is that of {best}.", _reading_groups(view, ranked[0]))
     if second:
         text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
-    if not {"positive_rate", "balanced_accuracy"} <= set(view.array.metrics):
+    if view.catalogue[metric].is_fairness and not {"positive_rate", "balanced_accuracy"} <= set(view.array.metrics):
         text += " Without both positive_rate and balanced_accuracy, a constant or a coin may pass for fair here."
     return text
 

@@ -42,9 +42,13 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
         "than": lambda row: row.than,
         "outcome": lambda row: row.outcome + "*" * bool(_obstacle(row)),
     }
+    effect: Columns = {
+        "by": lambda row: view.number(row.metric, row.effect, "+"),
+        "95% interval": lambda row: span(row.effect_low, row.effect_high, "+", view.decimals[row.metric]),
+    }
     decisive: Columns = {
-        "by": lambda row: in_points(row.gap_better - row.gap_than, "+") if _is_on_gaps(row) else _effect_size(row),
-        "95% interval": _interval,
+        "by": lambda row: in_points(row.gap_better - row.gap_than, "+") if _is_on_gaps(row) else effect["by"](row),
+        "95% interval": lambda row: _gap_interval(row) if _is_on_gaps(row) else effect["95% interval"](row),
         "adjusted p": lambda row: chance(row.p_adjusted),
         "α": lambda row: f"{row.alpha:g}",
         "p within margin": lambda row: (
@@ -82,7 +86,6 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Item]:
     yield table
     if len(on_gaps) and not (view.brief and rows["sides"].iloc[0] == 2):
         names = {"metric": lambda row: view.arrowed(row.metric), "better": texts["better"], "than": texts["than"]}
-        effect = {"by": _effect_size, "95% interval": lambda row: span(row.effect_low, row.effect_high, "+")}
         title = f"The same metrics as measured, noise included: {test}, {sides}, not adjusted"
         yield tabulate(
             f"{prefix}tests-as-measured", title, shown, names, {**effect, **measured}, folded=True, is_grouped=True
@@ -101,14 +104,8 @@ def _is_on_gaps(test: Any) -> bool:
     return not math.isnan(test.p_gap)
 
 
-def _effect_size(test: Any) -> str:
-    return number(test.effect, sign="+")
-
-
-def _interval(test: Any) -> str:
-    if _is_on_gaps(test):
-        return span(100 * test.gap_low, 100 * test.gap_high, "+", 1)
-    return span(test.effect_low, test.effect_high, "+")
+def _gap_interval(test: Any) -> str:
+    return span(100 * test.gap_low, 100 * test.gap_high, "+", 1)
 
 
 def _obstacle(test: Any) -> str:

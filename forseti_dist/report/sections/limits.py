@@ -7,6 +7,7 @@ from operator import attrgetter
 import pandas as pd
 
 from forseti_dist.analysis.looks import FEW_REPETITIONS
+from forseti_dist.analysis.results import KEYS
 from forseti_dist.analysis.study import Study
 from forseti_dist.base.errors import counted
 from forseti_dist.data.groups import SMALL_GROUP
@@ -22,9 +23,18 @@ _MOST_CAUTIONS, _MANY_CONTENDERS, _MOST_CAUSES_IN_BRIEF = 4, 10, 5
 
 def missing_trials(study: Study) -> Iterator[Note]:
     yield from (Note(text, True) for text in (unfinished(study), rerun_needed(study)) if text)
-    if failed := len(study.failures):
-        models, finished = listed(study.failures["model"].unique()), len(study.results)
-        yield Note(f"{failed:,} of {finished + failed:,} trials failed and are left out. They are of {models}.", True)
+    if study.failures.empty:
+        return
+    failed = study.failures[KEYS].drop_duplicates()
+    has_result = pd.MultiIndex.from_frame(failed).isin(pd.MultiIndex.from_frame(study.results[KEYS]))
+    if len(lost := failed[~has_result]):
+        models, finished = listed(lost["model"].unique()), len(study.results)
+        yield Note(
+            f"{len(lost):,} of {finished + len(lost):,} trials failed and are left out. They are of {models}.", True
+        )
+    if len(partly := failed[has_result]):
+        models = listed(partly["model"].unique())
+        yield Note(f"In {counted(len(partly), 'trial')} of {models} a part failed, and the rest is kept.", True)
 
 
 def failures(table: pd.DataFrame, brief: bool) -> Iterator[Table]:
@@ -71,6 +81,8 @@ def model_limits(view: DatasetView) -> Iterator[Note]:
         yield Note(f"{picked} A model with `select` picks on validation rows instead.", True)
     results = view.study.results.filter(["model", "setting", "positive_rate", "feasible", "chosen"])
     main = view.summary[view.summary["metric"].isin([name for names in view.main_metrics for name in names])]
+    if not view.dataset.has_rows:  # functions need not all return the same, and their names mean nothing to us
+        results, main = results[["model", "setting"]], main[main["defined"] > 0]
     if texts := list(cautions(results.iloc[view.array.rows[view.array.rows >= 0]], main)):
         more = [f"({len(texts) - _MOST_CAUTIONS} more such notes are printed in the terminal.)"]
         on_page = " ".join(texts[:_MOST_CAUTIONS] + more * (len(texts) > _MOST_CAUTIONS))

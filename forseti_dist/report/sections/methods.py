@@ -70,12 +70,16 @@ def _design(study: Study) -> Iterator[str]:
     for dataset in (each for each in manifest.datasets if each.keys or len(study.tests)):
         alike.setdefault(_repetition(dataset), []).append(dataset.name)
     for design, names in alike.items():
-        yield f"On {listed(names, _ALL)}, {design}, the same for all models."
+        where = f"On {listed(names, _ALL)}, {design}" if manifest.has_rows else design.capitalize()
+        yield f"{where}, the same for all models."
     for dataset in (each for each in manifest.datasets if each.notes):
         steps = texts_of(dataset.data_notes, "source", "dropped_rows", "preparation", "summary")
         yield f"Data of {dataset.name}: {' '.join(steps)}"
+    if own := {name: each for name, each in manifest.datasets[0].own_metrics.items() if each.identity}.items():
+        described = (name + f" ({each.meaning})" * bool(each.meaning) for name, each in own)
+        yield f"Our own metrics, which were tested as measured, were {listed(described, _ALL)}."
     if len(study.failures):
-        yield f"{counted(len(study.failures), 'trial')} failed and gave no result."
+        yield f"{counted(len(study.failures), 'trial')} failed, wholly or in part."
 
 
 def _model(name: str, arms: list[ArmRecord]) -> str:
@@ -97,6 +101,8 @@ def _explanations(manifest: Manifest) -> Iterator[str]:
 def _repetition(dataset: DatasetRecord) -> str:
     share = f"{100 * dataset.test_share:.3g}%"
     resplit = f"another split with {share} of the rows for testing"
+    if not dataset.has_rows and dataset.design == "independent":
+        return "each repetition used another seed"
     if dataset.folds:
         resplit = f"the next of {dataset.folds} stratified folds for testing"
     together = f" (rows with equal {dataset.split_group} stayed together)" * bool(dataset.split_group)
@@ -127,7 +133,7 @@ def _tests(study: Study) -> Iterator[str]:
         names = listed(_TESTS[name] for name in within["test"].unique())
         sides = "one-sided" if (within["sides"] == 1).all() else "two-sided"
         yield f"Paired differences were tested, {sides}, by {names}; pairs with an undefined value were left out."
-    if tests["p_gap"].notna().any() or len(study.verdicts):
+    if tests["p_gap"].notna().any() or study.verdicts["gap"].notna().any():
         yield (
             "Conclusions on fairness between groups rest on the gap without sampling noise (after Lum et al., 2022): "
             "the root of the mean squared difference between two groups' rates, less their sampling variances, with a "
@@ -159,8 +165,8 @@ def _verdicts(study: Study) -> Iterator[str]:
         yield f"On {names}, fairness was judged by {metric}, with {reference} as the reference."
     if len(judged):
         yield (
-            "A model was called informed if its gap was smaller than the reference model's, and also than that "
-            "reference's with decisions replaced at random (after Hort et al., 2021), with its threshold moved, "
+            "A model was called informed if it was fairer than the reference model, and also than that "
+            "reference with decisions replaced at random (after Hort et al., 2021), with its threshold moved, "
             "and with both, at the model's positive rate and balanced accuracy, by one-sided tests at α = "
             f"{VERDICT_ALPHA:g}, adjusted over a sweep."
         )

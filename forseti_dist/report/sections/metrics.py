@@ -22,7 +22,7 @@ _MOST_METRICS, _MOST_POINTS, _MOST_CLOUDS = 48, 360, 9
 def distributions(view: DatasetView) -> Iterator[Figure]:
     performance, fairness = view.main_metrics
     yield from _boxes(view, "fairness", "Fairness", fairness)
-    yield from _boxes(view, "performance", "Performance", performance)
+    yield from _boxes(view, "performance", "Performance" if view.dataset.has_rows else "Metrics", performance)
 
 
 def other_distributions(view: DatasetView) -> Iterator[Figure]:
@@ -33,7 +33,7 @@ def other_distributions(view: DatasetView) -> Iterator[Figure]:
 def means(view: DatasetView) -> Iterator[Table]:
     performance, fairness = view.main_metrics
     yield from _tables(view, "fairness", fairness)
-    yield from _tables(view, "performance", performance)
+    yield from _tables(view, "performance" if view.dataset.has_rows else "metrics", performance)
 
 
 def credible_intervals(view: DatasetView) -> Iterator[Table]:
@@ -101,18 +101,20 @@ def _tables(view: DatasetView, name: str, metrics: Sequence[str]) -> Iterator[Ta
         has_floors = view.brief and data["floor"].notna().any()
         what = f"mean (noise floor: {FLOOR})" if has_floors else "mean ± standard deviation"
         title = f"{'Continued: ' * bool(first)}{name.capitalize()} on {view.name}: {what}"
-        cells = {(row.label, row.metric): _cell(row, view.brief) for row in data.itertuples()}
+        cells = {
+            (row.label, row.metric): _cell(row, view.brief, view.decimals[str(row.metric)]) for row in data.itertuples()
+        }
         header = ["model", *map(view.arrowed, columns)]
         rows = [[view.titled(label), *(cells[label, metric] for metric in columns)] for label in view.shown]
         details = f"Over {counted(len(view.array.repetitions), 'repetition')}."
         yield Table(name, title, data, header, rows, details=details, remark=remark, folded=True)
 
 
-def _cell(row: Any, brief: bool) -> str:
+def _cell(row: Any, brief: bool, decimals: int) -> str:
     if brief and not math.isnan(row.mean + row.floor):
         return f"{number(row.mean)} ({number(row.floor, 2)})"
-    spread = f" ±{number(row.sd, 2)}" if brief else f" ± {number(row.sd)}"
-    return number(row.mean) + spread * (not math.isnan(row.sd))
+    spread = f" ±{number(row.sd, decimals - 1)}" if brief else f" ± {number(row.sd, decimals)}"
+    return number(row.mean, decimals) + spread * (not math.isnan(row.sd))
 
 
 def _clouds(view: DatasetView) -> Iterator[Figure]:

@@ -37,7 +37,7 @@ def data_sweeps(views: Sequence[DatasetView]) -> Iterator[Figure]:
     for parameter in dict.fromkeys(name for view in views for name in view.dataset.parameters):
         families: dict[str, list[DatasetView]] = {}
         for view in (view for view in views if parameter in view.dataset.parameters):
-            entry = view.name.removesuffix(label_of("", setting_name(view.dataset.parameters)))
+            entry = view.dataset.entry or view.name.removesuffix(label_of("", setting_name(view.dataset.parameters)))
             family = label_of(entry, _others(view.dataset.parameters, parameter))
             families.setdefault(family, []).append(view)
         for family, members in families.items():
@@ -62,7 +62,7 @@ def _figure(name: str, where: str, parameter: str, curves: Curves) -> Iterator[F
     styles, axis = _styles(shown), _axis(parameter, [stop.value for stops in shown.values() for stop in stops])
     view = next(iter(shown.values()))[0].view
     performance, fairness = view.main_metrics
-    metrics = [*performance[:1], *fairness[:1], *performance[1:2], *fairness[1:2]]
+    metrics = [*performance[:1], *fairness[:1], *performance[1:2], *fairness[1:2]] if fairness else performance[:4]
     planes = [Plane(axis, view.axis(metric), list(_series(shown, styles, axis, metric))) for metric in metrics]
     if planes:
         yield Figure(
@@ -91,7 +91,7 @@ def _series(curves: Curves, styles: dict[str, Style], axis: Axis, metric: str) -
     views = dict.fromkeys(stop.view for stops in curves.values() for stop in stops)
     means, values = (
         {view: view.array.means(metric) for view in views},
-        {view: view.array.values(metric) for view in views},
+        {view: view.array.samples(metric) for view in views},
     )
     for title, stops in curves.items():
         placed = [(axis.categories.index(str(stop.value)) if axis.categories else stop.value, stop) for stop in stops]

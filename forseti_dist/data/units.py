@@ -1,4 +1,4 @@
-"""The column that names people."""
+"""The columns that name people, or other units whose rows belong together."""
 
 from contextlib import suppress
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from forseti_dist.data.cells import as_text
-from forseti_dist.data.table import Integers
+from forseti_dist.data.table import Column, Integers
 
 
 def as_ids(values: pd.Series) -> pa.Array:
@@ -22,10 +22,19 @@ def as_ids(values: pd.Series) -> pa.Array:
 
 
 def repeated_people(ids: pa.Array) -> Integers | None:
-    """A number for each person, if any has several rows. A row without an ID stands alone."""
+    """A number for each person, if any has several rows."""
     encoded = ids.dictionary_encode()
     if len(encoded.dictionary) + ids.null_count == len(ids):
         return None
-    person = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
-    person[person < 0] = len(encoded.dictionary) + np.arange(ids.null_count)
-    return person
+    return _standing_alone(encoded.indices.fill_null(-1).to_numpy())
+
+
+def units_of(column: Column) -> Integers:
+    return _standing_alone(column.values)
+
+
+def _standing_alone(codes: np.ndarray) -> Integers:
+    """A row without a value is a unit of its own."""
+    codes = codes.astype(np.int64)
+    codes[codes < 0] = codes.max() + 1 + np.arange((codes < 0).sum())
+    return codes

@@ -1,0 +1,89 @@
+"""A user's metric: the rows that it is given, and its values when a reference's decisions are altered."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from forseti_dist.base.seeds import random_stream
+from forseti_dist.data.table import MISSING, Bytes, Column, Floats
+from forseti_dist.interop.code.function import OwnFunction
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_REPETITIONS_ALTERED = 100
+# Shares of the decisions that stay, and positive rates to move the threshold to. They are close where rates are rare.
+SHARES_KEPT = np.linspace(0, 1, 5)
+_POSITIVE_RATES = np.sin(np.linspace(0, np.pi / 2, 14)[1:-1]) ** 2
+_FLAGS = {"true": True, "false": False}
+
+
+def as_written(levels: Sequence[str]) -> list[Any]:
+    """Groups that are numbers or flags, as such: `rows.sex == 1` would match no text."""
+    if set(levels) <= {*_FLAGS, MISSING}:
+        return [_FLAGS.get(level, level) for level in levels]
+    with suppress(ValueError):
+        numbers = [level if level == MISSING else int(level) for level in levels]
+        if list(map(str, numbers)) == list(levels):
+            return numbers
+    return list(levels)
+
+
+def group_values(column: Column) -> Any:
+    import pandas as pd
+
+    present = np.flatnonzero(np.bincount(column.values))
+    written, codes = as_written(column.levels or ()), present.searchsorted(column.values)
+    values = [written[level] for level in present]
+    if not any(isinstance(each, str) for each in written):
+        return np.array(values).take(codes)
+    return pd.Categorical.from_codes(codes, values, validate=False)
+
+
+class ScoredRows:
+    """Labelled, grouped rows, on which any scores can be measured."""
+
+    def __init__(self, label: Bytes, sensitive: Sequence[Column], weight: Floats | None, seed: int = 0) -> None:
+        import pandas as pd
+
+        self._label, self._seed = label, seed
+        self._weight = np.ones(len(label)) if weight is None else weight
+        columns = {"label": label.astype(np.int64), "score": 0.0, "decision": 0, "weight": self._weight}
+        self._frame = pd.DataFrame(columns | {column.name: group_values(column) for column in sensitive})
+
+    def frame(self, score: Floats, decision: np.ndarray) -> "pd.DataFrame":
+        """A copy each time, which the function may change."""
+        frame = self._frame.copy()
+        frame.isetitem(1, score)
+        frame.isetitem(2, decision.astype(np.int64))
+        return frame
+
+    def measure(self, metric: OwnFunction, score: Floats, decision: np.ndarray) -> float:
+        return metric.as_number(metric(self.frame(score, decision), self._seed))
+
+    def under_tricks(self, metric: OwnFunction, score: Floats, decision: np.ndarray) -> Floats:
+        """[threshold, (positive rate, balanced accuracy, the metric at each of `SHARES_KEPT`)], with its own first.
+
+        A decision that does not stay is swapped, with its score, for that of a row drawn at random.
+        """
+        random, weight = random_stream(self._seed), self._weight
+        luck, other = random.random_sample(len(score)), random.choice(len(score), len(score), p=weight / weight.sum())
+        order = np.lexsort((random.random_sample(len(score)), -score))
+        reached = np.empty(len(score))
+        reached[order] = (weight[order].cumsum() - weight[order] / 2) / weight.sum()
+        found = []
+        for moved in (decision, *(reached < rate for rate in _POSITIVE_RATES)):
+            refused, accepted = (np.bincount(self._label, weight * each, 2) for each in (~moved, moved))
+            rates = accepted / np.maximum(refused + accepted, np.finfo(float).tiny)
+            sources = (np.where(luck < share, np.arange(len(score)), other) for share in SHARES_KEPT)
+            values = [self._if_defined(metric, score[source], moved[source]) for source in sources]
+            found.append([accepted.sum() / weight.sum(), (1 + rates[1] - rates[0]) / 2, *values])
+        return np.array(found)
+
+    def _if_defined(self, metric: OwnFunction, score: Floats, decision: np.ndarray) -> float:
+        """Far from its own threshold a group may have no favourable decision, which its author never meant to meet."""
+        with suppress(ArithmeticError, LookupError, ValueError), np.errstate(all="ignore"):
+            return self.measure(metric, score, decision)
+        return np.nan

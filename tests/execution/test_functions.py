@@ -1,0 +1,111 @@
+"""Any function as the trial."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import forseti_dist
+from forseti_dist import InputError
+from tests.support.helpers import run_here, untimed
+from tests.support.own_code import line_of, write
+
+SIMULATION = """
+import numpy as np
+
+
+def run(seed, rate=0.1):
+    return {"loss": 1e-6 * (np.random.default_rng(seed).normal() + rate), "seed": seed, "balanced_accuracy": 0.3}
+
+
+def other(seed):
+    return {"loss": 1e-6 * (np.random.default_rng(seed).normal() + np.random.normal() + 1), "seed": seed}
+"""
+
+
+@pytest.fixture
+def job(tmp_path):
+    write(tmp_path, text=SIMULATION)
+    return {
+        "code": str(tmp_path),
+        "repetitions": 30,
+        "models": {"ours": {"function": "mine.run", "rate": [0.1, 0.3]}, "theirs": {"function": "mine.other"}},
+        "metrics": {"loss": {"better": "lower"}},
+        "hypotheses": [{"metric": "loss", "better": "ours", "than": "theirs"}],
+    }
+
+
+def test_functions_are_paired_swept_tested_and_reported(job, tmp_path):
+    study = forseti_dist.run(job, tmp_path / "out", workers=0, progress=False)
+    seeds = study.results.groupby("repetition")["seed"]
+    assert (seeds.nunique() == 1).all() and seeds.first().nunique() == 30 and seeds.max().max() < 2**31
+    losses = study.results.pivot(index="repetition", columns="setting", values="loss")
+    for test, rate in zip(study.tests.itertuples(), (0.1, 0.3), strict=True):
+        assert test.p_value == pytest.approx(
+            stats.wilcoxon(losses[f"rate={rate}"], losses[""], alternative="less").pvalue
+        )
+        assert test.outcome == "better"
+    page = (tmp_path / "out/report.html").read_text()
+    assert "Which model is better?" in page and "could not be" not in page and "coin" not in page
+    assert f"ours[rate=0.1], with {losses['rate=0.1'].mean():.9f}"[:-1] in page
+    assert "sweep-rate" in study.plot_names()
+    compared = forseti_dist.compare(tmp_path / "out/results.parquet", job)
+    np.testing.assert_allclose(compared.tests["p_value"], study.tests["p_value"])
+
+
+def test_they_grow_reopen_and_run_again_only_when_they_change(job, tmp_path):
+    run_here(job, tmp_path / "out", repetitions=9)
+    assert forseti_dist.run(job, tmp_path / "out", dry_run=True, progress=False).stored == 27
+    grown = run_here(job, tmp_path / "out").results
+    pd.testing.assert_frame_equal(untimed(grown), untimed(run_here(job, tmp_path / "new").results))
+    pd.testing.assert_frame_equal(forseti_dist.open_study(tmp_path / "out", report=False).results, grown)
+    write(tmp_path, text=SIMULATION.replace("+ 1)", "+ 2)"))
+    assert forseti_dist.run(job, tmp_path / "out", dry_run=True, progress=False).stored == 60
+
+
+def test_without_hypotheses_all_pairs_are_tested_on_what_has_a_direction(job, tmp_path):
+    job["models"]["theirs"] = lambda seed: pd.Series({"loss": 1.0 + seed % 7, "fit_seconds": 2})
+    study = run_here(job, tmp_path / "out", hypotheses=[])
+    assert study.tests["metric"].tolist() == ["loss"] * 3 and set(study.tests["outcome"]) == {"better"}
+    assert study.results["fit_seconds"].max() == 2
+
+
+def test_resplits_get_the_corrected_test(job, tmp_path):
+    assert set(run_here(job, tmp_path / "out", design="resplits", test_size=0.2).tests["test"]) == {"corrected_t"}
+
+
+@pytest.mark.parametrize(
+    ("body", "said", "at"),
+    [
+        ("return 0.3", "should return a dict of numbers", "def bad"),
+        ("return {'los': 1}", "returned no 'loss', but 'los'", "def bad"),
+        ("return {'loss': [1, 2]}", "one number as 'loss', not list", "def bad"),
+        ("return {'loss': 1, 'model': 2}", "returned 'model'", "def bad"),
+        ("return {}['x']", "KeyError", "{}['x']"),
+    ],
+)
+def test_a_failing_function_is_named_with_its_line_and_the_rest_is_kept(job, tmp_path, body, said, at):
+    write(tmp_path, f"def bad(seed):\n    {body}", SIMULATION)
+    with pytest.warns(UserWarning, match="theirs"):
+        study = run_here(job, tmp_path / "out", repetitions=3, **{"models.theirs.function": "mine.bad"})
+    assert len(study.results) == 6 and len(study.failures) == 3
+    assert (
+        said in study.failures["error"][0] and f"(mine.py, line {line_of(tmp_path, at)})" in study.failures["error"][0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"data": {"synthetic": {}}}, "makes its own data"),
+        ({"models.theirs": {"kind": "logistic"}}, "takes a job with `data`"),
+        ({"models.theirs.rate": 1}, "unknown setting of mine.other 'rate'"),
+        ({"metrics": {}}, "List what the functions return"),
+        ({"keep": "predictions"}, "unknown key 'keep'"),
+        ({"design": "resplits"}, "test_size"),
+        ({"reference": "theirs"}, "only to a job with `data`"),
+    ],
+)
+def test_mistakes_are_refused_before_any_trial(job, tmp_path, change, said):
+    with pytest.raises(InputError, match=said):
+        run_here(job, tmp_path / "out", **change)
