@@ -10,11 +10,14 @@ from forseti_dist.models.augmented.learner import DebiasedNetwork, TreeAugmented
 from forseti_dist.models.baselines.dummies import Coin, Constant, Labels
 from forseti_dist.models.baselines.gaussian import GaussianNaiveBayes
 from forseti_dist.models.baselines.tree import DecisionTree
+from forseti_dist.models.boosting.learner import Boosting
 from forseti_dist.models.forest.learner import FairForest, FairTree
 from forseti_dist.models.learner import Learner
 from forseti_dist.models.linear.learner import FairLogistic, Logistic
 from forseti_dist.models.networks.learner import ComplementNaiveBayes, FairNetwork, NaiveBayes
 from forseti_dist.models.per_group.learner import NNaiveBayes, TwoNaiveBayes
+from forseti_dist.models.preprocessing.repair import Repair
+from forseti_dist.models.preprocessing.reweighing import Reweighing
 from forseti_dist.models.thresholds.learner import GroupThreshold
 from forseti_dist.models.without import WITHOUT, Without
 
@@ -32,7 +35,10 @@ KINDS: dict[str, type[Learner]] = {
     "logistic": Logistic,
     "fair_logistic": FairLogistic,
     "decision_tree": DecisionTree,
+    "boosting": Boosting,
     "group_threshold": GroupThreshold,
+    "reweighing": Reweighing,
+    "repair": Repair,
     "labels": Labels,
     "constant": Constant,
     "coin": Coin,

@@ -14,9 +14,10 @@ from pydantic import Field, PlainValidator, ValidationInfo
 
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.base.spec import Spec, mistake
-from forseti_dist.data.table import Column, Floats, Integers, Table
+from forseti_dist.data.table import Column, Floats, Integers, Table, intersect
 
 _Value = TypeVar("_Value")
+Group = tuple[str, ...]  # its value of each attribute
 
 BELOW_HALF = math.nextafter(0.5, 0)  # the highest score that is a "no"
 
@@ -100,6 +101,16 @@ class Learner(Spec):
         """False only where every seed gives the same fit, which can then be shared."""
         return True
 
+    @property
+    def seeded_as(self) -> "Learner":
+        """The model whose settings give it its seed."""
+        return self
+
+    @property
+    def shared_fits(self) -> Hashable:
+        """Equal for settings that cost little more together than one does alone, if there are such."""
+        return None
+
     def settings(self) -> dict[str, Any]:
         return dict(self)
 
@@ -169,21 +180,39 @@ class Wrapper(Learner):
     base: Base
 
     @property
+    def parts(self) -> Sequence[Learner]:
+        """The models that it fits."""
+        return [self.base]
+
+    @property
     def takes_weights(self) -> bool:
-        return self.base.takes_weights
+        return all(part.takes_weights for part in self.parts)
 
     @property
     def uses_seed(self) -> bool:
-        return self.base.uses_seed
+        return any(part.uses_seed for part in self.parts)
+
+    @property
+    def seeded_as(self) -> Learner:
+        """So a sweep can share its base's fits, and differs from the plain base by no luck."""
+        return self.base.seeded_as
+
+    @property
+    def shared_fits(self) -> Hashable:
+        return self.base.shared_fits
+
+    def attribute_beside_base(self, attribute: str | None) -> str | None:
+        """`only_attribute`, for a wrapper that itself reads this one."""
+        return None if self.base.predicts_from_sensitive and self.base.only_attribute != attribute else attribute
 
     def libraries(self) -> dict[str, str]:
-        return self.base.libraries()
+        return {name: version for part in self.parts for name, version in part.libraries().items()}
 
     def code_identity(self) -> list[Any]:
-        return [self.base.version, *self.base.code_identity()]
+        return [each for part in self.parts for each in (part.version, *part.code_identity())]
 
     def own_sources(self) -> Sequence[Any]:
-        return self.base.own_sources()
+        return [source for part in self.parts for source in part.own_sources()]
 
     def check(self, sensitive: Sequence[str]) -> None:
         try:
@@ -193,7 +222,8 @@ class Wrapper(Learner):
 
     def load(self) -> None:
         super().load()
-        self.base.load()
+        for part in self.parts:
+            part.load()
 
 
 @cache
@@ -217,7 +247,15 @@ def chosen_attributes(table: Table, attribute: str | None) -> tuple[Column, ...]
     return tuple(column for column in table.sensitive if attribute in (None, column.name))
 
 
-def split_by_group(values: Floats, group: NDArray) -> tuple[Integers, list[Floats]]:
+def groups_of(table: Table, attribute: str | None) -> tuple[Integers, list[Group]]:
+    """Each row's group by that attribute or by all, and the groups that occur."""
+    columns = chosen_attributes(table, attribute)
+    group, levels = intersect(columns, table.features[0].rows)
+    names = [tuple((c.levels or ())[level] for c, level in zip(columns, row, strict=True)) for row in levels.tolist()]
+    return group, names
+
+
+def split_by_group(values: NDArray, group: NDArray) -> tuple[Integers, list[NDArray]]:
     """The groups that occur, and the values of each."""
     sizes = np.bincount(group)
     present = np.flatnonzero(sizes)

@@ -21,7 +21,7 @@ class FittedWithout:
     without: tuple[str, ...]
 
     def score(self, table: Table, threads: int = 1) -> Floats:
-        return self.base.score(_less(table, self.without), threads)
+        return self.base.score(less(table, self.without), threads)
 
     def __getattr__(self, name: str) -> Any:
         """Whatever else the base offers, such as its graph or its posterior."""
@@ -30,7 +30,7 @@ class FittedWithout:
         return partial(self._call, found) if callable(found := getattr(self.base, name)) else found
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        return method(*(_less(each, self.without) if isinstance(each, Table) else each for each in arguments))
+        return method(*(less(each, self.without) if isinstance(each, Table) else each for each in arguments))
 
 
 class Without(Wrapper):
@@ -60,7 +60,7 @@ class Without(Wrapper):
         self.base.check(sensitive)
 
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> FittedWithout:
-        rest = train.derive((WITHOUT, self.without), lambda: FitCache(_less(train.table, self.without)))
+        rest = train.derive((WITHOUT, self.without), lambda: FitCache(less(train.table, self.without)))
         return FittedWithout(self.base.fit(rest, seed, threads), self.without)
 
 
@@ -72,5 +72,5 @@ def columns_withheld(learner: Learner) -> Iterator[tuple[str, ...]]:
         yield from columns_withheld(base)
 
 
-def _less(table: Table, names: Sequence[str]) -> Table:
+def less(table: Table, names: Sequence[str]) -> Table:
     return replace(table, features=tuple(each for each in table.features if spelled_as(each.name, names) is None))

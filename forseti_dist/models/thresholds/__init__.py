@@ -1,1 +1,1 @@
-"""A threshold per group, around any model."""
+"""The most accurate fair decision, around any model."""

@@ -1,133 +1,115 @@
-"""A threshold per group, around any model (Zeng, Dobriban and Cheng 2022)."""
+"""The most accurate decision that meets a criterion of fairness, around any model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from collections.abc import Hashable, Sequence
+from importlib import import_module
+from numbers import Real
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
-import numpy as np
-from pydantic import Field
+from pydantic import Field, PlainValidator, model_validator
 
-from forseti_dist.base.errors import InputError
-from forseti_dist.base.seeds import random_stream
-from forseti_dist.base.spec import Number, Whole
-from forseti_dist.data.matrix import row_count
-from forseti_dist.data.table import Floats, Integers, Table, intersect
-from forseti_dist.models.learner import (
-    BELOW_HALF,
-    Base,
-    FitCache,
-    Fitted,
-    Wrapper,
-    check_attribute,
-    chosen_attributes,
-    gives_scores,
-    order_by_group,
-    split_by_group,
-)
+from forseti_dist.base.spec import Number, Whole, mistake
+from forseti_dist.models.boosting.learner import Boosting
+from forseti_dist.models.learner import Base, FitCache, Learner, Wrapper, check_attribute
 from forseti_dist.models.linear.learner import Logistic
-from forseti_dist.models.thresholds.equalising import PRICES, UNMOVED, Cut, equalising_cuts, lottery
 
-Group = tuple[str, ...]  # its value of each attribute
+if TYPE_CHECKING:
+    from forseti_dist.models.thresholds.fitted import FittedBase
 
-_ROWS_PER_COARSE_SCORE = 10
-_LEAST_ERROR_RATIO = 0.9
+# The rates that a criterion bounds, each by the labels of the rows that it counts.
+_RATES = {
+    "parity": ((0, 1),),
+    "equal_opportunity": ((1,),),
+    "false_positive_rate": ((0,),),
+    "equalized_odds": ((0,), (1,)),
+}
 
 
-@dataclass(frozen=True)
-class FittedThresholds:
-    base: Fitted
-    attribute: str | None
-    cuts: dict[Group, Cut]  # any other group keeps one half
-
-    @property
-    def gives_scores(self) -> bool:
-        return gives_scores(self.base)
-
-    def score(self, table: Table, threads: int = 1) -> Floats:
-        """The base's score, stretched on either side of the group's threshold so that this lands on one half."""
-        group, names = _groups(table, self.attribute)
-        threshold, share = np.array([self.cuts.get(name, UNMOVED) for name in names]).T.take(group, axis=1)
-        score = self.base.score(table, threads)
-        accepted = score > threshold
-        if len(tied := np.flatnonzero(score == threshold)):
-            accepted[tied] = lottery([column.take(tied) for column in table.features]) < share[tied]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            below = np.fmin(score / threshold / 2, BELOW_HALF)
-            above = np.fmax(0.5 + (score - threshold) / (1 - threshold) / 2, 0.5)
-        return np.where(accepted, above, below)
+def _share(given: Any) -> Any:
+    if given is None or (isinstance(given, str) and given == "base"):
+        return given
+    if isinstance(given, Real) and 0 < float(given) < 1:
+        return float(given)
+    raise mistake("should be a share between 0 and 1, or `base` for the share that the base accepts")
 
 
 class GroupThreshold(Wrapper):
-    """Any model, with each group's threshold moved until their rates agree."""
+    """Any model, with its decisions moved at the least cost in accuracy until the groups' rates agree."""
 
-    slow_imports: ClassVar = Logistic.slow_imports  # the usual base's
+    version: ClassVar[int] = 2
+    slow_imports: ClassVar = ("forseti_dist.models.thresholds.search",)
 
     base: Base = Field(Logistic(), description="the model, of any kind")
-    criterion: Literal["parity", "equal_opportunity"] = Field(
-        "parity", description="equalise positive rates, or true positive rates"
+    criterion: Literal["parity", "equal_opportunity", "false_positive_rate", "equalized_odds"] = Field(
+        "parity", description="equalise positive rates, true positive rates, false positive rates, or both of those"
     )
     tolerance: Number = Field(0.0, ge=0, le=1, description="gap that may remain between the groups' rates")
+    ratio: Number | None = Field(None, gt=0, le=1, description="in place of a gap: least ratio of two groups' rates")
     attribute: str | None = Field(None, description="the sensitive attribute, or null for the intersections")
+    use_sensitive: bool = Field(True, description="read the group when deciding; false needs it only to fit")
+    group_model: Base | None = Field(None, description="estimates the groups if they are not read; null is boosting")
+    positive_rate: Annotated[float | Literal["base"] | None, PlainValidator(_share)] = Field(
+        None, description="share of rows to accept, or `base` for as many as the base does"
+    )
+    level_up: bool = Field(False, description="refuse nobody whom the base accepts")
+    confidence: Number | None = Field(None, ge=0.5, lt=1, description="chance that the bound holds on new rows")
     folds: Whole = Field(5, ge=1, le=100, description="folds that give held-out scores; 1 holds none out")
 
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.ratio is not None and self.tolerance:
+            raise mistake("takes the place of `tolerance`: give one of them", "ratio")
+        if self.use_sensitive and self.group_model is not None:
+            raise mistake("has no effect while the group is read: set `use_sensitive` to false", "group_model")
+        if not self.use_sensitive and self.base.predicts_from_sensitive:
+            raise mistake("reads the sensitive attributes when it predicts, but `use_sensitive` is false", "base")
+        if self.group_model is not None and self.group_model.trains_on_sensitive:
+            raise mistake("should be a plain model that does not read the sensitive attributes", "group_model")
+        if self.confidence is not None and self.folds == 1:
+            raise mistake("needs rows that are held out: set `folds` to 2 or more", "confidence")
+        if self.confidence is not None and not self.tolerance and self.ratio in (None, 1):
+            raise mistake("needs a `tolerance` above 0 or a `ratio` below 1: no data promise equal rates", "confidence")
+        return self
+
     @property
-    def predicts_from_sensitive(self) -> bool:
+    def rates(self) -> tuple[tuple[int, ...], ...]:
+        return _RATES[self.criterion]
+
+    @property
+    def model_of_groups(self) -> Learner:
+        return self.group_model or Boosting()
+
+    @property
+    def parts(self) -> Sequence[Learner]:
+        return [self.base] if self.use_sensitive else [self.base, self.model_of_groups]
+
+    @property
+    def trains_on_sensitive(self) -> bool:
         return True
 
     @property
-    def takes_weights(self) -> bool:
-        return False
+    def predicts_from_sensitive(self) -> bool:
+        return self.use_sensitive
 
     @property
     def only_attribute(self) -> str | None:
-        reads_others = self.base.predicts_from_sensitive and self.base.only_attribute != self.attribute
-        return None if reads_others else self.attribute
+        return self.attribute_beside_base(self.attribute) if self.use_sensitive else None
+
+    @property
+    def shared_fits(self) -> Hashable:
+        return self.base, self.folds, self.confidence is None
 
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.attribute, sensitive)
         super().check(sensitive)
 
-    def fit(self, train: FitCache, seed: int, threads: int = 1) -> FittedThresholds:
-        table, fit = train.table, (self.base, seed if self.uses_seed else None)
-        group, names = _groups(table, self.attribute)
-        base = train.derive(("base", fit), lambda: self.base.fit(train, seed, threads))
-        if len(names) < 2:
-            return FittedThresholds(base, self.attribute, {})
-        score = train.derive(("scores", fit, self.folds), lambda: self._typical_scores(base, train, seed, threads))
-        if self.criterion == "equal_opportunity":
-            group, score = group[table.label == 1], score[table.label == 1]
-        present, by_group = split_by_group(score, group)
-        found = equalising_cuts(by_group, self.tolerance, PRICES[self.criterion])
-        return FittedThresholds(base, self.attribute, {names[g]: cut for g, cut in zip(present, found, strict=True)})
+    def load(self) -> None:
+        super().load()
+        if not self.use_sensitive:
+            import_module("forseti_dist.models.thresholds.multipliers")
 
-    def _typical_scores(self, base: Fitted, train: FitCache, seed: int, threads: int) -> Floats:
-        """Scores for the training rows that are distributed as `base`'s will be on new rows."""
-        table = train.table
-        own = base.score(table, threads)
-        if self.folds == 1:
-            return own
-        held_out = self.base.held_out_scores(train, _deal(table, self.folds), seed, threads)
-        # A shallow tree has a few scores, which no other fold's tree shares, and little room to overfit.
-        is_coarse = len(np.unique(own)) * _ROWS_PER_COARSE_SCORE <= len(own)
-        own_error, held_out_error = (np.square(score - table.label).sum() for score in (own, held_out))
-        return own if is_coarse and own_error >= _LEAST_ERROR_RATIO * held_out_error else held_out
+    def fit(self, train: FitCache, seed: int, threads: int = 1) -> "FittedBase":
+        from forseti_dist.models.thresholds.evidence import Evidence
+        from forseti_dist.models.thresholds.search import Search
 
-
-def _groups(table: Table, attribute: str | None) -> tuple[Integers, list[Group]]:
-    columns = chosen_attributes(table, attribute)
-    group, levels = intersect(columns, row_count(table.features))
-    names = [tuple((c.levels or ())[level] for c, level in zip(columns, row, strict=True)) for row in levels.tolist()]
-    return group, names
-
-
-def _deal(table: Table, folds: int) -> Integers:
-    """Each row's fold, with labels and groups spread evenly. All settings get the same, and so can share fits."""
-    rows = len(table.label)
-    if not 2 <= np.count_nonzero(table.label) <= rows - 2:
-        raise InputError("holding rows out needs two training rows of each class. Set folds to 1.")
-    shuffled = random_stream(0).permutation(rows)
-    group, levels = intersect(table.sensitive, rows)
-    stratum = group + len(levels) * table.label.astype(np.int64)
-    fold = np.empty(rows, np.int64)
-    fold[shuffled[order_by_group(stratum[shuffled])]] = np.arange(rows) % folds
-    return fold
+        evidence = Evidence(train, self.base, self.attribute, self.folds, self.confidence is not None, seed, threads)
+        return Search(self, evidence).run()

@@ -1,0 +1,110 @@
+"""Without the group, the best rule is linear in the chances of each group and label (Xian and Zhao 2024).
+
+Its coefficients follow from the multipliers of the bounds, which Newton's method finds on the smoothed dual. Curvature
+comes from the models' chances, but slopes from the true groups and labels: so the bounds hold where the models err.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import lsq_linear, nnls
+
+from forseti_dist.base.odds import sigmoid
+from forseti_dist.data.labels import THRESHOLD
+from forseti_dist.data.table import Floats
+from forseti_dist.models.thresholds.bounds import Bounds
+from forseti_dist.models.thresholds.kernels import smoothed_sums
+from forseti_dist.models.thresholds.rules import CellValues
+from forseti_dist.models.thresholds.sample import Sample, log_odds, pooled_line, ratio
+
+_FIRST_WIDTH, _LEAST_WIDTH, _NARROWING = 0.3, 0.02, 0.4
+_MOST_STEPS, _FULL_STEPS, _MOST_RETREATS = 60, 8, 12
+_STIFFNESS = 1e5  # holds the multipliers on either side of a level in balance
+_FIRST_DAMPING, _LEAST_DAMPING = 0.01, 1e-5
+_SETTLED = 2e-5  # accuracy that is not worth another step
+
+
+class _Point(NamedTuple):
+    multipliers: Floats
+    values: Floats
+    worth: float
+    expected: Floats  # each cell's rate, by the models
+    found: Floats
+    curvature: Floats
+
+
+class MultiplierSearch:
+    """What all criteria and tolerances share."""
+
+    def __init__(self, sample: Sample, membership: NDArray) -> None:
+        self._sample, self._membership = sample, membership.reshape(len(membership), -1)
+        odds, counts = log_odds(sample.score), np.eye(2)[sample.cell % 2] * sample.weight[:, None] * sample.all_rows
+        self._line = pooled_line(odds, counts)
+        self._chance = sigmoid(self._line[0] + self._line[1] * odds)
+        self._gain = np.tile([-1.0, 1.0], sample.groups)
+        self._expected_mass = self._sums(np.ones(len(odds), bool), self._gain, 1.0)[1]
+        self._width = float(np.clip(2 / np.sqrt(sample.all_rows), _LEAST_WIDTH, _FIRST_WIDTH))
+
+    def _sums(self, kept: NDArray, values: Floats, width: float) -> tuple[float, Floats, Floats, Floats]:
+        return smoothed_sums(
+            self._membership, self._chance, self._sample.cell, self._sample.weight, kept, values, width
+        )
+
+    def solve(self, bounds: Bounds, level_up: bool) -> CellValues:
+        mass, kept = self._sample.mass.ravel(), (self._sample.score >= THRESHOLD) & level_up
+        on_cells = bounds.on_cells.toarray()
+        on_mass = ratio(on_cells, self._expected_mass)
+        balance = _STIFFNESS * bounds.on_levels @ bounds.on_levels.T
+        scale = (on_mass**2) @ self._expected_mass  # of each multiplier's curvature
+
+        def at(multipliers: Floats, width: float) -> _Point:
+            values = self._gain - multipliers @ on_mass
+            worth, expected, found, curvature = self._sums(kept, values, width)
+            return _Point(
+                multipliers, values, worth, ratio(expected, self._expected_mass), ratio(found, mass), curvature
+            )
+
+        def dual(point: _Point, limit: Floats) -> float:
+            return point.worth + point.multipliers @ (limit + balance @ point.multipliers / 2)
+
+        width, damping, error = _FIRST_WIDTH, _FIRST_DAMPING, np.zeros(len(mass))
+        point = best = at(np.zeros(len(scale)), width)
+        least_cost = np.inf
+        for step in range(_MOST_STEPS):
+            # The models' error moves with the rule, by jumps in a small group. Shorter steps then keep it from circling.
+            error += (point.found - point.expected - error) * _FULL_STEPS / max(step, _FULL_STEPS)
+            limit = bounds.limit - on_cells @ error
+            slope = limit - on_cells @ point.expected + balance @ point.multipliers
+            curvature, before = on_mass @ point.curvature @ on_mass.T + balance, dual(point, limit)
+            for _ in range(_MOST_RETREATS):
+                multipliers = _in_box(curvature + np.diag(damping * scale), slope, point.multipliers, bounds.price)
+                tried = at(multipliers, width)
+                if (progress := before - dual(tried, limit)) >= -0.25 * slope @ (
+                    multipliers - point.multipliers
+                ) - 1e-12:
+                    point, damping = tried, max(damping / 3, _LEAST_DAMPING)
+                    break
+                damping *= 6
+            if width > self._width:
+                point = at(point.multipliers, width := max(width * _NARROWING, self._width))
+                continue
+            breach = np.maximum(bounds.breaches(point.found) - bounds.precision, 0)
+            if (cost := bounds.price @ breach - self._gain @ (point.expected * self._expected_mass)) < least_cost:
+                best, least_cost = point, cost
+            if progress < _SETTLED and not breach[point.multipliers < bounds.price].any():
+                break
+        global LAST
+        LAST = step, breach.max()
+        return CellValues(best.values.reshape(-1, 2), self._line, self._width, level_up)
+
+
+def _in_box(curvature: Floats, slope: Floats, start: Floats, most: Floats) -> Floats:
+    """The least point of a quadratic, between 0 and `most`."""
+    root = cholesky(curvature, check_finite=False)
+    target = root @ start - solve_triangular(root, slope, trans="T", check_finite=False)
+    found = nnls(root, target, maxiter=50 * len(start))[0]
+    if (found > most).any():  # the general solver is ten times slower
+        found = lsq_linear(root, target, (0, most), "bvls").x
+    return found
