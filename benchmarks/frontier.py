@@ -50,10 +50,10 @@ METHODS = {
     "OxonFair, read": Method(True, partial(peers.oxonfair, reads=True)),
     "error-parity": Method(True, peers.error_parity),
     "ThresholdOptimizer": Method(True, peers.threshold_optimizer, (0.005, 0.04, 0.09)),
-    "OxonFair, likeliest group": Method(False, partial(peers.oxonfair, reads=False, threshold=0)),
+    "OxonFair, balanced": Method(False, partial(peers.oxonfair, reads=False, balanced=True, threshold=0)),
     "FairGBM": Method(False, peers.fairgbm, (0.03, 0.1, 0.3, 1)),
     "OxonFair, default": Method(False, partial(peers.oxonfair, reads=False)),
-    "OxonFair, hybrid": Method(False, partial(peers.oxonfair, reads=False, use_fast="hybrid")),
+    "OxonFair, slow": Method(False, partial(peers.oxonfair, reads=False, use_fast=False)),
     "ExponentiatedGradient": Method(False, partial(peers.exponentiated_gradient, max_iter=10), (0.01, 0.07)),
 }
 

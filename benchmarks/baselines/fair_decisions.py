@@ -14,12 +14,24 @@ Decisions = Iterator[np.ndarray]
 _NAMES = {"parity": "demographic_parity", "equalized_odds": "equalized_odds"}
 
 
-def oxonfair(split: Split, criterion: str, tolerances: Sequence[float], reads: bool, **options: Any) -> Decisions:
+def _assignable(split: Split, balanced: bool, threshold: float) -> list[np.ndarray]:
+    """OxonFair gives a row the threshold of its likeliest group, and raises if some group is nobody's."""
+    chances = split.group_chances()
+    if balanced:  # or a minority is hardly ever the likeliest
+        chances = [each / np.bincount(split.group) for each in chances]
+        chances = [each / each.sum(axis=1, keepdims=True) for each in chances]
+    assigned = np.unique(chances[0].argmax(axis=1)[chances[0].max(axis=1) >= threshold])
+    return [each[:, assigned] for each in chances]
+
+
+def oxonfair(
+    split: Split, criterion: str, tolerances: Sequence[float], reads: bool, balanced: bool = False, **options: Any
+) -> Decisions:
     from oxonfair import DataDict, FairPredictor, group_metrics
 
     logging.getLogger("oxonfair").setLevel(logging.ERROR)
     groups = (split.group, split.test_group)
-    beside = [group[:, None] for group in groups] if reads else split.group_chances()
+    beside = [group[:, None] for group in groups] if reads else _assignable(split, balanced, options.get('threshold', 2 / 3))
     train, test = (np.column_stack([1 - s, s, more]) for s, more in zip(split.scores(reads), beside, strict=True))
     inferred = {} if reads else {"inferred_groups": lambda rows: rows[:, 2:].copy()}
     model = FairPredictor(lambda rows: rows[:, :2].copy(), DataDict(split.y, train, split.group), **inferred, **options)

@@ -1,7 +1,6 @@
 """The most accurate decision that meets a criterion of fairness, around any model."""
 
 from collections.abc import Hashable, Sequence
-from importlib import import_module
 from numbers import Real
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -36,7 +35,7 @@ class GroupThreshold(Wrapper):
     """Any model, with its decisions moved at the least cost in accuracy until the groups' rates agree."""
 
     version: ClassVar[int] = 2
-    slow_imports: ClassVar = ("forseti_dist.models.thresholds.search",)
+    slow_imports: ClassVar = (*Logistic.slow_imports, "forseti_dist.models.thresholds.kernels", "forseti_dist.models.thresholds.search")
 
     base: Base = Field(Logistic(), description="the model, of any kind")
     criterion: Literal["parity", "equal_opportunity", "false_positive_rate", "equalized_odds"] = Field(
@@ -101,11 +100,6 @@ class GroupThreshold(Wrapper):
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.attribute, sensitive)
         super().check(sensitive)
-
-    def load(self) -> None:
-        super().load()
-        if not self.use_sensitive:
-            import_module("forseti_dist.models.thresholds.multipliers")
 
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> "FittedBase":
         from forseti_dist.models.thresholds.evidence import Evidence

@@ -11,6 +11,7 @@ from forseti_dist.models.thresholds.confidence import promised
 from forseti_dist.models.thresholds.cuts import CutSearch
 from forseti_dist.models.thresholds.evidence import Evidence
 from forseti_dist.models.thresholds.fitted import FittedBase, FittedThresholds, FittedValues, draw
+from forseti_dist.models.thresholds.multipliers import MultiplierSearch
 from forseti_dist.models.thresholds.rules import UNMOVED, apply_cuts
 
 if TYPE_CHECKING:
@@ -76,8 +77,6 @@ class Search:
             cuts = evidence.derive("cuts", lambda: CutSearch(sample)).solve(bounds, settings.level_up, only_rate)
             by_name = dict(zip(evidence.names, cuts, strict=True))
             return FittedThresholds(evidence.scores, evidence.withheld, settings.attribute, by_name)
-        from forseti_dist.models.thresholds.multipliers import MultiplierSearch
-
         if sample.groups > MOST_INFERRED_GROUPS:
             raise InputError(
                 f"there are {sample.groups:,} groups, and without use_sensitive the rule takes at most "
