@@ -86,10 +86,10 @@ def network_bins(table: Table, most: int, equal_width: bool, threads: int = 1) -
 
     def bins_of(column: Column) -> Bins:
         if column.levels is None:
-            rule: Bins = _number_bins(column.values, most, equal_width)
+            rule: Bins = _number_bins(column.values, table.weight, most, equal_width)
             has_gaps = np.isnan(column.values).any()
         else:
-            rule = _category_bins(column)
+            rule = _category_bins(column, table.weight)
             has_gaps = (column.values < 0).any()
         return replace(rule, missing=rule.size) if has_gaps else rule
 
@@ -101,27 +101,31 @@ def tree_bins(table: Table, most: int, threads: int = 1) -> list[Bins]:
 
     def bins_of(column: Column) -> Bins:
         if column.levels is None:
-            return _number_bins(column.values, most, equal_width=False)
-        return _by_positive_rate(_category_bins(column), column, table.label)
+            return _number_bins(column.values, table.weight, most, equal_width=False)
+        return _by_positive_rate(_category_bins(column, table.weight), column, table)
 
     return by_column(threads, bins_of, table.features)
 
 
-def _number_bins(values: Floats, most: int, equal_width: bool) -> NumberBins:
-    finite = values[np.isfinite(values)]
+def _number_bins(values: Floats, weight: Floats | None, most: int, equal_width: bool) -> NumberBins:
+    finite = values[is_finite := np.isfinite(values)]
     if len(finite) == 0 or (low := finite.min()) == (high := finite.max()):
         return NumberBins(np.empty(0))
     if equal_width:
         # Halved, so that the range cannot overflow.
         return NumberBins(np.unique(2 * np.linspace(low / 2, high / 2, most + 1)[1:-1]))
-    distinct, counts = np.unique(finite, return_counts=True)
+    if weight is None:
+        distinct, counts = np.unique(finite, return_counts=True)
+    else:
+        distinct, position = np.unique(finite, return_inverse=True)
+        counts = np.bincount(position, weight[is_finite])
     below = np.arange(len(distinct) - 1) if len(distinct) <= most else _equal_shares(counts, most)
     middle = distinct[below] / 2 + distinct[below + 1] / 2
     # Between two neighbouring floats the middle can round down to the lower one.
     return NumberBins(np.where(middle > distinct[below], middle, distinct[below + 1]))
 
 
-def _equal_shares(counts: Integers, bins: int) -> Integers:
+def _equal_shares(counts: Integers | Floats, bins: int) -> Integers:
     """The distinct values after which to cut, for bins of about equal counts.
 
     A value that fills a bin alone counts for just one bin. Plain quantiles would spend most cuts on
@@ -136,10 +140,10 @@ def _equal_shares(counts: Integers, bins: int) -> Integers:
     return np.flatnonzero(np.diff(bin_of_value))
 
 
-def _category_bins(column: Column) -> CategoryBins:
+def _category_bins(column: Column, weight: Floats | None) -> CategoryBins:
     """A bin for each category that occurs. If they are too many, the rarest share the last."""
     levels = column.levels or ()
-    counts = np.bincount(column.values + 1, minlength=len(levels) + 1)[1:]
+    counts = np.bincount(column.values + 1, weight, minlength=len(levels) + 1)[1:]
     seen = np.flatnonzero(counts)
     if len(seen) > MOST_BINS:
         seen = seen[np.argsort(-counts[seen], kind="stable")]
@@ -147,8 +151,8 @@ def _category_bins(column: Column) -> CategoryBins:
     return CategoryBins(code_of, min(len(seen), MOST_BINS))
 
 
-def _by_positive_rate(rule: CategoryBins, column: Column, label: Bytes) -> CategoryBins:
-    pairs = rule.encode(column).astype(np.intp) * 2 + label
-    counts = np.bincount(pairs, minlength=2 * (UNKNOWN + 1)).reshape(-1, 2)[: rule.bins]
+def _by_positive_rate(rule: CategoryBins, column: Column, table: Table) -> CategoryBins:
+    pairs = rule.encode(column).astype(np.intp) * 2 + table.label
+    counts = np.bincount(pairs, table.weight, minlength=2 * (UNKNOWN + 1)).reshape(-1, 2)[: rule.bins]
     rank = np.argsort(np.argsort(counts[:, 1] / counts.sum(axis=1), kind="stable")).tolist()
     return replace(rule, code_of={level: rank[code] for level, code in rule.code_of.items()})

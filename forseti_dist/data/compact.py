@@ -32,14 +32,15 @@ class Compact:
     def every(self, step: int) -> "Compact":
         return replace(self, numbers=self.numbers[:, ::step].copy(), cells=self.cells[:, ::step].copy())
 
-    def group_sums(self, group: NDArray, groups: int) -> Floats:
+    def group_sums(self, group: NDArray, groups: int, row_weights: Floats | None = None) -> Floats:
         """[group, column]: the sum of each group's rows."""
         size, lines = self.width + 1, group.astype(np.uint32)[None]
-        sums = count(self.cells + lines * np.uint32(size), self.numbers[-1], groups * size).reshape(groups, size)
+        numbers = self.numbers if row_weights is None else self.numbers * row_weights
+        sums = count(self.cells + lines * np.uint32(size), numbers[-1], groups * size).reshape(groups, size)
         if groups <= _MOST_GROUPS_MULTIPLIED:
-            sums[:, self.number_columns] = (group == np.arange(groups)[:, None]) @ self.numbers.T
+            sums[:, self.number_columns] = (group == np.arange(groups)[:, None]) @ numbers.T
         else:
-            sums[:, self.number_columns] = np.transpose([count(lines, values, groups) for values in self.numbers])
+            sums[:, self.number_columns] = np.transpose([count(lines, values, groups) for values in numbers])
         return sums[:, :-1]
 
     def times(self, weights: Floats) -> Floats:

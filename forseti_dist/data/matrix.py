@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.base.errors import InputError
+from forseti_dist.base.weighted import weighted_mean
 from forseti_dist.data.table import MISSING, Column, Floats
 
 if TYPE_CHECKING:
@@ -33,17 +34,19 @@ class _Numbers:
     marks_gaps: bool
 
     @classmethod
-    def learn(cls, column: Column, standardised: bool) -> "_Numbers":
+    def learn(cls, column: Column, standardised: bool, weight: Floats | None) -> "_Numbers":
         finite = values = column.values.astype(float, copy=False)
         low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
         if has_odd := not np.isfinite([low, high]).all():
-            finite = values[np.isfinite(values)]
+            finite = values[is_finite := np.isfinite(values)]
+            weight = None if weight is None else weight[is_finite]
             low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
         mean, spread = low, 1.0
         if low < high:
             scaled = finite / (unit := max(-low, high))  # so that no square overflows
-            scaled -= (middle := scaled.mean())
-            mean, spread = middle * unit, np.sqrt(np.square(scaled, out=scaled).mean()) * unit or 1.0
+            scaled -= (middle := weighted_mean(scaled, weight))
+            variance = weighted_mean(np.square(scaled, out=scaled), weight)
+            mean, spread = middle * unit, np.sqrt(variance) * unit or 1.0
         centre, scale = (mean, spread) if standardised else (0.0, 1.0)
         return cls(column.name, low, high, mean, centre, scale, has_odd and bool(np.isnan(values).any()))
 
@@ -72,9 +75,9 @@ class _Indicators:
     position_of: dict[str | None, int]
 
     @classmethod
-    def learn(cls, column: Column) -> "_Indicators":
+    def learn(cls, column: Column, weight: Floats | None) -> "_Indicators":
         levels = (None, *(column.levels or ()))
-        counts = np.bincount(column.values.astype(np.intp) + 1)
+        counts = np.bincount(column.values.astype(np.intp) + 1, weight)
         seen = np.flatnonzero(counts)
         kept = np.sort(seen[np.argsort(-counts[seen], kind="stable")[:MOST_INDICATORS]])
         return cls(column.name, {levels[level]: position for position, level in enumerate(kept.tolist())})
@@ -95,9 +98,9 @@ class _Indicators:
 class Design:
     """How columns become a matrix. `names` are the matrix's columns."""
 
-    def __init__(self, columns: Sequence[Column], standardise: bool = True) -> None:
+    def __init__(self, columns: Sequence[Column], standardise: bool = True, weight: Floats | None = None) -> None:
         self._rules = [
-            _Numbers.learn(column, standardise) if column.levels is None else _Indicators.learn(column)
+            _Numbers.learn(column, standardise, weight) if column.levels is None else _Indicators.learn(column, weight)
             for column in columns
         ]
         self.names = [name for rule in self._rules for name in rule.names()]

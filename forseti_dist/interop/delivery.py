@@ -1,19 +1,24 @@
-"""Calls that get the groups and a seed to every part that takes them.
+"""Calls that get the groups, the weights and a seed to every part that takes them.
 
 scikit-learn's metadata routing cannot: `fit_transform` keeps them from `transform`, and a search from `predict`. So a
 pipeline's steps are called here one by one, and through other meta-estimators the groups travel as the rows' index.
+Weights go by each meta-estimator's own way, to stand-ins that name `sample_weight` where a pipeline does not.
 """
 
+import inspect
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial, wraps
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.seeds import seed_of
@@ -21,17 +26,28 @@ from forseti_dist.interop.parts import (
     DECIDING,
     GROUPS,
     LEARNING,
+    STOCK,
+    answers_as_stock,
     arguments_of,
     is_estimator,
+    is_pipeline,
+    is_sampler,
     library_of,
     needs_groups,
     parameters_of,
     parts_of,
+    steps_of,
     takes_groups,
+)
+from forseti_dist.interop.weighing import (
+    WEIGHTS,
+    ask_scorer_for_weights,
+    hands_weights_on,
+    has_use_for_weights,
+    needs_routing,
 )
 
 CHANCES = "_pmf_predict"  # Fairlearn's chance of each decision, where it draws them
-_STOCK = ("sklearn", "imblearn", "fairlearn")
 _METHODS = (*LEARNING, *DECIDING, CHANCES, "score")
 
 
@@ -43,51 +59,70 @@ def small_seed(seed: int, purpose: str) -> int:
 class Delivery:
     groups: pd.DataFrame | None  # a line per row
     seed: int
+    weighs: bool = False  # whether a `sample_weight` is for all parts, and not just for the one called
 
     def call(self, estimator: Any, method: str, X: Any, *more: Any, **arguments: Any) -> Any:
-        if method == "fit" and self.groups is not None and _is_pipeline(estimator) and needs_groups(estimator):
-            return self._fit_steps(estimator, X, *more, **arguments)
+        weighs = self.weighs and method in LEARNING and WEIGHTS in arguments
+        has_groups = self.groups is not None
+        if method == "fit" and is_pipeline(estimator) and (weighs or (has_groups and needs_groups(estimator))):
+            self._fit_steps(estimator, X, *more, **arguments)
+            return estimator
         if method not in LEARNING and method != "score":
             estimator, X = self.reach(estimator, X)
         accepted = arguments_of(estimator, method)
         if "random_state" in accepted:
             arguments.setdefault("random_state", small_seed(self.seed, method))
-        if self.groups is not None:
-            if takes_groups(estimator, method) or _forwards_groups(estimator, method):
-                arguments[GROUPS] = self.groups.squeeze(axis="columns")
-            if method in LEARNING and _leaves_parts_without(estimator):
-                self._wrap_parts(estimator, X)
-            if any(isinstance(each, _Receiver) for each in parts_of(estimator).values()):
-                X = self._indexed(X)
+        if self.groups is not None and (takes_groups(estimator, method) or _forwards_groups(estimator, method)):
+            arguments[GROUPS] = self.groups.squeeze(axis="columns")
+        for_groups = has_groups and method in LEARNING and _leaves_parts_without(estimator)
+        for_weights = weighs and hands_weights_on(estimator)
+        if for_groups or for_weights:
+            self._wrap_parts(estimator, X, for_groups, for_weights)
+        if has_groups and any(
+            isinstance(each, _Receiver) and each.reads_index for each in parts_of(estimator).values()
+        ):
+            X = self._indexed(X)
+        if weighs and needs_routing(estimator):
+            with config_context(enable_metadata_routing=True):
+                ask_scorer_for_weights(estimator)
+                return getattr(estimator, method)(X, *more, **arguments)
         return getattr(estimator, method)(X, *more, **arguments)
 
     def reach(self, estimator: Any, X: Any) -> tuple[Any, Any]:
         """The part of a fitted estimator that answers, and the rows as they get to it."""
         while (inner := _inside(estimator)) is not None:
-            for step in _steps(estimator)[:-1] if _is_pipeline(estimator) else ():
-                X = X if _is_sampler(step) else self.call(step, "transform", X)
+            for step in steps_of(estimator)[:-1] if is_pipeline(estimator) else ():
+                X = X if is_sampler(step) else self.call(step, "transform", X)
             estimator = inner
         return estimator, X
 
-    def _fit_steps(self, pipeline: Pipeline, X: Any, y: Any = None, **arguments: Any) -> Pipeline:
+    def _fit_steps(self, pipeline: Pipeline, X: Any, y: Any = None, transforms: bool = False, **arguments: Any) -> Any:
+        """The rows as the last step gets them, or as it `transforms` them."""
         delivery = self
         for name, step in pipeline.steps:
             own = {key.removeprefix(f"{name}__"): v for key, v in arguments.items() if key.startswith(f"{name}__")}
             if not is_estimator(step):
                 continue
-            if delivery.groups is None and needs_groups(step):
+            decides = step is pipeline.steps[-1][1] and not transforms
+            if self.weighs and WEIGHTS in arguments and (decides or has_use_for_weights(step)):
+                own[WEIGHTS] = arguments[WEIGHTS]
+            if self.groups is not None and delivery.groups is None and needs_groups(step):
                 raise InputError(f"{name} takes {GROUPS}, and an earlier step makes up rows, which have no group")
-            if step is pipeline.steps[-1][1]:
+            if decides:
                 delivery.call(step, "fit", X, y, **own)
-            elif _is_sampler(step):
+            elif is_sampler(step):
                 X, y = delivery.call(step, "fit_resample", X, y, **own)
                 delivery = delivery._resampled(step)
             else:
                 X = delivery._fit_transform(step, X, y, **own)
-        return pipeline
+        return X
 
     def _fit_transform(self, step: Any, X: Any, y: Any = None, **arguments: Any) -> Any:
         goes_through = takes_groups(step, "fit_transform") or not needs_groups(step) or _leaves_parts_without(step)
+        if self.weighs and WEIGHTS in arguments:
+            if is_pipeline(step):
+                return self._fit_steps(step, X, y, transforms=True, **arguments)
+            goes_through &= not arguments_of(step, "fit_transform").isdisjoint({WEIGHTS, "**"})
         if goes_through and hasattr(step, "fit_transform"):
             return self.call(step, "fit_transform", X, y, **arguments)
         self.call(step, "fit", X, y, **arguments)
@@ -99,15 +134,22 @@ class Delivery:
             return replace(self, groups=None)
         return replace(self, groups=self.groups.iloc[rows].reset_index(drop=True))
 
-    def _wrap_parts(self, estimator: Any, X: Any) -> None:
+    def _wrap_parts(self, estimator: Any, X: Any, for_groups: bool, for_weights: bool) -> None:
         is_search = hasattr(estimator, "scoring")  # its grid may bring the part that takes them
 
         def wrapped(value: Any, name: str) -> Any:
             if type(value) in (list, tuple) and not name.startswith("param_"):
                 return type(value)(wrapped(item, name) for item in value)
-            if is_estimator(value) and not isinstance(value, _Receiver) and (is_search or needs_groups(value)):
-                return _Receiver(value, self.seed, isinstance(X, pd.DataFrame), type(estimator).__name__)
-            return value
+            if not is_estimator(value) or isinstance(value, _Receiver):
+                return value
+            reads_index = for_groups and (is_search or needs_groups(value))
+            is_served = WEIGHTS in arguments_of(value, "fit") and not (
+                hands_weights_on(value) or needs_routing(estimator)
+            )
+            if not reads_index and (is_served or not for_weights):
+                return value
+            delivery = Delivery(None, self.seed, for_weights and (is_search or has_use_for_weights(value)))
+            return _Receiver(value, delivery, reads_index, isinstance(X, pd.DataFrame), type(estimator).__name__)
 
         for name, value in parameters_of(estimator).items():
             setattr(estimator, name, wrapped(value, name))
@@ -119,16 +161,28 @@ class Delivery:
 
 
 class _Receiver:
-    """Stands in for a part of a meta-estimator, and takes the groups from the rows' index."""
+    """Stands in for a part of a meta-estimator. It takes the groups from the rows' index, and asks for the weights."""
 
-    def __init__(self, part: Any, seed: int, takes_frame: bool, owner: str) -> None:
-        self._part, self._seed, self._takes_frame, self._owner = part, seed, takes_frame, owner
+    def __init__(self, part: Any, delivery: Delivery, reads_index: bool, takes_frame: bool, owner: str) -> None:
+        self._part, self._delivery, self._takes_frame, self._owner = part, delivery, takes_frame, owner
+        self.reads_index = reads_index
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
         found = getattr(self._part, name)
-        return wraps(found)(partial(self._call, name)) if name in _METHODS else found
+        if name not in _METHODS:
+            return found
+        method: Any = wraps(found)(partial(self._call, name))
+        if name == "fit" and self._delivery.weighs:  # meta-estimators look before they pass any
+            method.__signature__ = inspect.signature(lambda X, y, sample_weight=None, **more: None)
+        return method
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=type(self._part).__name__)
+        if self._delivery.weighs:
+            request.fit.add_request(param=WEIGHTS, alias=True)
+        return request
 
     def __sklearn_clone__(self) -> "_Receiver":
         twin = copy(self)
@@ -146,18 +200,23 @@ class _Receiver:
         return self
 
     def _call(self, method: str, X: Any, *more: Any, **arguments: Any) -> Any:
+        delivery, rows = self._unpacked(X) if self.reads_index else (self._delivery, X)
+        with config_context(enable_metadata_routing=False):
+            if method == "score" and not takes_groups(self._part, method) and needs_groups(self._part, DECIDING):
+                is_right = delivery.call(self._part, "predict", rows) == more[0]
+                return np.average(is_right, weights=arguments.get(WEIGHTS))  # as a classifier's own would
+            if method == "fit_transform":
+                return delivery._fit_transform(self._part, rows, *more, **arguments)
+            answer = delivery.call(self._part, method, rows, *more, **arguments)
+        return self if method == "fit" else answer
+
+    def _unpacked(self, X: Any) -> tuple[Delivery, Any]:
         if not isinstance(X, pd.DataFrame) or X.index.names[-1] != GROUPS:
             raise InputError(
                 f"{type(self._part).__name__} takes {GROUPS}, which {self._owner} has no way to hand on with the rows"
             )
-        delivery = Delivery(X.index.to_frame(index=False).drop(columns=GROUPS), self._seed)
-        rows = X.reset_index(drop=True) if self._takes_frame else X.to_numpy()
-        if method == "score" and not takes_groups(self._part, method) and needs_groups(self._part, DECIDING):
-            return (delivery.call(self._part, "predict", rows) == more[0]).mean()  # as a classifier's own would
-        if method == "fit_transform":
-            return delivery._fit_transform(self._part, rows, *more, **arguments)
-        answer = delivery.call(self._part, method, rows, *more, **arguments)
-        return self if method == "fit" else answer
+        delivery = replace(self._delivery, groups=X.index.to_frame(index=False).drop(columns=GROUPS))
+        return delivery, X.reset_index(drop=True) if self._takes_frame else X.to_numpy()
 
 
 def answering_part(estimator: Any) -> Any:
@@ -168,27 +227,9 @@ def answering_part(estimator: Any) -> Any:
 def _inside(estimator: Any) -> Any:
     if isinstance(estimator, _Receiver):
         return estimator._part
-    if _is_pipeline(estimator):
-        return next(reversed(_steps(estimator)), None)
-    return getattr(estimator, "best_estimator_", None) if _answers_as_stock(estimator) else None
-
-
-def _answers_as_stock(estimator: Any) -> bool:
-    """A subclass with a `predict` of its own must be asked itself."""
-    methods = (getattr(type(estimator), name, None) for name in ("fit", *DECIDING))
-    return all(str(getattr(each, "__module__", "")).startswith(_STOCK) for each in methods if each)
-
-
-def _is_pipeline(estimator: Any) -> bool:
-    return isinstance(estimator, Pipeline) and _answers_as_stock(estimator)
-
-
-def _steps(pipeline: Pipeline) -> list[Any]:
-    return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
-
-
-def _is_sampler(step: Any) -> bool:
-    return hasattr(step, "fit_resample")
+    if is_pipeline(estimator):
+        return next(reversed(steps_of(estimator)), None)
+    return getattr(estimator, "best_estimator_", None) if answers_as_stock(estimator) else None
 
 
 def _has_needy_parts(estimator: Any, methods: tuple[str, ...] = (*LEARNING, *DECIDING)) -> bool:
@@ -198,12 +239,12 @@ def _has_needy_parts(estimator: Any, methods: tuple[str, ...] = (*LEARNING, *DEC
 
 def _forwards_groups(estimator: Any, method: str) -> bool:
     """A wrapper of the user's own that hands its keywords on."""
-    is_open = library_of(estimator) not in _STOCK and "**" in arguments_of(estimator, method)
+    is_open = library_of(estimator) not in STOCK and "**" in arguments_of(estimator, method)
     return is_open and _has_needy_parts(estimator, (method,))
 
 
 def _leaves_parts_without(estimator: Any) -> bool:
     """Whether parts of it take the groups, and it does not see to that itself."""
     sees_to_it = takes_groups(estimator, "fit") or _forwards_groups(estimator, "fit")
-    is_own_affair = _is_pipeline(estimator) or (sees_to_it and library_of(estimator) not in _STOCK)
+    is_own_affair = is_pipeline(estimator) or (sees_to_it and library_of(estimator) not in STOCK)
     return not is_own_affair and _has_needy_parts(estimator)

@@ -5,9 +5,12 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 GROUPS = "sensitive_features"
 DECIDING = ("transform", "predict", "predict_proba", "decision_function")
 LEARNING = ("fit", "fit_transform", "fit_resample")
+STOCK = ("sklearn", "imblearn", "fairlearn")
 
 
 def is_estimator(value: Any) -> bool:
@@ -28,10 +31,37 @@ def parts_of(estimator: Any) -> dict[str, Any]:
     return parts
 
 
+def own_parts(estimator: Any) -> list[Any]:
+    """The estimators among its own parameters."""
+    return list(_estimators_in(parameters_of(estimator)))
+
+
+def holds_estimators(values: Any) -> bool:
+    return any(True for _ in _estimators_in(values))
+
+
 def _estimators_in(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from [item] if is_estimator(item) else _estimators_in(item)
+
+
+def answers_as_stock(estimator: Any) -> bool:
+    """A subclass with a `predict` of its own must be asked itself."""
+    methods = (getattr(type(estimator), name, None) for name in ("fit", *DECIDING))
+    return all(str(getattr(each, "__module__", "")).startswith(STOCK) for each in methods if each)
+
+
+def is_pipeline(estimator: Any) -> bool:
+    return isinstance(estimator, Pipeline) and answers_as_stock(estimator)
+
+
+def steps_of(pipeline: Pipeline) -> list[Any]:
+    return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
+
+
+def is_sampler(step: Any) -> bool:
+    return hasattr(step, "fit_resample")
 
 
 def library_of(value: Any) -> str:

@@ -96,6 +96,11 @@ class Learner(Spec):
         return False
 
     @property
+    def weights_obstacle(self) -> str | None:
+        """Which part of it cannot take weights and why, if there is more to say than the model's name."""
+        return None
+
+    @property
     def uses_seed(self) -> bool:
         """False only where every seed gives the same fit, which can then be shared."""
         return True
@@ -135,6 +140,14 @@ class Learner(Spec):
         return score
 
 
+class Weighted(Learner):
+    """A model that takes weights, whatever its settings."""
+
+    @property
+    def takes_weights(self) -> bool:
+        return True
+
+
 class Unconstrained(Learner):
     """A model that makes no attempt at fairness."""
 
@@ -171,6 +184,10 @@ class Wrapper(Learner):
     @property
     def takes_weights(self) -> bool:
         return self.base.takes_weights
+
+    @property
+    def weights_obstacle(self) -> str | None:
+        return self.base.weights_obstacle
 
     @property
     def uses_seed(self) -> bool:

@@ -29,7 +29,6 @@ def test_every_split_is_the_best_by_roc_auc_score_and_every_leaf_has_none(seed):
 
     def check(index, members, level):
         node, here = forest.nodes[index], [values[members] for values in attributes]
-        assert node["rows"] == len(members)
         assert node["rate"] == pytest.approx(y[members].mean())
         best = naive.best_scaff_gain(codes[:, members], y[members], here, theta, min_leaf) if level < depth else 0
         if node["left"] == index:

@@ -44,9 +44,9 @@ class TreeAugmented(Unconstrained, NetworkLearner):
         from forseti_dist.models.networks.core.network import Graph, Sample
 
         bins, codes = self._encode(train, self.use_sensitive, threads)
-        sizes, label = [rule.size for rule in bins], train.table.label
-        parents = maximum_tree(conditional_information(codes, np.array(sizes), label))
-        sample = Sample(Graph(sizes, [parents[node] for node in range(len(bins))], [True] * len(bins)), codes)
+        sizes, label, weight = [rule.size for rule in bins], train.table.label, train.table.weight
+        parents = maximum_tree(conditional_information(codes, np.array(sizes), label, weight))
+        sample = Sample(Graph(sizes, [parents[node] for node in range(len(bins))], [True] * len(bins)), codes, weight)
         return _Tree(FittedNetwork(bins, sample.estimate(label.astype(float), self.alpha)), sample, [*parents][::-1])
 
 

@@ -7,13 +7,13 @@ from forseti_dist.models.networks.core import kernels
 from forseti_dist.models.networks.core.network import Codes, Floats
 
 
-def conditional_information(codes: Codes, sizes: NDArray[np.int64], label: Codes) -> Floats:
+def conditional_information(codes: Codes, sizes: NDArray[np.int64], label: Codes, weight: Floats | None) -> Floats:
     """The mutual information of each two nodes, given the label."""
-    pairs = kernels.pair_likelihoods(codes, sizes, label)
-    positives = np.count_nonzero(label)
-    of_label = sum(rows * np.log(rows) for rows in (positives, len(label) - positives) if rows)
+    pairs = kernels.pair_likelihoods(codes, sizes, label, np.empty(0) if weight is None else weight)
+    by_label = np.bincount(label, weight).tolist()
+    of_label = sum(rows * np.log(rows) for rows in by_label if rows)
     alone = pairs.diagonal()
-    return (pairs - (alone[:, None] + alone) + of_label) / len(label)
+    return (pairs - (alone[:, None] + alone) + of_label) / sum(by_label)
 
 
 def maximum_tree(weights: Floats) -> dict[int, list[int]]:

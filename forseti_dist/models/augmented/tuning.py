@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.base.sums import count
+from forseti_dist.base.weighted import in_units
 from forseti_dist.models.networks.core.network import Codes, Floats, Graph, Network, Sample
 
 _MARGIN = 1e-5
@@ -20,7 +21,9 @@ def epochs(network: Network, sample: Sample, label: Codes, learning_rate: float,
     yield network, log_odds
 
     graph, positive = sample.graph, label.astype(bool)
-    rows = sample.by_class(label.astype(float))
+    # Counts go up and down, and must come back to exactly zero.
+    weight = np.ones(len(label)) if sample.weight is None else in_units(sample.weight)[0]
+    rows = np.stack([count(sample.cells, weight * is_in, graph.offsets[-1]) for is_in in (~positive, positive)])
     wrong, was_wrong = np.zeros_like(rows), np.zeros_like(positive)
     epoch = 1
     while True:
@@ -28,7 +31,8 @@ def epochs(network: Network, sample: Sample, label: Codes, learning_rate: float,
         is_wrong = (log_odds >= 0) != positive
         changed = np.flatnonzero(is_wrong != was_wrong)
         cells = sample.cells.take(changed, axis=1) + label.take(changed) * np.uint32(rows.shape[1])
-        wrong += count(cells, np.where(is_wrong.take(changed), 1.0, -1.0), rows.size).reshape(2, -1)
+        signs = np.where(is_wrong.take(changed), 1.0, -1.0)
+        wrong += count(cells, signs * weight.take(changed), rows.size).reshape(2, -1)
         was_wrong = is_wrong
 
         direction = _direction(_by_value(graph, wrong), _by_value(graph, rows)) if pooled else _direction(wrong, rows)

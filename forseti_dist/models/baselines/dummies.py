@@ -6,12 +6,13 @@ from typing import ClassVar
 import numpy as np
 
 from forseti_dist.base.seeds import random_stream
+from forseti_dist.base.weighted import weighted_mean
 from forseti_dist.data.matrix import row_count
 from forseti_dist.data.table import Floats, Table
-from forseti_dist.models.learner import FitCache, Learner
+from forseti_dist.models.learner import FitCache, Weighted
 
 
-class _Dummy(Learner):
+class _Dummy(Weighted):
     is_dummy: ClassVar[bool] = True
 
 
@@ -37,7 +38,7 @@ class Constant(_Dummy):
     """The majority class for everyone: perfectly fair, and of no use."""
 
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> _FittedConstant:
-        return _FittedConstant(float(train.table.label.mean()))
+        return _FittedConstant(weighted_mean(train.table.label, train.table.weight))
 
 
 @dataclass(frozen=True)
@@ -53,4 +54,4 @@ class Coin(_Dummy):
     """A seeded coin that says yes as often as the training labels do: what trivial decisions score."""
 
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> _FittedCoin:
-        return _FittedCoin(float(train.table.label.mean()), seed)
+        return _FittedCoin(weighted_mean(train.table.label, train.table.weight), seed)

@@ -9,7 +9,7 @@ from pydantic import Field
 from forseti_dist.base.spec import Whole
 from forseti_dist.data.matrix import Design
 from forseti_dist.data.table import Floats, Table
-from forseti_dist.models.learner import FitCache, Unconstrained, inputs, installed_version
+from forseti_dist.models.learner import FitCache, Unconstrained, Weighted, inputs, installed_version
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class FittedTree:
         return self.tree.predict_proba(matrix) @ self.tree.classes_
 
 
-class DecisionTree(Unconstrained):
+class DecisionTree(Unconstrained, Weighted):
     """A CART tree: the interpretable baseline."""
 
     version: ClassVar[int] = 3
@@ -40,12 +40,20 @@ class DecisionTree(Unconstrained):
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> FittedTree:
         from sklearn.tree import DecisionTreeClassifier
 
-        columns, label = inputs(train.table, self.use_sensitive), train.table.label
-        design, rows = Design(columns, standardise=False), len(label)
+        columns, label, weight = inputs(train.table, self.use_sensitive), train.table.label, train.table.weight
+        design, rows = Design(columns, standardise=False, weight=weight), len(label)
         tree = DecisionTreeClassifier(
             criterion=self.criterion,
             max_depth=min(self.max_depth or rows, rows),  # a larger limit could overflow
-            min_samples_leaf=min(self.min_samples_leaf, rows),
             random_state=0,  # one fit for all seeds
+            **self._leaf_limit(rows, weight),
         )
-        return FittedTree(design, self.use_sensitive, tree.fit(design.matrix(columns, np.float32), label))
+        return FittedTree(design, self.use_sensitive, tree.fit(design.matrix(columns, np.float32), label, weight))
+
+    def _leaf_limit(self, rows: int, weight: Floats | None) -> dict[str, float]:
+        """scikit-learn's `min_samples_leaf` counts each row once, whatever its weight."""
+        if weight is None:
+            return {"min_samples_leaf": min(self.min_samples_leaf, rows)}
+        if 2 * self.min_samples_leaf > (total := float(weight.sum())):
+            return {"min_samples_leaf": rows}
+        return {"min_weight_fraction_leaf": self.min_samples_leaf / total * (1 - 1e-12)}  # it must not round up

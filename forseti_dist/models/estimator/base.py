@@ -12,15 +12,16 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from forseti_dist.base.errors import some_of
+from forseti_dist.base.errors import InputError, some_of
 from forseti_dist.base.spec import validated
 from forseti_dist.data import frames
-from forseti_dist.data.foreign import to_pandas
+from forseti_dist.data.foreign import has_own_index, to_pandas
 from forseti_dist.data.privacy import listed
 from forseti_dist.data.spelling import respelled
 from forseti_dist.data.table import Column, Table
+from forseti_dist.data.weights import as_frequencies
 from forseti_dist.metrics.measure import THRESHOLD
-from forseti_dist.models.estimator.inputs import Layout, as_frame, binary_target
+from forseti_dist.models.estimator.inputs import Layout, as_frame, as_labels, as_weights, binary_target
 from forseti_dist.models.learner import FitCache, Fitted, Learner
 
 _MOST_NAMED = 10  # more categories may be people
@@ -44,21 +45,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
     _learner: ClassVar[type[Learner]]
     sensitive: Names
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> Self:
         """Fit to two classes. Sensitive attributes come here, or are columns of X named by `sensitive`.
 
         A column of X that has a sensitive attribute's name is never used as an ordinary feature.
+        A row counts as `sample_weight` rows. Weights whose mean is under 1 are scaled to a mean of 1.
         """
         learner = self.as_learner()
-        X, y, sensitive_features = map(to_pandas, (X, y, sensitive_features))
+        if sample_weight is not None and not learner.takes_weights:
+            reason = f": {learner.weights_obstacle}" if learner.weights_obstacle else ""
+            raise InputError(f"{type(self).__name__} cannot take sample_weight{reason}")
+        X, y, sample_weight, sensitive_features = map(to_pandas, (X, y, sample_weight, sensitive_features))
+        if hasattr(sample_weight, "__array__") and not isinstance(sample_weight, pd.Series | pd.DataFrame):
+            sample_weight = np.asarray(sample_weight)
         frame = as_frame(X)
         validate_data(self, X if isinstance(X, pd.DataFrame) else frame, y, skip_check_array=True)
-        classes, label = binary_target(y)
+        labels = as_labels(y)
         frames.require_same_rows(
             X=X if isinstance(X, pd.DataFrame) else frame.values,
-            y=y if isinstance(y, pd.Series | pd.DataFrame) else label,
+            y=y if isinstance(y, pd.Series | pd.DataFrame) else labels.values,
+            sample_weight=sample_weight,
             sensitive_features=sensitive_features,
         )
+        weight = None if sample_weight is None else as_weights(sample_weight)
+        if weight is not None and not (kept := weight > 0).all():
+            frame, labels, weight = frame[kept], labels[kept], weight[kept]
+            if sensitive_features is not None:
+                sensitive_features = frames.sensitive_frame(sensitive_features)[0][kept]
+        classes, label = binary_target(labels)
         layout = Layout.of(frame, self.sensitive, sensitive_features)
         if learner.trains_on_sensitive and not layout.sensitive:
             warnings.warn(
@@ -66,7 +80,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
                 "Pass sensitive_features to fit, or name their columns with sensitive=.",
                 stacklevel=2,
             )
-        table = Table(layout.features_of(frame), layout.groups_of(frame, sensitive_features), label)
+        weight = None if weight is None else as_frequencies(weight)
+        table = Table(layout.features_of(frame), layout.groups_of(frame, sensitive_features), label, weight)
         seed = draw_seed(self.random_state) if hasattr(self, "random_state") else 0
         self.model_: Any = self._fitted(learner, table, classes, seed)
         self.classes_, self.layout_, self.settings_ = classes, layout, learner
@@ -110,8 +125,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         """Accuracy."""
         X, y = to_pandas(X), to_pandas(y)
-        if isinstance(X, pd.DataFrame) and isinstance(y, pd.Series):
-            frames.require_same_rows(X=X, y=y)
+        given = {"X": X, "y": y, "sample_weight": to_pandas(sample_weight)}
+        frames.require_same_rows(**{name: each for name, each in given.items() if has_own_index(each)})
         predicted = self.predict(X, sensitive_features=sensitive_features)
         return accuracy_score(y, predicted, sample_weight=sample_weight)
 

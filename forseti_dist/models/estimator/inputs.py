@@ -12,7 +12,8 @@ from sklearn.utils.multiclass import type_of_target
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
-from forseti_dist.data.table import Bytes, Column
+from forseti_dist.data.table import Bytes, Column, Floats
+from forseti_dist.data.weights import checked_weights
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -25,10 +26,18 @@ def as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=getattr(X, "columns", None), copy=False)
 
 
-def binary_target(y: Any) -> tuple[np.ndarray, Bytes]:
+def as_labels(y: Any) -> pd.Series:
+    return y if isinstance(y := to_pandas(y), pd.Series) else pd.Series(column_or_1d(y, warn=True), copy=False)
+
+
+def as_weights(sample_weight: Any) -> Floats:
+    """Some may be 0."""
+    values = frames.one_column(sample_weight, "sample_weight")
+    return checked_weights(frames.number_column("sample_weight", values))
+
+
+def binary_target(y: pd.Series) -> tuple[np.ndarray, Bytes]:
     """The two classes in sorted order, and each row's position in them."""
-    if not isinstance(y := to_pandas(y), pd.Series):
-        y = pd.Series(column_or_1d(y, warn=True), copy=False)
     codes, distinct = frames.labels_of(y)
     classes = np.asarray(distinct)
     if classes.dtype == object:

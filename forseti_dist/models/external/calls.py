@@ -18,6 +18,7 @@ from forseti_dist.data.table import Floats, Table
 from forseti_dist.interop.answers import Answer, Asked, classes_of, draws_decisions, gives_scores
 from forseti_dist.interop.delivery import Delivery, small_seed
 from forseti_dist.interop.parts import is_ours, needs_groups, parts_of
+from forseti_dist.interop.weighing import WEIGHTS
 from forseti_dist.models.external.habits import seed_if_unset, settle
 from forseti_dist.models.learner import chosen_attributes, inputs
 
@@ -40,10 +41,11 @@ class FittedExternal:
             settle(part)
             if is_ours(part) and hasattr(part, "positive"):
                 part.positive = None  # it gets the labels 0 and 1
-        design = Design(inputs(table, use_sensitive)) if encode else None
+        design = Design(inputs(table, use_sensitive), weight=table.weight) if encode else None
         fitted = cls(estimator, design, use_sensitive, attribute, needs_groups(estimator), seed)
+        weights = {} if table.weight is None else {WEIGHTS: table.weight.copy()}  # it may write to them
         with fitted._given(table) as (X, groups):
-            Delivery(groups, seed).call(estimator, "fit", X, table.label.astype(np.int64))
+            Delivery(groups, seed, bool(weights)).call(estimator, "fit", X, table.label.astype(np.int64), **weights)
         return fitted
 
     @property

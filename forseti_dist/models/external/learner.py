@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.base.spec import Spec
 from forseti_dist.interop.code.libraries import OURS
 from forseti_dist.interop.code.prototype import Prototype
@@ -56,6 +57,16 @@ class External(Learner):
     def is_built_in(self) -> bool:
         return False
 
+    @property
+    def takes_weights(self) -> bool:
+        return self.weights_obstacle is None
+
+    @property
+    def weights_obstacle(self) -> str | None:
+        from forseti_dist.interop.weighing import weights_obstacle
+
+        return weights_obstacle(self.prototype.fresh())
+
     def settings(self) -> dict[str, Any]:
         return json.loads(self.description)
 
@@ -82,5 +93,7 @@ class External(Learner):
         from forseti_dist.models.external.calls import FittedExternal
         from forseti_dist.models.external.cores import keep_to_one_core
 
+        if train.table.weight is not None and (obstacle := self.weights_obstacle):
+            raise InputError(f"this model cannot take weights: {obstacle}")
         estimator = self.prototype.fresh() if self.keeps_its_threads else keep_to_one_core(self.prototype.fresh())
         return FittedExternal.of(estimator, train.table, seed, **dict(self.options))

@@ -12,7 +12,7 @@ from pydantic import Field, PlainValidator
 from forseti_dist.base.spec import Number, Whole
 from forseti_dist.data.binning import MOST_BINS, Bins, NumberBins, encode, tree_bins
 from forseti_dist.data.table import Bytes, Floats, Table, intersect
-from forseti_dist.models.learner import FitCache, Learner
+from forseti_dist.models.learner import FitCache, Weighted
 
 if TYPE_CHECKING:
     from forseti_dist.models.forest.core.forest import Forest
@@ -62,7 +62,7 @@ class FittedForest:
         return bins, replace(self.forest, nodes=nodes)
 
 
-class FairTree(Learner):
+class FairTree(Weighted):
     """One tree whose splits trade AUC for the label against AUC for the sensitive attributes."""
 
     slow_imports: ClassVar = ("forseti_dist.models.forest.core.forest",)
@@ -108,6 +108,7 @@ class FairTree(Learner):
             max_features=self._features_tried(len(bins)),
             min_samples_leaf=self.min_samples_leaf,
             bootstrap=bootstrap,
+            weight=table.weight,
             threads=threads,
         )
         return FittedForest(bins, forest)

@@ -14,8 +14,8 @@ from forseti_dist.data.matrix import Design
 from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.models.learner import (
     FitCache,
-    Learner,
     Unconstrained,
+    Weighted,
     check_attribute,
     chosen_attributes,
     inputs,
@@ -43,7 +43,7 @@ class FittedLinear:
         return sigmoid(np.concatenate([block.times(self.weights) for block in blocks]))
 
 
-class Logistic(Unconstrained):
+class Logistic(Unconstrained, Weighted):
     """Logistic regression on standardised numbers and indicators of categories."""
 
     version: ClassVar[int] = 2
@@ -76,17 +76,17 @@ class Logistic(Unconstrained):
         from forseti_dist.models.linear.logistic_loss import Loss
 
         columns = inputs(train.table, self.use_sensitive)
-        design = train.derive(("design", self.use_sensitive), lambda: Design(columns))
+        design = train.derive(("design", self.use_sensitive), lambda: Design(columns, weight=train.table.weight))
         if len(design.names) > MOST_WEIGHTS:
             raise InputError(
                 f"with an indicator per category there are {len(design.names):,} columns, and logistic regression "
                 f"takes at most {MOST_WEIGHTS:,}. Drop some, or use sklearn.linear_model.LogisticRegression."
             )
         blocks = train.derive(("compact", self.use_sensitive), lambda: list(design.compact_blocks(columns)))
-        return design, Loss(blocks, train.table.label, self.C, threads)
+        return design, Loss(blocks, train.table.label, self.C, threads, train.table.weight)
 
 
-class FairLogistic(Learner):
+class FairLogistic(Weighted):
     """Logistic regression whose log-odds may covary only so much with membership of each group."""
 
     slow_imports: ClassVar = (*Logistic.slow_imports, "scipy.optimize")
@@ -130,14 +130,15 @@ def _covariances(loss: "Loss", attribute: Column) -> Floats:
     """For each group, its indicator's covariance with each column. Of two groups, one says it all."""
     from forseti_dist.data.compact import by_block
 
-    group = attribute.values
-    sizes = np.bincount(group)
+    group, weight = attribute.values, loss.counts
+    sizes = np.bincount(group, weight)
     present = np.flatnonzero(sizes)
     if len(present) > MOST_GROUPS:
         raise InputError(
             f"the sensitive attribute {attribute.name!r} has {len(present):,} different values, and fair "
             f"logistic regression takes at most {MOST_GROUPS}. Merge them into groups first."
         )
-    parts = zip(loss.blocks, by_block(loss.blocks, group), strict=True)
-    shares = np.sum([block.group_sums(part, len(sizes)) for block, part in parts], axis=0) / len(group)
-    return (shares - np.outer(sizes / len(group), shares.sum(axis=0)))[present[:1] if len(present) == 2 else present]
+    weights = [None] * len(loss.blocks) if weight is None else by_block(loss.blocks, weight)
+    parts, total = zip(loss.blocks, by_block(loss.blocks, group), weights, strict=True), sizes.sum()
+    shares = np.sum([block.group_sums(part, len(sizes), each) for block, part, each in parts], axis=0) / total
+    return (shares - np.outer(sizes / total, shares.sum(axis=0)))[present[:1] if len(present) == 2 else present]

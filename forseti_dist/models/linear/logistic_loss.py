@@ -10,6 +10,7 @@ from scipy.linalg import lu_factor, lu_solve
 from threadpoolctl import ThreadpoolController
 
 from forseti_dist.base.threads import in_threads
+from forseti_dist.base.weighted import weighted_mean
 from forseti_dist.data.compact import Compact, by_block
 from forseti_dist.data.table import Bytes, Floats
 
@@ -29,7 +30,7 @@ class Loss:
         self, blocks: Iterable[Compact], label: Bytes, C: float, threads: int, counts: Floats | None = None
     ) -> None:
         """`counts` says how many rows each row stands for; by default one."""
-        self.blocks, self._label, self._C = list(blocks), label, C
+        self.blocks, self.counts, self._label, self._C = list(blocks), counts, label, C
         self._threads = min(threads, len(self.blocks))
         total = len(label) if counts is None else counts.sum()
         self._ridge = np.append(np.full(self.blocks[0].width - 1, 1 / C / total), 0)
@@ -39,19 +40,24 @@ class Loss:
         )
 
     def of_rows(self, chosen: np.ndarray) -> "Loss":
-        return Loss(self.blocks, self._label, self._C, self._threads, chosen.astype(float))
+        counts = chosen.astype(float) if self.counts is None else chosen * self.counts
+        return Loss(self.blocks, self._label, self._C, self._threads, counts)
 
     def thinned(self) -> "Loss | None":
         """The like on a few of many rows, whose minimum is near this one's."""
         step = len(self._label) // (_ROWS_PER_WEIGHT_TO_START * len(self._ridge))
-        label = np.concatenate([part[:: max(step, 1)] for part in by_block(self.blocks, self._label)])
-        if step < 4 or label.min() == label.max():
+
+        def thin(values: np.ndarray) -> np.ndarray:
+            return np.concatenate([part[::step] for part in by_block(self.blocks, values)])
+
+        if step < 4 or (label := thin(self._label)).min() == label.max():
             return None
-        return Loss([block.every(step) for block in self.blocks], label, self._C, threads=1)
+        counts = None if self.counts is None else thin(self.counts)
+        return Loss([block.every(step) for block in self.blocks], label, self._C, 1, counts)
 
     def at_base_rate(self) -> Floats:
         """The best weights that ignore every column."""
-        rate = self._label.mean()
+        rate = weighted_mean(self._label, self.counts)
         return np.append(np.zeros(len(self._ridge) - 1), np.log(rate / (1 - rate)))
 
     def log_odds(self, weights: Floats) -> Floats:

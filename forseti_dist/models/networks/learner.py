@@ -12,7 +12,7 @@ from forseti_dist.base.seeds import random_stream
 from forseti_dist.base.spec import Number, Whole
 from forseti_dist.data.binning import MOST_BINS, Bins, encode, network_bins
 from forseti_dist.data.table import Bytes, Floats, Table
-from forseti_dist.models.learner import FitCache, Learner, Unconstrained, inputs
+from forseti_dist.models.learner import FitCache, Unconstrained, Weighted, inputs
 
 if TYPE_CHECKING:
     from forseti_dist.models.networks.core.network import Network
@@ -58,7 +58,7 @@ class FittedNetwork:
         return sigmoid(with_positive - with_negative)
 
 
-class NetworkLearner(Learner):
+class NetworkLearner(Weighted):
     slow_imports: ClassVar = ("forseti_dist.models.networks.core.network",)
     has_posterior: ClassVar[bool] = True
 
@@ -93,7 +93,8 @@ class NaiveBayes(Unconstrained, NetworkLearner):
 
         bins, codes = self._encode(train, self.use_sensitive, threads)
         graph = Graph([rule.size for rule in bins], [()] * len(bins), [True] * len(bins))
-        return FittedNetwork(bins, Sample(graph, codes).estimate(train.table.label.astype(float), self.alpha))
+        sample = Sample(graph, codes, train.table.weight)
+        return FittedNetwork(bins, sample.estimate(train.table.label.astype(float), self.alpha))
 
 
 class ComplementNaiveBayes(NaiveBayes):
@@ -135,19 +136,23 @@ class FairNetwork(NetworkLearner):
 
     def _fit(self, train: FitCache, seed: int, threads: int) -> FittedNetwork:
         from forseti_dist.models.networks.core.latent import fit_latent
-        from forseti_dist.models.networks.core.network import Graph, Sample
+        from forseti_dist.models.networks.core.network import MOST_CELLS, Graph, Sample
         from forseti_dist.models.networks.core.structure import Scorer, search
 
         bins, codes = self._encode(train, use_sensitive=True, threads=threads)
-        label = train.table.label
+        label, weight = train.table.label, train.table.weight
         sizes = np.array([rule.size for rule in bins])
         is_feature = np.arange(len(bins)) < len(train.table.features)
-        scorer = Scorer(codes, sizes, np.ones(len(label)), self.structure_score, self.equivalent_sample_size, threads)
+        counts = np.ones(len(label)) if weight is None else weight
+        scorer = Scorer(codes, sizes, counts, self.structure_score, self.equivalent_sample_size, threads)
         allowed = is_feature & ~np.eye(len(bins), dtype=bool)
         edges = search(scorer, allowed, self.max_parents, self.restarts, random_stream(seed))
+        if sizes @ np.where(edges, sizes[:, None], 1).prod(axis=0) > MOST_CELLS:  # large weights pay for any edge
+            scorer = replace(scorer, most_family_cells=MOST_CELLS // (2 * len(bins)))
+            edges = search(scorer, allowed, self.max_parents, self.restarts, random_stream(seed))
 
         parents = [np.flatnonzero(above).tolist() for above in (*edges.T, ~is_feature)]
         graph = Graph([*sizes, 2], parents, [*is_feature.tolist(), True])
-        sample = Sample(graph, np.vstack([codes, label]))
+        sample = Sample(graph, np.vstack([codes, label]), weight)
         network, history = fit_latent(sample, label, self.alpha, self.tol, self.max_iter)
         return FittedNetwork(bins, network, log_likelihoods=history)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from forseti_dist.base.spec import Number, Whole
 from forseti_dist.data.binning import Bins, CategoryBins
-from forseti_dist.data.table import Bytes, Table
+from forseti_dist.data.table import Bytes, Floats, Table
 from forseti_dist.models.learner import FitCache, check_attribute, chosen_attributes, split_by_group
 from forseti_dist.models.networks.learner import FittedNetwork, NetworkLearner
 
@@ -36,14 +36,14 @@ class NNaiveBayes(NetworkLearner):
 
         table = train.table
         grouping = self._grouping_nodes(table)
-        bins, codes = self._regroup(*self._encode(train, use_sensitive=True, threads=threads), grouping)
+        bins, codes = self._regroup(*self._encode(train, use_sensitive=True, threads=threads), grouping, table.weight)
         features = len(table.features)
         # The grouping attributes form a chain, so the last one's table counts whole groups by class.
         parents = [grouping] * features + [[]] * len(table.sensitive)
         for position, node in enumerate(grouping):
             parents[node] = grouping[:position]
         under_class = [node < features or node in grouping for node in range(len(bins))]
-        sample = Sample(Graph([rule.size for rule in bins], parents, under_class), codes)
+        sample = Sample(Graph([rule.size for rule in bins], parents, under_class), codes, table.weight)
         network = sample.estimate(table.label.astype(float), self.alpha)
         return FittedNetwork(bins, self._balanced(network, sample, table, grouping) if grouping else network)
 
@@ -51,7 +51,9 @@ class NNaiveBayes(NetworkLearner):
         chosen = {column.name for column in chosen_attributes(table, self.attribute)}
         return [node for node, column in enumerate(table.sensitive, len(table.features)) if column.name in chosen]
 
-    def _regroup(self, bins: list[Bins], codes: Bytes, grouping: list[int]) -> tuple[list[Bins], Bytes]:
+    def _regroup(
+        self, bins: list[Bins], codes: Bytes, grouping: list[int], weight: Floats | None
+    ) -> tuple[list[Bins], Bytes]:
         return bins, codes
 
     def _balanced(self, network: "Network", sample: "Sample", table: Table, grouping: list[int]) -> "Network":
@@ -61,10 +63,12 @@ class NNaiveBayes(NetworkLearner):
         network = replace(network, prior=np.ones(2), probabilities=network.probabilities.copy())
         evidence = network.log_odds(sample.cells[: len(table.features)])
         groups, by_group = split_by_group(evidence, cell)
+        weights = None if table.weight is None else split_by_group(table.weight, cell)[1]
+        positives = float(table.label.sum() if table.weight is None else table.weight[table.label == 1].sum())
         for node in grouping:
             network.table(node)[:] = graph.table(network.counts, node) if node == grouping[-1] else 1
         network.probabilities[:, groups] = balance(
-            network.counts[:, groups], by_group, int(table.label.sum()), self.tolerance, self.max_steps
+            network.counts[:, groups], by_group, weights, positives, self.tolerance, self.max_steps
         )
         return network.normalised(reversed(grouping))
 
@@ -77,12 +81,14 @@ class TwoNaiveBayes(NNaiveBayes):
     def _grouping_nodes(self, table: Table) -> list[int]:
         return super()._grouping_nodes(table)[:1]
 
-    def _regroup(self, bins: list[Bins], codes: Bytes, grouping: list[int]) -> tuple[list[Bins], Bytes]:
+    def _regroup(
+        self, bins: list[Bins], codes: Bytes, grouping: list[int], weight: Floats | None
+    ) -> tuple[list[Bins], Bytes]:
         if not grouping or (rule := bins[grouping[0]]).size <= 2:
             return bins, codes
         assert isinstance(rule, CategoryBins)
         node, bins, codes = grouping[0], list(bins), codes.copy()
-        commonest = int(np.bincount(codes[node]).argmax())
+        commonest = int(np.bincount(codes[node], weight).argmax())
         bins[node] = CategoryBins({level: int(code != commonest) for level, code in rule.code_of.items()}, 2)
         codes[node] = codes[node] != commonest
         return bins, codes

@@ -1,5 +1,6 @@
 """Growing a forest, on one thread or several, and scoring rows with it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.threads import in_threads, parts
+from forseti_dist.base.weighted import in_units
 from forseti_dist.models.forest.core.grow import grow_trees
 from forseti_dist.models.forest.core.predict import mean_leaf_rate
 
@@ -41,9 +43,13 @@ def grow_forest(
     max_features: int,
     min_samples_leaf: int,
     bootstrap: bool,
+    weight: NDArray[np.float64] | None = None,
     threads: int = 1,
 ) -> Forest:
-    """One tree per seed. `group_levels[group]` is a row's value of each sensitive attribute."""
+    """One tree per seed. `group_levels[group]` is a row's value of each sensitive attribute.
+
+    A bootstrap draws rows evenly, and each brings its weight: they are what a survey sampled.
+    """
     if len(group_levels) > MOST_GROUPS:
         raise InputError(
             f"the sensitive attributes make {len(group_levels):,} groups, and trees take at most "
@@ -51,10 +57,14 @@ def grow_forest(
         )
     rows = len(label)
     cells, lanes = (2 * group + label).astype(np.uint32), _lanes(group_levels)
-    limits = min(max_depth or rows, rows), max_features, min(min_samples_leaf, rows)
+    units, fewest = np.empty(0, np.int64), min(min_samples_leaf, rows)
+    if weight is not None:
+        scaled, one = in_units(weight)
+        units, fewest = scaled.astype(np.int64), math.ceil(min(min_samples_leaf, float(weight.sum())) * one)
+    limits = min(max_depth or rows, rows), max_features, fewest
 
     def grow(part: NDArray) -> tuple[NDArray, NDArray]:
-        return grow_trees(codes, np.array(bins, np.int64), cells, lanes, part, theta, *limits, bootstrap)
+        return grow_trees(codes, np.array(bins, np.int64), cells, lanes, units, part, theta, *limits, bootstrap)
 
     nodes, sizes = zip(*in_threads(threads, grow, parts(seeds, threads)), strict=True)
     return Forest(np.concatenate(nodes, dtype=nodes[0].dtype), np.concatenate(sizes))

@@ -3,7 +3,7 @@
 A split's AUC against a yes/no trait is (1 + |left share of the yeses - left share of the noes|) / 2.
 So a node needs only a histogram of bins × lanes, where lanes 0 and 1 count the two labels and each
 further lane counts one sensitive value. Rows with the same label and sensitive values form a cell,
-and `lanes[cell]` lists the lanes in which they count.
+and `lanes[cell]` lists the lanes in which they count. Weights are whole numbers, so all counts are exact.
 
 Positions are unsigned where it matters, which spares Numba's test for negative indexes.
 """
@@ -25,6 +25,7 @@ class _Data(NamedTuple):
     bins: NDArray  # [feature]
     cells: NDArray  # [row]
     lanes: NDArray  # [cell, label or attribute]
+    weights: NDArray  # [row], or empty where each counts once
 
 
 class _Limits(NamedTuple):
@@ -71,8 +72,8 @@ def _cell(entry: np.int64) -> np.uint32:
 
 
 @helper
-def _weight(entry: np.int64) -> np.int64:
-    return entry >> 56
+def _weight(entry: np.int64, weights: NDArray) -> np.int64:
+    return (entry >> 56) * weights[_row(entry)] if len(weights) else entry >> 56
 
 
 @helper
@@ -95,7 +96,7 @@ def _sample(cells: NDArray, bootstrap: bool, state: NDArray, draws: NDArray, ent
 
 @helper
 def _fill_histogram(
-    entries: NDArray, codes: NDArray, bins: int, lanes: NDArray, by_cell: NDArray, histogram: NDArray
+    entries: NDArray, codes: NDArray, bins: int, lanes: NDArray, weights: NDArray, by_cell: NDArray, histogram: NDArray
 ) -> None:
     """Count a node's rows up to and including each bin. Missing values come after the last bin."""
     last, flat = np.uint8(bins), histogram[: bins + 1].flat
@@ -103,13 +104,14 @@ def _fill_histogram(
         flat[index] = 0
     if len(entries) < (bins + 1) * len(lanes):
         for entry in entries:
-            counts, weight, its_lanes = histogram[min(codes[_row(entry)], last)], _weight(entry), lanes[_cell(entry)]
+            counts, its_lanes = histogram[min(codes[_row(entry)], last)], lanes[_cell(entry)]
+            weight = _weight(entry, weights)
             for trait in range(len(its_lanes)):
                 counts[its_lanes[trait]] += weight
     else:
         # Many rows: one addition each, to their cell, and the cells are spread over the lanes afterwards.
         for entry in entries:
-            by_cell[min(codes[_row(entry)], last), _cell(entry)] += _weight(entry)
+            by_cell[min(codes[_row(entry)], last), _cell(entry)] += _weight(entry, weights)
         for cell in range(len(lanes)):
             for lane in lanes[cell]:
                 for line in range(bins + 1):
@@ -131,7 +133,7 @@ def _rows(histogram: NDArray, line: int) -> int:
 @helper
 def _gap(histogram: NDArray, line: int, bins: int, lane: int, scale: NDArray) -> float:
     """Twice the amount by which a cut after `line` lifts the lane's AUC above 1/2, weighted by theta."""
-    left_rows, rows = _rows(histogram, line), _rows(histogram, bins)
+    left_rows, rows = float(_rows(histogram, line)), float(_rows(histogram, bins))  # products could overflow
     return abs(histogram[line, lane] * rows - left_rows * histogram[bins, lane]) * scale[lane]
 
 
@@ -163,7 +165,7 @@ def _best_cut(
     """The gain, cut, side of missing values, left rows and left positives. The cut is -1 if none beats `best`."""
     rows = _rows(histogram, bins)
     for lane in range(1, len(scale)):
-        pairs = histogram[bins, lane] * (rows - histogram[bins, lane])
+        pairs = float(histogram[bins, lane]) * (rows - histogram[bins, lane])
         scale[lane] = ((1 - theta) if lane == 1 else theta) / pairs if pairs else 0.0
     missing = rows - _rows(histogram, bins - 1)
     cut, missing_left, left_rows, left_positives = -1, False, 0, 0
@@ -207,7 +209,7 @@ def _partition(entries: NDArray, codes: NDArray, cut: int, missing_left: int, pa
 @helper
 def _make_leaf(tree: NDArray, index: int, rows: int, positives: int) -> None:
     node = tree[index]
-    node["rate"], node["rows"], node["left"] = positives / rows, rows, index
+    node["rate"], node["left"] = positives / rows, index
     node["feature"], node["cut"], node["missing_left"] = 0, MISSING_CODE, 0
 
 
@@ -221,7 +223,7 @@ def _choose_split(data: _Data, limits: _Limits, scratch: _Scratch, members: NDAr
             other = position + np.int64(_below(_random_bits(scratch.state), len(order) - position))
             order[position], order[other] = order[other], order[position]
         feature, bins = order[position], data.bins[order[position]]
-        _fill_histogram(members, data.codes[feature], bins, data.lanes, scratch.by_cell, histogram)
+        _fill_histogram(members, data.codes[feature], bins, data.lanes, data.weights, scratch.by_cell, histogram)
         if not _varies(histogram, bins):
             continue
         best, cut, missing_left, rows, positives = _best_cut(
@@ -237,9 +239,9 @@ def _choose_split(data: _Data, limits: _Limits, scratch: _Scratch, members: NDAr
 
 
 @helper
-def _push(waiting: NDArray, top: int, index: int, start: int, end: int, depth: int, positives: int) -> int:
+def _push(waiting: NDArray, top: int, index: int, start: int, end: int, depth: int, rows: int, positives: int) -> int:
     task = waiting[top]
-    task[0], task[1], task[2], task[3], task[4] = index, start, end, depth, positives
+    task[0], task[1], task[2], task[3], task[4], task[5] = index, start, end, depth, rows, positives
     return top + 1
 
 
@@ -247,34 +249,35 @@ def _push(waiting: NDArray, top: int, index: int, start: int, end: int, depth: i
 def _grow_tree(data: _Data, limits: _Limits, scratch: _Scratch, sampled: int, tree: NDArray) -> int:
     """Depth first, from the sampled entries. Returns the number of nodes."""
     entries, waiting = scratch.entries, scratch.waiting
-    positives = 0
+    rows = positives = 0
     for entry in entries[0, :sampled]:
-        positives += _weight(entry) * data.lanes[_cell(entry), 0]
-    _make_leaf(tree, 0, len(data.cells), positives)
-    size, top = 1, _push(waiting, 0, 0, 0, sampled, 0, positives)
+        rows += _weight(entry, data.weights)
+        positives += _weight(entry, data.weights) * data.lanes[_cell(entry), 0]
+    _make_leaf(tree, 0, rows, positives)
+    size, top = 1, _push(waiting, 0, 0, 0, sampled, 0, rows, positives)
     while top:
         top -= 1
-        index, start, end, depth, positives = waiting[top]
+        index, start, end, depth, rows, positives = waiting[top]
         node, members = tree[index], entries[depth % 2, start:end]
-        if positives == 0 or positives == node["rows"] or node["rows"] < 2 * limits.min_leaf:
+        if positives == 0 or positives == rows or rows < 2 * limits.min_leaf:
             continue
         left_rows, left_positives = _choose_split(data, limits, scratch, members, node)
         if left_rows == 0:
             continue
         node["left"] = size
         _make_leaf(tree, size, left_rows, left_positives)
-        _make_leaf(tree, size + 1, node["rows"] - left_rows, positives - left_positives)
+        _make_leaf(tree, size + 1, rows - left_rows, positives - left_positives)
         if depth + 1 < limits.max_depth:
             parted = entries[(depth + 1) % 2, start:end]
             middle = start + _partition(members, data.codes[node["feature"]], node["cut"], node["missing_left"], parted)
-            top = _push(waiting, top, size + 1, middle, end, depth + 1, positives - left_positives)
-            top = _push(waiting, top, size, start, middle, depth + 1, left_positives)
+            top = _push(waiting, top, size + 1, middle, end, depth + 1, rows - left_rows, positives - left_positives)
+            top = _push(waiting, top, size, start, middle, depth + 1, left_rows, left_positives)
         size += 2
     return size
 
 
 @kernel(
-    array(np.uint8, 2), array(np.int64), array(np.uint32), array(np.uint32, 2), array(np.uint64),
+    array(np.uint8, 2), array(np.int64), array(np.uint32), array(np.uint32, 2), array(np.int64), array(np.uint64),
     FLOAT, INT, INT, INT, BOOL,
 )  # fmt: skip
 def grow_trees(
@@ -282,6 +285,7 @@ def grow_trees(
     bins: NDArray,
     cells: NDArray,
     lanes: NDArray,
+    weights: NDArray,
     seeds: NDArray,
     theta: float,
     max_depth: int,
@@ -291,15 +295,15 @@ def grow_trees(
 ) -> tuple[NDArray, NDArray]:
     """One tree per seed: all their nodes, and how many each has."""
     features, rows = codes.shape
-    data, limits = _Data(codes, bins, cells, lanes), _Limits(theta, max_depth, max_features, min_leaf)
+    data, limits = _Data(codes, bins, cells, lanes, weights), _Limits(theta, max_depth, max_features, min_leaf)
     lane_count = np.int64(lanes.max()) + 1
     scratch = _Scratch(
         state=np.zeros(1, np.uint64),
         order=np.zeros(features, np.int64),
         entries=np.zeros((2, rows), np.int64),
-        waiting=np.zeros((max_depth + 2, 5), np.int64),
-        histogram=np.zeros((MISSING_CODE + 1, lane_count), np.int32),
-        by_cell=np.zeros((min(MISSING_CODE + 1, rows // len(lanes)), len(lanes)), np.int32),
+        waiting=np.zeros((max_depth + 2, 6), np.int64),
+        histogram=np.zeros((MISSING_CODE + 1, lane_count), np.int64),
+        by_cell=np.zeros((min(MISSING_CODE + 1, rows // len(lanes)), len(lanes)), np.int64),
         scale=np.zeros(lane_count),
     )
     draws = np.zeros(rows, np.uint8)

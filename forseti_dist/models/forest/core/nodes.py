@@ -9,7 +9,6 @@ MISSING_CODE = 255
 NODE = np.dtype(
     [
         ("rate", np.float64),
-        ("rows", np.uint32),
         ("left", np.uint32),
         ("feature", np.uint32),
         ("cut", np.uint8),

@@ -88,14 +88,17 @@ def family_scores(
 def _sum_n_log_n(counts: NDArray) -> float:
     total = 0.0
     for n in counts:
-        if n > 1:
+        if n > 0:
             total += n * math.log(n)
     return total
 
 
-@kernel(array(np.uint8, 2), array(np.int64), array(np.uint8))
-def pair_likelihoods(codes: NDArray, sizes: NDArray, label: NDArray) -> NDArray:
-    """Σ n log n over the counts of each two nodes with the label. The diagonal has each node's own."""
+@kernel(array(np.uint8, 2), array(np.int64), array(np.uint8), array(np.float64))
+def pair_likelihoods(codes: NDArray, sizes: NDArray, label: NDArray, weights: NDArray) -> NDArray:
+    """Σ n log n over the counts of each two nodes with the label. The diagonal has each node's own.
+
+    Without `weights` each row counts once, in integers, which add faster.
+    """
     nodes, rows = codes.shape
     found = np.zeros((nodes, nodes))
     with_label, cells = np.empty(rows, np.uint32), np.empty(rows, np.uint32)
@@ -108,8 +111,14 @@ def pair_likelihoods(codes: NDArray, sizes: NDArray, label: NDArray) -> NDArray:
             values, size = codes[second], stride * sizes[second]
             for row in range(rows):
                 cells[row] = values[row] * stride + with_label[row]
-            counts = np.zeros(size, np.uint32)
-            for row in range(rows):
-                counts[cells[row]] += np.uint32(1)
-            found[first, second] = found[second, first] = _sum_n_log_n(counts)
+            if len(weights):
+                sums = np.zeros(size)
+                for row in range(rows):
+                    sums[cells[row]] += weights[row]
+                found[first, second] = found[second, first] = _sum_n_log_n(sums)
+            else:
+                counts = np.zeros(size, np.uint32)
+                for row in range(rows):
+                    counts[cells[row]] += np.uint32(1)
+                found[first, second] = found[second, first] = _sum_n_log_n(counts)
     return found

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from forseti_dist.base.odds import Floats, sigmoid, softplus
+from forseti_dist.base.weighted import weighted_mean
 from forseti_dist.models.networks.core.network import Network, Sample
 
 _TRUST_IN_LABELS = 0.95
@@ -13,8 +14,9 @@ _TRUST_IN_LABELS = 0.95
 def expectation(network: Network, sample: Sample) -> tuple[Floats, float]:
     """Each row's probability of class 1, and the rows' mean log-likelihood."""
     log_odds = network.log_odds(sample.cells)
-    with_zero = (sample.totals * np.log(network.probabilities[0])).sum() / len(log_odds)
-    return sigmoid(log_odds), float(with_zero + math.log(network.prior[0]) + softplus(log_odds).mean())
+    rows = len(log_odds) if sample.weight is None else sample.weight.sum()
+    with_zero = (sample.totals * np.log(network.probabilities[0])).sum() / rows + math.log(network.prior[0])
+    return sigmoid(log_odds), float(with_zero + weighted_mean(softplus(log_odds), sample.weight))
 
 
 def fit_latent(
@@ -34,5 +36,8 @@ def fit_latent(
         history.append(likelihood)
         if history[-1] - history[-2] < tol:
             break
-    agrees_with_label = belief[label == 1].mean() >= belief[label == 0].mean()
-    return (network if agrees_with_label else network.with_classes_swapped()), history
+    of_negatives, of_positives = (
+        weighted_mean(belief[rows], None if sample.weight is None else sample.weight[rows])
+        for rows in (label == 0, label == 1)
+    )
+    return (network if of_positives >= of_negatives else network.with_classes_swapped()), history

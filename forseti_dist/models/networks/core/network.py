@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.odds import Floats, sigmoid, softplus
 from forseti_dist.base.sums import count, sum_lookups
+from forseti_dist.base.weighted import weighted_mean
+from forseti_dist.data.weights import effective_rows
 from forseti_dist.models.networks.core import kernels
 from forseti_dist.models.networks.core.elimination import sum_out
 
@@ -63,20 +66,32 @@ class Graph:
 class Sample:
     """Complete rows, indexed once for any number of weighted counts."""
 
-    def __init__(self, graph: Graph, codes: Codes) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, codes: Codes, weight: Floats | None = None) -> None:
+        self.graph, self.weight = graph, weight
         self.cells = graph.cells(codes)
-        self.totals = self._count(np.ones(codes.shape[1]))
+        self.totals = self._count(np.ones(codes.shape[1]) if weight is None else weight)
 
     def estimate(self, belief: Floats, alpha: float) -> "Network":
         """Tables smoothed by `alpha`, given each row's probability of being in class 1."""
-        counts = np.where(self.graph.cell_is_under_class, self.by_class(belief), self.totals) + alpha
-        prior = min(max(float(belief.mean()), 1e-12), 1 - 1e-12)
-        return Network(self.graph, np.array([1 - prior, prior]), self.graph.normalise(counts), counts, len(belief))
+        graph, weight = self.graph, self.weight
+        seen = self._by_class(belief if weight is None else belief * weight, self.totals)
+        prior, counts = min(max(weighted_mean(belief, weight), 1e-12), 1 - 1e-12), seen + alpha
+        network = Network(graph, np.array([1 - prior, prior]), graph.normalise(counts), counts, len(belief))
+        if weight is None:
+            return network
+        squares = graph.distribution_totals(self._by_class(belief * weight**2, self._squares))
+        worth = np.divide(graph.distribution_totals(seen), squares, out=np.ones_like(seen), where=squares > 0)
+        return replace(network, rows=effective_rows(weight), worth=worth, alpha=alpha)
 
-    def by_class(self, belief: Floats) -> Floats:
-        in_class = self._count(belief)
-        return np.stack([np.maximum(self.totals - in_class, 0), in_class])
+    @cached_property
+    def _squares(self) -> Floats:
+        assert self.weight is not None
+        return self._count(self.weight**2)
+
+    def _by_class(self, in_class: Floats, totals: Floats) -> Floats:
+        """A table that ignores the class has the totals for both."""
+        ones = self._count(in_class)
+        return np.where(self.graph.cell_is_under_class, np.stack([np.maximum(totals - ones, 0), ones]), totals)
 
     def _count(self, weights: Floats) -> Floats:
         return count(self.cells, weights, self.graph.offsets[-1])
@@ -90,7 +105,10 @@ class Network:
     prior: Floats  # [class]
     probabilities: Floats  # [class, cell]
     counts: Floats  # [class, cell]: the smoothed counts behind them
-    rows: int
+    rows: float  # the effective sample size
+    # With weights, for the posterior: the effective rows (Kish 1965) in a count of 1, and the smoothing.
+    worth: Floats | None = None  # [class, cell]
+    alpha: float = 0.0
 
     def table(self, node: int) -> Floats:
         """P(node | class, parents), with axes in the order class, parents, node."""
@@ -98,15 +116,20 @@ class Network:
 
     def with_classes_swapped(self) -> "Network":
         prior, probabilities, counts = (values[::-1].copy() for values in (self.prior, self.probabilities, self.counts))
-        return Network(self.graph, prior, probabilities, counts, self.rows)
+        worth = None if self.worth is None else self.worth[::-1]
+        return replace(self, prior=prior, probabilities=probabilities, counts=counts, worth=worth)
 
     def draw(self, random: np.random.RandomState) -> "Network":
-        """Tables from their Dirichlet posterior: centred on these, and as firm as the counts behind them."""
+        """Tables from their Dirichlet posterior: centred on these, and as firm as the rows behind them."""
 
         def gamma(shape: Floats) -> Floats:
             return np.maximum(random.standard_gamma(shape), 1e-150)
 
-        drawn = gamma(self.probabilities * self.graph.distribution_totals(self.counts))
+        firmness = self.probabilities * self.graph.distribution_totals(self.counts)
+        if self.worth is not None:
+            smoothing = np.minimum(firmness, self.alpha)
+            firmness = smoothing + (firmness - smoothing) * self.worth
+        drawn = gamma(firmness)
         drawn = np.where(self.graph.cell_is_under_class, drawn, drawn[0])
         prior = gamma(self.prior * self.rows)
         return replace(self, prior=prior / prior.sum(), probabilities=self.graph.normalise(drawn))

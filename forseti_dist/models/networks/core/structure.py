@@ -1,6 +1,7 @@
 """Hill climbing over graphs, with perturbed restarts (Koller and Friedman 2009, section 18.4)."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from forseti_dist.models.networks.core import kernels
 Edges = NDArray[np.bool_]  # [parent, child]
 
 _METHODS = {"bic": kernels.BIC, "k2": kernels.K2, "bdeu": kernels.BDEU}
-_SMALLEST_GAIN = 1e-4
+_SMALLEST_GAIN, _ROUNDING_PER_ROW = 1e-4, 1e-11
 _MOST_FAMILY_CELLS = 2**18
 _FEWEST_VALUES_PER_THREAD = 500_000
 _FIRST_PERTURBATION = 1.0
@@ -28,6 +29,12 @@ class Scorer:
     method: str = "bic"
     equivalent_sample_size: float = 10.0
     threads: int = 1
+    most_family_cells: int = _MOST_FAMILY_CELLS
+
+    @cached_property
+    def smallest_gain(self) -> float:
+        """Under large weights, rounding alone could otherwise turn an edge back and forth for ever."""
+        return max(_SMALLEST_GAIN, _ROUNDING_PER_ROW * float(self.weights.sum()))
 
     def family(self, child: int, parents: NDArray[np.int64]) -> float:
         return float(self._extended(child, parents, parents[:0])[0])
@@ -39,7 +46,7 @@ class Scorer:
         """What adding or deleting each edge into `child` gains; minus infinity where it is not allowed."""
         parents = np.flatnonzero(is_parent)
         cells = self.sizes[parents].prod() * self.sizes[child]
-        additions = np.flatnonzero(may_add & ~is_parent & (self.sizes * cells <= _MOST_FAMILY_CELLS))
+        additions = np.flatnonzero(may_add & ~is_parent & (self.sizes * cells <= self.most_family_cells))
         scores = self._extended(child, parents, additions)
         toggled = np.full(len(self.sizes), -np.inf)
         toggled[additions] = scores[:-1]
@@ -72,7 +79,7 @@ def search(
         weights = scorer.weights * random.gamma(1 / variance, variance, len(scorer.weights))
         current = climb(replace(scorer, weights=weights), allowed, max_parents, current)
         settled = climb(scorer, allowed, max_parents, current)
-        if scorer.graph(settled) > scorer.graph(best) + _SMALLEST_GAIN:
+        if scorer.graph(settled) > scorer.graph(best) + scorer.smallest_gain:
             best = settled
     return best
 
@@ -87,7 +94,7 @@ def climb(scorer: Scorer, allowed: Edges, max_parents: int | None, start: Edges)
         for node in changed:
             has_room = max_parents is None or edges[:, node].sum() < max_parents
             gains[:, node] = scorer.toggle_gains(node, edges[:, node], allowed[:, node] & has_room)
-        move = _best_move(gains, edges, reaches)
+        move = _best_move(gains, edges, reaches, scorer.smallest_gain)
         if move is None:
             return edges
         reverse, parent, child = move
@@ -100,7 +107,7 @@ def climb(scorer: Scorer, allowed: Edges, max_parents: int | None, start: Edges)
             reaches = _reachability(edges)
 
 
-def _best_move(gains: NDArray, edges: Edges, reaches: Edges) -> tuple[bool, int, int] | None:
+def _best_move(gains: NDArray, edges: Edges, reaches: Edges, smallest_gain: float) -> tuple[bool, int, int] | None:
     moves = np.full((2, *edges.shape), -np.inf)
     np.copyto(moves[0], gains, where=~reaches.T)
     parents, children = np.nonzero(edges)
@@ -108,7 +115,7 @@ def _best_move(gains: NDArray, edges: Edges, reaches: Edges) -> tuple[bool, int,
     parents, children = parents[is_only_path], children[is_only_path]
     moves[1, parents, children] = gains[parents, children] + gains[children, parents]
     best = moves.max()
-    if best <= _SMALLEST_GAIN:
+    if best <= smallest_gain:
         return None
     # An edge and its reverse often tie exactly; take the first, so that rounding does not decide.
     reverse, parent, child = np.unravel_index(np.argmax(moves >= best * (1 - 1e-9) - 1e-7), moves.shape)
