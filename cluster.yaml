@@ -47,7 +47,7 @@ file_mounts:
 
 setup_commands:
   - python3 -m pip install --user uv
-  - test -d ~/forseti/venv || python3 -m uv venv --python 3.11 --seed ~/forseti/venv
+  - test -d ~/forseti/venv || python3 -m uv venv --python 3.14 --seed ~/forseti/venv
   - python3 -m uv pip install --python ~/forseti/venv --compile-bytecode -r ~/forseti/pyproject.toml --extra cluster boto3 uv
   - grep -q forseti/venv ~/.bashrc || echo 'export PATH="$HOME/forseti/venv/bin:$PATH"' >> ~/.bashrc
 head_setup_commands: []

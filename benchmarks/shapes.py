@@ -38,7 +38,7 @@ class Sample(NamedTuple):
     def texts(self) -> list[str]:
         return list(self.X.columns.difference(self.numbers))
 
-    def take(self, rows: np.ndarray | slice) -> "Sample":
+    def take(self, rows: np.ndarray | slice) -> Sample:
         return Sample(self.X.iloc[rows], self.y[rows], self.S.iloc[rows])
 
 

@@ -2,7 +2,7 @@
 # It has been parsed and checked by a test, but never applied to a cluster.
 #
 # First replace the image and the bucket. The image is Ray's with this package in it:
-#   FROM rayproject/ray:2.61.0-py311
+#   FROM rayproject/ray:2.61.0-py314
 #   COPY --chown=ray . /tmp/forseti-dist
 #   RUN pip install "/tmp/forseti-dist[cluster]"
 # The secret `forseti-storage` holds AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Only the head needs it.

@@ -37,7 +37,9 @@ class OwnJudge(Judge):
         # With a fixed test set, the reference's own trials also have the spread over fits.
         found += (array.samples(self._metric) - array.values(self._metric))[reference, : found.shape[-1]]
         guessing, moving, both = (
-            self._adjusted(fairer, np.array(list(map(self._p_under, fairer.tolist(), self._sign * trick))))
+            self._adjusted(
+                fairer, np.array(list(map(self._p_under, fairer.tolist(), self._sign * trick, strict=False)))
+            )
             for trick in found
         )
         means = (self._spread(fairer, array.design.centre(trick)) for trick in found)

@@ -23,7 +23,7 @@ _NEARLY_NEVER = 0.05  # of how often the labels give their rarer answer
 
 class ResultsArray:
     def __init__(
-        self, dataset: DatasetRecord, arms: list[ArmRecord], results: pd.DataFrame, places: "_Places", rows: Integers
+        self, dataset: DatasetRecord, arms: list[ArmRecord], results: pd.DataFrame, places: _Places, rows: Integers
     ) -> None:
         self.dataset, self.arms, self._results = dataset, arms, results
         self.labels = [arm.label for arm in arms]

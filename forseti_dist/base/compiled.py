@@ -71,7 +71,7 @@ def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], 
         with FileLock(folder / "compile.lock"), event.install_listener("numba:compile", _Announcer()):
             try:
                 compiled.compile(argument_types)
-            except (EOFError, UnpicklingError):  # a power cut or a full disk has left half a file
+            except EOFError, UnpicklingError:  # a power cut or a full disk has left half a file
                 compiled.recompile()  # forgets what is cached
                 compiled.compile(argument_types)
         compiled.disable_compile()

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
 from pydantic_core import PydanticCustomError
@@ -114,10 +114,7 @@ def dotted(place: Place) -> str:
     return ".".join(map(str, place))
 
 
-SomeSpec = TypeVar("SomeSpec", bound=Spec)
-
-
-def validated(schema: type[SomeSpec], arguments: Any, caller: str) -> SomeSpec:
+def validated[SomeSpec: Spec](schema: type[SomeSpec], arguments: Any, caller: str) -> SomeSpec:
     """Settings from a function's arguments."""
     try:
         return schema.model_validate(arguments)

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-
-_Result = TypeVar("_Result")
 
 
 def cores() -> int:
@@ -17,10 +14,10 @@ def cores() -> int:
     return joblib.cpu_count()
 
 
-def in_threads(threads: int, work: Callable[..., _Result], *arguments: Iterable) -> list[_Result]:
+def in_threads[Result](threads: int, work: Callable[..., Result], *arguments: Iterable) -> list[Result]:
     """As `map`, so the result does not depend on the number of threads."""
     if threads <= 1:
-        return list(map(work, *arguments))
+        return list(map(work, *arguments, strict=False))
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, *arguments))
 

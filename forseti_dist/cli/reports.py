@@ -35,5 +35,5 @@ def _kind_of(folder: str) -> str | None:
 
     try:
         return json.loads(locate(folder).read(MARKER) or "")["forseti"]
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None

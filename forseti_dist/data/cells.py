@@ -130,7 +130,7 @@ class Cells:
                 return numbers
         return None
 
-    def _by_decimal_mark(self, name: str, cells: "_Distinct") -> Floats:
+    def _by_decimal_mark(self, name: str, cells: _Distinct) -> Floats:
         if self._reading.decimal:
             return numerals.written_numbers(cells.texts, self._reading.decimal)
         found = {mark: numerals.written_numbers(cells.texts, mark) for mark in ("point", "comma")}
@@ -144,7 +144,7 @@ class Cells:
             return found[self._decimal]
         raise self._ambiguous(name, cells, differs, "thousands or decimals. Set `decimal: point` or `decimal: comma`")
 
-    def _dates(self, name: str, cells: "_Distinct") -> Floats:
+    def _dates(self, name: str, cells: _Distinct) -> Floats:
         self.dates.add(name)
         if self._reading.dates:
             return cells.dates[self._reading.dates]
@@ -156,7 +156,7 @@ class Cells:
     def _ambiguous(
         self,
         name: str,
-        cells: "_Distinct",
+        cells: _Distinct,
         differs: np.ndarray,
         choice: str,
         kind: type[DataValidationError] = DataValidationError,

@@ -29,7 +29,7 @@ class Compact:
     def rows(self) -> int:
         return self.numbers.shape[1]
 
-    def every(self, step: int) -> "Compact":
+    def every(self, step: int) -> Compact:
         return replace(self, numbers=self.numbers[:, ::step].copy(), cells=self.cells[:, ::step].copy())
 
     def group_sums(self, group: NDArray, groups: int, row_weights: Floats | None = None) -> Floats:

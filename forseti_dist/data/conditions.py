@@ -110,7 +110,7 @@ class Condition(Bounds):
     equals: Annotated[str, BeforeValidator(lambda given: _texts([given])[0])] | None = None
     one_of: Texts | None = None
     other_than: Texts | None = None
-    any_of: "tuple[Condition, ...] | None" = Field(None, min_length=1)
+    any_of: tuple[Condition, ...] | None = Field(None, min_length=1)
     missing: bool | None = None  # true lets missing values through, and false says only that one is there
 
     @model_validator(mode="wrap")
@@ -130,7 +130,7 @@ class Condition(Bounds):
         return bool(self.bounds) or any(each.needs_numbers for each in self.any_of or ())
 
     @property
-    def alternatives(self) -> list["Condition"]:
+    def alternatives(self) -> list[Condition]:
         """Each value or range that it lists."""
         values = self.one_of or ((self.equals,) if self.equals else ())
         return [*(Condition(equals=value) for value in dict.fromkeys(values)), *(self.any_of or ())]

@@ -1,12 +1,12 @@
 """Tables and columns of other libraries, such as polars and Arrow, as those of pandas."""
 
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-TableSource: TypeAlias = str | Path | Any  # a file, or any table that `to_pandas` takes
+type TableSource = str | Path | Any  # a file, or any table that `to_pandas` takes
 
 _BY_POSITION = "forseti_by_position"
 _NEVER_FOREIGN = pd.DataFrame | pd.Series | np.ndarray | list | tuple | dict | str | None

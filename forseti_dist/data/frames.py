@@ -31,7 +31,7 @@ def holds_numbers(values: pd.Series) -> bool:
 def number_column(name: str, values: pd.Series) -> Column:
     try:
         return Column(name, values.to_numpy(np.float64, na_value=np.nan))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         row = (pd.to_numeric(values.astype(str), errors="coerce").isna() & values.notna()).argmax()
         raise InputError(f"column {name!r} should hold numbers, and its row {row + 1:,} holds none") from None
 

@@ -1,7 +1,6 @@
 """Numbers as people write them."""
 
 from contextlib import suppress
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,7 @@ NO_NUMBER = (
 _AS_USUALLY_SPELLED = pa.array({form(text) for text in NO_NUMBER for form in (str, str.upper, str.title)})
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 
-Text: TypeAlias = pa.Array | pa.ChunkedArray
+type Text = pa.Array | pa.ChunkedArray
 
 
 def plain_numbers(cells: Text) -> Floats | None:

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from forseti_dist.base.errors import DataValidationError, InputError
-from forseti_dist.base.seeds import random_stream
+from forseti_dist.base.seeds import random_stream, seed_of
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.splits import Mask, Split
 from forseti_dist.data.table import Column, Integers
@@ -35,7 +35,7 @@ def sides(split: Split, column_for: ColumnFor, unit: Integers | None) -> tuple[M
     tests = meeting("test", split.test) if split.test else ~trains
     if (both := trains & tests).any():
         unit = np.arange(len(both)) if unit is None else unit
-        is_held = (random_stream(0).random_sample(unit.max() + 1) < split.test_share)[unit]
+        is_held = (random_stream(seed_of("both sides")).random_sample(unit.max() + 1) < split.test_share)[unit]
         trains, tests = trains & ~(both & is_held), tests & ~(both & ~is_held)
     if split.tested:
         tests &= meeting("test", split.tested)

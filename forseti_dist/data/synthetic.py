@@ -37,7 +37,7 @@ class Synthetic(Spec):
         if not self.informative:
             male, race = people()
         return Table(
-            tuple(map(Column, FEATURES, features)),
-            tuple(map(Column, SENSITIVE, (male, race), (_GENDERS, _RACES))),
+            tuple(map(Column, FEATURES, features, strict=False)),
+            tuple(map(Column, SENSITIVE, (male, race), (_GENDERS, _RACES), strict=False)),
             (total >= np.median(total)).astype(np.uint8),
         )

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,6 @@ Integers = NDArray[np.int64]
 MISSING = "(missing)"
 _MOST_ROWS_COPIED = 100_000
 _FEWEST_ROWS_IN_THREADS = 20_000
-_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -33,15 +31,15 @@ class Column:
     def rows(self) -> int:
         return len(self.values)
 
-    def take(self, rows: Integers) -> "Column":
+    def take(self, rows: Integers) -> Column:
         if len(rows) > _MOST_ROWS_COPIED:
             return _Taken(self, rows)
         return Column(self.name, self.values.take(rows), self.levels)
 
-    def part(self, rows: slice) -> "Column":
+    def part(self, rows: slice) -> Column:
         return Column(self.name, self.values[rows], self.levels)
 
-    def as_groups(self) -> "Column":
+    def as_groups(self) -> Column:
         """These categories as a sensitive attribute, in which missing values are a named group."""
         assert self.levels is not None
         if not (self.values < 0).any():
@@ -81,7 +79,7 @@ class Table:
     label: Bytes  # 1 is the favourable outcome; empty in rows that are only to be scored
     weight: Floats | None = None  # above 0: a row counts as that many. None where each counts once
 
-    def take(self, rows: Integers) -> "Table":
+    def take(self, rows: Integers) -> Table:
         return Table(
             tuple(column.take(rows) for column in self.features),
             tuple(column.take(rows) for column in self.sensitive),
@@ -89,7 +87,7 @@ class Table:
             None if self.weight is None else self.weight.take(rows),
         )
 
-    def select(self, features: Sequence[str], sensitive: Sequence[str]) -> "Table":
+    def select(self, features: Sequence[str], sensitive: Sequence[str]) -> Table:
         columns = {column.name: column for column in (*self.features, *self.sensitive)}
         chosen = (tuple(columns[name] for name in names) for names in (features, sensitive))
         return Table(next(chosen), next(chosen), self.label, self.weight)
@@ -104,7 +102,9 @@ class Table:
         return content.hexdigest()
 
 
-def by_column(threads: int, work: Callable[..., _Result], columns: Sequence[Column], *more: Iterable) -> list[_Result]:
+def by_column[Result](
+    threads: int, work: Callable[..., Result], columns: Sequence[Column], *more: Iterable
+) -> list[Result]:
     """As `map`, in threads if the columns are long enough to repay them."""
     is_long = threads > 1 and bool(columns) and columns[0].rows >= _FEWEST_ROWS_IN_THREADS
     return in_threads(threads if is_long else 1, work, columns, *more)

@@ -184,7 +184,7 @@ class _Receiver:
             request.fit.add_request(param=WEIGHTS, alias=True)
         return request
 
-    def __sklearn_clone__(self) -> "_Receiver":
+    def __sklearn_clone__(self) -> _Receiver:
         twin = copy(self)
         twin._part = clone(self._part, safe=False)
         return twin

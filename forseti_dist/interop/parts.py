@@ -85,7 +85,7 @@ def arguments_of(part: Any, method: str) -> frozenset[str]:
 def _arguments(cls: type, method: str) -> frozenset[str]:
     try:
         accepted = inspect.signature(getattr(cls, method)).parameters
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         return frozenset()
     return frozenset("**" if each.kind is each.VAR_KEYWORD else name for name, each in accepted.items())
 

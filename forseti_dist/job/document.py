@@ -12,7 +12,7 @@ from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from forseti_dist.base.errors import InputError, unknown_name
-from forseti_dist.base.spec import Place, SomeSpec, dotted, problems
+from forseti_dist.base.spec import Place, Spec, dotted, problems
 from forseti_dist.data.formats import is_named_as_table
 from forseti_dist.data.text import read_text
 
@@ -60,7 +60,7 @@ class JobDocument:
     folder: Path  # that paths are relative to
 
     @classmethod
-    def read(cls, source: JobSource, overrides: Mapping[str, Any] | None = None) -> "JobDocument":
+    def read(cls, source: JobSource, overrides: Mapping[str, Any] | None = None) -> JobDocument:
         if isinstance(source, Mapping):
             name, origin, written, folder = "study", "job", source, Path()
         else:
@@ -76,7 +76,7 @@ class JobDocument:
         places = [_override(content, key, _plain(value, key)) for key, value in (overrides or {}).items()]
         return cls(name, origin, written, content, tuple(places), folder)
 
-    def validate(self, schema: type[SomeSpec]) -> SomeSpec:
+    def validate[SomeSpec: Spec](self, schema: type[SomeSpec]) -> SomeSpec:
         try:
             return schema.model_validate(self.content, context={"folder": self.folder})
         except ValidationError as error:

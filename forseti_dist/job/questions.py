@@ -84,7 +84,7 @@ class Questions(Spec):
     def _none_is_blank(cls, given: Any) -> Any:
         return "" if given is None else given
 
-    def questions(self) -> "Questions":
+    def questions(self) -> Questions:
         """Without what a subclass adds."""
         return Questions(**{key: getattr(self, key) for key in Questions.model_fields})
 

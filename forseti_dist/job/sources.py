@@ -123,7 +123,7 @@ class Source(Recipe):
             return "generator", self.generator.path
         return self.dataset or (Path(self.path).resolve() if self.path else ("frame", id(self.frame)))
 
-    def by_test_value(self, split: Split) -> "list[Source]":
+    def by_test_value(self, split: Split) -> list[Source]:
         return [self.model_copy(update={"split": each}) for each in split.by_test_value()] if split.test else [self]
 
     def origin(self) -> dict[str, Any]:
@@ -144,7 +144,7 @@ class Variant(NamedTuple):
     def title(self) -> str:
         return label_of(self.name, setting_name(self.parameters))
 
-    def by_test_value(self, split: Split) -> Iterator["Variant"]:
+    def by_test_value(self, split: Split) -> Iterator[Variant]:
         for source in self.source.by_test_value(split):
             tested = {name: str(value) for name, value in (source.split or split).tested.items()}
             yield Variant(self.name, self.parameters | tested, source)

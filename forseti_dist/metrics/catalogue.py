@@ -21,7 +21,7 @@ class Catalogue(dict[str, Metric]):
         """A column from elsewhere has no direction, and is not about fairness."""
         return _UNDECLARED
 
-    def among(self, names: Iterable[str]) -> "Catalogue":
+    def among(self, names: Iterable[str]) -> Catalogue:
         return Catalogue({name: self[name] for name in names})
 
 

@@ -39,15 +39,15 @@ class GroupCounts:
 
     sums: Floats  # [6, ..., group]
     named_reference: int | None = None
-    everyone: "GroupCounts | None" = None  # the total, if some groups have been left out
+    everyone: GroupCounts | None = None  # the total, if some groups have been left out
 
     @classmethod
-    def of_counts(cls, counts: Floats | Integers) -> "GroupCounts":
+    def of_counts(cls, counts: Floats | Integers) -> GroupCounts:
         """From [..., group, (tn, fp, fn, tp)], with the rank sums unknown."""
         first = np.moveaxis(counts, -1, 0)
         return cls(np.concatenate([first, np.full(first[:2].shape, np.nan)]))
 
-    def only(self, kept: NDArray[np.bool_]) -> "GroupCounts":
+    def only(self, kept: NDArray[np.bool_]) -> GroupCounts:
         if kept.all():
             return self
         named = self.named_reference
@@ -55,7 +55,7 @@ class GroupCounts:
             self.sums[..., kept], int(kept[:named].sum()) if named is not None and kept[named] else None, self.total
         )
 
-    def defined(self, rates: Sequence[str]) -> "GroupCounts":
+    def defined(self, rates: Sequence[str]) -> GroupCounts:
         """The groups that have these rates."""
         return self.only(self.behind(rates) > 0)
 
@@ -71,7 +71,7 @@ class GroupCounts:
         return (self.sums[4] + self.sums[5] if rate == "rank" else self.accepted), self.rows
 
     @cached_property
-    def total(self) -> "GroupCounts":
+    def total(self) -> GroupCounts:
         return self.everyone or GroupCounts(self.sums.sum(axis=-1, keepdims=True))
 
     @property

@@ -67,7 +67,7 @@ class Gap(NamedTuple):
     scale: Scale
 
     @classmethod
-    def of(cls, between: Between) -> "Gap":
+    def of(cls, between: Between) -> Gap:
         _, metric, attributes = between
         squares, grains = (
             tuple(column(name, attribute) for attribute in attributes for name in metric.rates)

@@ -36,7 +36,7 @@ class Grouping:
     heeds_evidence: bool = False  # a small group still counts if the first counts show beyond doubt that it differs
 
     @classmethod
-    def of_names(cls, attributes: Sequence[str], names: np.ndarray, references: Mapping[str, str]) -> "Grouping":
+    def of_names(cls, attributes: Sequence[str], names: np.ndarray, references: Mapping[str, str]) -> Grouping:
         """From each group's name under every attribute."""
         found = dict(zip(attributes, (np.unique(each, return_inverse=True) for each in names.T), strict=True))
         positions = {

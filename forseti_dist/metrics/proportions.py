@@ -30,24 +30,24 @@ class Rates(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, part: Floats, whole: Floats, tail: float = TAIL) -> "Rates":
+    def of(cls, part: Floats, whole: Floats, tail: float = TAIL) -> Rates:
         return cls(rate(part, whole), *exact_interval(part, whole, tail))
 
-    def at(self, index: object) -> "Rates":
+    def at(self, index: object) -> Rates:
         return Rates(*(each[index] for each in self))  # type: ignore[call-overload]
 
-    def least_over(self, other: "Rates") -> Floats:
+    def least_over(self, other: Rates) -> Floats:
         """The lower end for this rate less the other."""
         return self.value - other.value - np.hypot(self.value - self.low, other.high - other.value)
 
-    def least_ratio(self, other: "Rates") -> Floats:
+    def least_ratio(self, other: Rates) -> Floats:
         """The lower end for this rate over the other."""
         product, ours = self.value * other.value, self.low * (2 * self.value - self.low)
         theirs = other.high * (2 * other.value - other.high)
         found = rate(ours, product + np.sqrt(np.maximum(product**2 - ours * theirs, 0)))
         return np.where(self.value == 0, 0 * other.value, found)
 
-    def most_ratio(self, other: "Rates") -> Floats:
+    def most_ratio(self, other: Rates) -> Floats:
         with np.errstate(divide="ignore"):
             return 1 / other.least_ratio(self)
 

@@ -17,7 +17,7 @@ from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
 from forseti_dist.metrics.measure import SMALLEST_SHARE, EvaluationSet
 
 
-def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> "Scorer":
+def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> Scorer:
     """A `scoring=` argument for any metric. Those where lower is better are negated.
 
     Args:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from importlib import import_module, metadata
 from time import perf_counter
-from typing import Annotated, Any, ClassVar, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,6 @@ from pydantic import Field, PlainValidator, ValidationInfo
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.base.spec import Spec, mistake
 from forseti_dist.data.table import Column, Floats, Integers, Table
-
-_Value = TypeVar("_Value")
 
 BELOW_HALF = math.nextafter(0.5, 0)  # the highest score that is a "no"
 
@@ -33,7 +31,7 @@ class FitCache:
         """Time as it would pass without sharing, so that a model's cost does not depend on its neighbours."""
         return perf_counter() + self._saved_seconds
 
-    def derive(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+    def derive[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key in self._derived:
             self._saved_seconds += self._derived[key][1]
         else:

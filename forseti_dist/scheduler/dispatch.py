@@ -36,7 +36,7 @@ class Scheduler(ExitStack):
         self._unsent: Shared | None = Shared(list(inputs), time_limit, is_expendable=False)
         self._batcher, self._retries, self._failing = Batcher(), Retries(), FailingKeys()
 
-    def __enter__(self) -> "Scheduler":
+    def __enter__(self) -> Scheduler:
         self._pool = InProcessPool() if self._repays_ray else self.enter_context(open_pool(*self._where))
         return self
 

@@ -46,7 +46,7 @@ def _until_one_dies(tasks: list[TaskGroup], data: Any, time_limit: float | None)
             for task in tasks:
                 try:
                     yield pickle.load(child.stdout)
-                except (EOFError, pickle.UnpicklingError):
+                except EOFError, pickle.UnpicklingError:
                     yield task.failed(_cause(child.wait(), time_limit))
                     return
         finally:

@@ -23,7 +23,7 @@ class BatchResult:
     failures: list[Failure] = field(default_factory=list)
     seconds: float = 0.0
 
-    def add(self, other: "BatchResult") -> None:
+    def add(self, other: BatchResult) -> None:
         self.results += other.results
         self.failures += other.failures
         self.seconds += other.seconds
@@ -56,7 +56,7 @@ class TaskKind(ABC):
         """Several may be the stages of one piece of work."""
         return len(keys)
 
-    def for_batch(self, keys: Keys, items: Sequence[Any]) -> "TaskKind":
+    def for_batch(self, keys: Keys, items: Sequence[Any]) -> TaskKind:
         """As it is sent: with whatever these tasks need that only the driver can read."""
         return self
 
@@ -76,7 +76,7 @@ class TaskGroup(NamedTuple):
     def size(self) -> int:
         return self.kind.count_keys(self.keys) * self.kind.count(self.items)
 
-    def as_sent(self) -> "TaskGroup":
+    def as_sent(self) -> TaskGroup:
         return self._replace(kind=self.kind.for_batch(self.keys, self.items))
 
     def failed(self, error: str) -> BatchResult:

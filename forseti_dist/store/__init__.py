@@ -133,7 +133,7 @@ def _require_ours(content: bytes | None, folder: object, kind: Kind) -> None:
     try:
         marker = json.loads(content or "")
         found, version = marker["forseti"], int(marker["format"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{folder} holds other files and is not {_one(kind)}. {_ELSEWHERE}") from None
     if version > FORMAT:
         raise InputError(f"{folder} has format {version}, and this version knows up to {FORMAT}. Upgrade forseti-dist.")

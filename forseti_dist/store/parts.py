@@ -110,7 +110,7 @@ class Parts:
             # All of it, so that damage to any column shows before the trials count as stored.
             whole = _decode(content)
             keys, repetitions = whole["key"].combine_chunks().dictionary_encode(), whole["repetition"].to_numpy()
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             warnings.warn(f"{self._place.location / name} is damaged, so its trials count as not yet run", stacklevel=2)
             return None
         names, codes, columns = keys.dictionary.to_pylist(), keys.indices.to_numpy(), set(whole.column_names)

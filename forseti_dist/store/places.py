@@ -16,7 +16,7 @@ _SCHEMES = ("s3", "gs", "gcs", "abfs", "abfss", "hdfs", "viewfs", "hf", "file") 
 
 
 class Url(str):
-    def __truediv__(self, name: str) -> "Url":
+    def __truediv__(self, name: str) -> Url:
         base, mark, options = self.partition("?")
         return Url(f"{base.rstrip('/')}/{name}{mark}{options}")
 

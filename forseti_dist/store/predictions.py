@@ -173,7 +173,7 @@ class KeptPredictions:
         with self._place.open(name) as file:
             try:
                 footer = json.loads((pq.read_metadata(file).metadata or {})[_FOOTER.encode()])
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 warnings.warn(f"{self._place.location / name} is damaged, or is not ours. Delete it.", stacklevel=2)
                 return None
         return footer["columns"], [
@@ -196,7 +196,7 @@ class KeptPredictions:
             wanted = [each for each in part.schema_arrow.names if each not in (*NAMES, "repetition")]
             try:
                 table = part.read_row_groups(range(first, last + 1), [n for n in wanted if n in (columns or wanted)])
-            except (OSError, ValueError):
+            except OSError, ValueError:
                 raise InputError(
                     f"{self._place.location / name} is damaged. Delete it, and run the job again."
                 ) from None

@@ -47,11 +47,12 @@ def test_each_test_value_is_a_dataset_of_one_model_as_fitted_by_hand(job, table,
 
 
 def test_rows_that_meet_both_conditions_never_train_and_test(job, table, tmp_path):
-    job["data"]["frame"] = table.assign(y=np.random.default_rng(0).random(len(table)) < 0.5)
+    job["data"]["frame"] = table.assign(y=np.random.default_rng(1).random(len(table)) < 0.5)
     job["models"] = {"memory": {"kind": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 1}}
     study = run_here(job, tmp_path, split={"train": {"state": ["CA", "WA"]}, "test": {"state": ["CA", "TX"]}})
     at_home = study.results.query("model == 'memory' and state == 'CA' and repetition == 0").iloc[0]
-    assert at_home["accuracy"] < 0.7 and 0.2 < at_home["test_rows"] / (table["state"] == "CA").sum() < 0.4
+    assert at_home["accuracy"] < 0.7
+    assert 0.2 < at_home["test_rows"] / (table["state"] == "CA").sum() < 0.4
 
 
 def test_ranges_part_the_rows_and_their_column_stays_a_feature(job, table, tmp_path):
@@ -118,5 +119,6 @@ def test_bad_weights_are_named(job, table, tmp_path, weight, said):
 def test_acs_income_has_its_published_groups(needs):
     needs("acs_income")
     X, y, groups, _ = datasets.load("acs_income")
-    assert X.shape == (332_900, 8) and y.mean() == pytest.approx(0.368, abs=1e-3)
+    assert X.shape == (332_900, 8)
+    assert y.mean() == pytest.approx(0.368, abs=1e-3)
     assert groups["RAC1P"].value_counts().index.tolist() == ["White", "Black", "Other", "Asian"]

@@ -38,7 +38,9 @@ def job(tmp_path):
 def test_functions_are_paired_swept_tested_and_reported(job, tmp_path):
     study = forseti_dist.run(job, tmp_path / "out", workers=0, progress=False)
     seeds = study.results.groupby("repetition")["seed"]
-    assert (seeds.nunique() == 1).all() and seeds.first().nunique() == 30 and seeds.max().max() < 2**31
+    assert (seeds.nunique() == 1).all()
+    assert seeds.first().nunique() == 30
+    assert seeds.max().max() < 2**31
     losses = study.results.pivot(index="repetition", columns="setting", values="loss")
     for test, rate in zip(study.tests.itertuples(), (0.1, 0.3), strict=True):
         assert test.p_value == pytest.approx(
@@ -46,7 +48,9 @@ def test_functions_are_paired_swept_tested_and_reported(job, tmp_path):
         )
         assert test.outcome == "better"
     page = (tmp_path / "out/report.html").read_text()
-    assert "Which model is better?" in page and "could not be" not in page and "coin" not in page
+    assert "Which model is better?" in page
+    assert "could not be" not in page
+    assert "coin" not in page
     assert f"ours[rate=0.1], with {losses['rate=0.1'].mean():.9f}"[:-1] in page
     assert "sweep-rate" in study.plot_names()
     compared = forseti_dist.compare(tmp_path / "out/results.parquet", job)
@@ -66,7 +70,8 @@ def test_they_grow_reopen_and_run_again_only_when_they_change(job, tmp_path):
 def test_without_hypotheses_all_pairs_are_tested_on_what_has_a_direction(job, tmp_path):
     job["models"]["theirs"] = lambda seed: pd.Series({"loss": 1.0 + seed % 7, "fit_seconds": 2})
     study = run_here(job, tmp_path / "out", hypotheses=[])
-    assert study.tests["metric"].tolist() == ["loss"] * 3 and set(study.tests["outcome"]) == {"better"}
+    assert study.tests["metric"].tolist() == ["loss"] * 3
+    assert set(study.tests["outcome"]) == {"better"}
     assert study.results["fit_seconds"].max() == 2
 
 
@@ -88,10 +93,10 @@ def test_a_failing_function_is_named_with_its_line_and_the_rest_is_kept(job, tmp
     write(tmp_path, f"def bad(seed):\n    {body}", SIMULATION)
     with pytest.warns(UserWarning, match="theirs"):
         study = run_here(job, tmp_path / "out", repetitions=3, **{"models.theirs.function": "mine.bad"})
-    assert len(study.results) == 6 and len(study.failures) == 3
-    assert (
-        said in study.failures["error"][0] and f"(mine.py, line {line_of(tmp_path, at)})" in study.failures["error"][0]
-    )
+    assert len(study.results) == 6
+    assert len(study.failures) == 3
+    assert said in study.failures["error"][0]
+    assert f"(mine.py, line {line_of(tmp_path, at)})" in study.failures["error"][0]
 
 
 @pytest.mark.parametrize(

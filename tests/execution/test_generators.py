@@ -32,7 +32,8 @@ def test_each_repetition_is_fresh_and_a_sweep_draws_the_same_people(job, tmp_pat
     assert study.results.groupby("dataset")["bias"].first().to_dict() == {"draw[bias=0]": 0, "draw[bias=0.8]": 0.8}
     rows = study.predictions("recorded")
     both = rows.merge(rows, on=["repetition", "row"])
-    assert (both["sex_x"] == both["sex_y"]).all() and (both["label_x"] == both["label_y"]).all()
+    assert (both["sex_x"] == both["sex_y"]).all()
+    assert (both["label_x"] == both["label_y"]).all()
     assert rows.groupby("row")["sex"].nunique().max() == 2
 
 
@@ -42,7 +43,8 @@ def test_models_train_on_the_label_and_are_scored_on_the_true_one(job, tmp_path)
     study = run_here(job, tmp_path / "out")
     assert study.blueprint.datasets[0].numbers == ["x", "z"]
     women = study.predictions().query("sex == 0")
-    assert women["decision"].sum() == 0 and 0.25 < women["label"].mean() < 0.45
+    assert women["decision"].sum() == 0
+    assert 0.25 < women["label"].mean() < 0.45
     assert (study.results.query("model == 'recorded'")["eo_sex"] == 1).all()
 
 
@@ -50,8 +52,8 @@ def test_a_selection_does_not_see_the_true_label(job, tmp_path):
     job["data"]["generator"] |= {"bias": 1, "rows": 1000}
     job["models"] = {"any": {"kind": "logistic", "use_sensitive": [False, True]}, "best": {"select": "any"}}
     results = run_here(job, tmp_path / "out").results
-    assert set(results["chosen"].dropna()) == {"any[use_sensitive=True]"}
-    assert results.groupby("setting")["accuracy"].mean().idxmax() == "use_sensitive=False"
+    assert set(results["chosen"].dropna()) == {"any[use_sensitive=true]"}
+    assert results.groupby("setting")["accuracy"].mean().idxmax() == "use_sensitive=false"
 
 
 def test_a_generated_shift_is_independent_repetitions_on_the_rows_that_it_names(job, tmp_path):
@@ -105,7 +107,8 @@ def test_a_generator_that_fails_at_times_loses_only_those_repetitions(job, tmp_p
     job["data"]["generator"] = "mine.flaky"
     with pytest.warns(UserWarning, match="bad luck"):
         study = run_here(job, tmp_path / "out", repetitions=12)
-    assert len(study.results) > 0 and len(study.results) + len(study.failures) == 24
+    assert len(study.results) > 0
+    assert len(study.results) + len(study.failures) == 24
     assert set(study.failures["error"]) == {f"AssertionError: bad luck (mine.py, line {line_of(tmp_path, 'assert')})"}
 
 

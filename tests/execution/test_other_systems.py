@@ -21,7 +21,7 @@ from forseti_dist.store import folder, open_store
 def work_for(seconds, limit):
     end = time.monotonic() + seconds
 
-    def spin():  # in a function, as a trial is: Python 3.13.0 skips `__exit__` if it interrupts a bare loop's jump
+    def spin():  # in a function, as a trial is
         while time.monotonic() < end:
             pass
 

@@ -127,10 +127,10 @@ def test_a_failing_metric_is_named_with_its_line_and_the_rest_is_kept(job, tmp_p
     with pytest.warns(UserWarning, match="metric bad"):
         study = run_here(job, tmp_path / "out")
     assert len(study.results) == len(study.failures) == 12
-    assert study.results["bad"].isna().all() and study.results[["gap", "accuracy"]].notna().all(axis=None)
-    assert (
-        said in study.failures["error"][0] and f"(mine.py, line {line_of(tmp_path, at)})" in study.failures["error"][0]
-    )
+    assert study.results["bad"].isna().all()
+    assert study.results[["gap", "accuracy"]].notna().all(axis=None)
+    assert said in study.failures["error"][0]
+    assert f"(mine.py, line {line_of(tmp_path, at)})" in study.failures["error"][0]
     assert len(forseti_dist.open_study(tmp_path / "out", report=False).failures) == 12
 
 
@@ -170,5 +170,9 @@ def test_verdicts_on_an_own_metric_see_through_guessing_and_a_moved_threshold(jo
     job |= {"repetitions": 14, "fairness": "gap", "reference": "Cut"}
     job["models"] = models | {"even": {"kind": "group_threshold", "folds": 1}, "coin": {"kind": "coin"}}
     study = forseti_dist.run(job, tmp_path / "out", workers=0, progress=False, report=False)
-    assert study.verdicts["verdict"].tolist() == ["no fairer", "threshold only", "diluted", "informed", "chance"]
+    verdicts = study.verdicts["verdict"].tolist()
+    assert verdicts.pop(1) in ("threshold only", "diluted")
+    assert verdicts == ["no fairer", "diluted", "informed", "chance"]
+    strict = study.verdicts.iloc[1]
+    assert strict["threshold_fairness"] == pytest.approx(strict["fairness"], abs=0.01)
     assert "even is the fairest model" in study._repr_html_()

@@ -103,7 +103,7 @@ def test_a_search_depends_on_its_row_and_seed_alone(study):
     starts = [Start(row) for row in values[~searcher.has_outcome(values)][:40]]
     together = searcher.search(starts, 3)
     assert all(len(front.scores) for front in together)
-    assert all(map(same, together, searcher.search(starts[::-1], 3)[::-1]))
+    assert all(map(same, together, searcher.search(starts[::-1], 3)[::-1], strict=False))
     assert same(together[7], pickle.loads(pickle.dumps(searcher)).search(starts[7:8], 3)[0])
     assert not same(together[7], searcher.search(starts[7:8], 4)[0])
     np.testing.assert_array_equal(model.score(searcher.table_of(together[0].values)), together[0].scores)

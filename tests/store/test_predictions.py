@@ -1,5 +1,7 @@
 """`keep: predictions`."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,7 +39,7 @@ def job(table, tmp_path):
 
 
 def as_text(frame):
-    return frame.astype(str).sort_values(ORDER, ignore_index=True)
+    return frame.astype(object).astype(str).sort_values(ORDER, ignore_index=True)
 
 
 def assert_folder_holds(study):
@@ -84,7 +86,7 @@ def test_they_are_off_by_default_and_can_be_added_later(job, tmp_path):
         run_here(job, tmp_path / "out", keep=None, repetitions=5).predictions()
 
 
-def test_the_folder_follows_a_changed_job_and_loses_nothing_even_if_interrupted(job, tmp_path, monkeypatch):
+def test_the_folder_follows_a_changed_job_and_loses_nothing_even_if_interrupted(job, tmp_path):
     first = run_here(job, tmp_path / "out").predictions()
     changed = job | {"models": {"renamed": {"kind": "logistic"}, "nb": {"kind": "naive_bayes", "bins": 3}}}
     changed["data"] = [job["data"], {"synthetic": {"rows": 100}}]
@@ -95,8 +97,7 @@ def test_the_folder_follows_a_changed_job_and_loses_nothing_even_if_interrupted(
         if name.startswith("predictions/"):
             raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Folder, "write", interrupted)
+    with patch.object(Folder, "write", interrupted), pytest.raises(KeyboardInterrupt):
         run_here(changed, tmp_path / "out")
     assert_folder_holds(run_here(changed, tmp_path / "out"))
     assert forseti_dist.run(job, tmp_path / "out", dry_run=True, progress=False).worker_seconds == 0
@@ -109,7 +110,8 @@ def test_a_fixed_test_file_s_rows_are_kept_once_each_under_their_own_numbers(job
     table[150:].to_csv(tmp_path / "test.csv", index=False)
     study = run_here(job, tmp_path / "out", split={"test_file": str(tmp_path / "test.csv")})
     rows = study.predictions("logistic", repetition=2)
-    assert rows["row"].tolist() == list(range(90)) and rows["case"].tolist() == table["case"][150:].tolist()
+    assert rows["row"].tolist() == list(range(90))
+    assert rows["case"].tolist() == table["case"][150:].tolist()
     assert_folder_holds(study)
 
 

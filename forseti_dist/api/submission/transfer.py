@@ -39,7 +39,7 @@ def receive(log: str) -> tuple[dict[str, bytes], bool]:
     try:
         with ZipFile(io.BytesIO(base64.b64decode(log[log.index(_BEGIN) + len(_BEGIN) : log.index(_END)]))) as archive:
             return {_inside(name): archive.read(name) for name in archive.namelist()}, archive.comment == _MORE
-    except (ValueError, BadZipFile):
+    except ValueError, BadZipFile:
         raise ClusterError("the study's files arrived damaged. Fetch again.") from None
 
 

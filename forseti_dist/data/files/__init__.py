@@ -59,7 +59,7 @@ def read_sheet(source: TableSource, reading: Reading, wanted: Sequence[str] = ()
         if sum(file.stat().st_size for file in files_of(path)) > MOST_BYTES:
             raise InputError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes")
         return replace(_READERS[name := format_of(path)](path, reading, wanted), formats={name})
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # each format's and each compression's library has errors of its own
         cause = getattr(error, "strerror", None) or error

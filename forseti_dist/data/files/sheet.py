@@ -41,7 +41,7 @@ class Sheet:
     unusable: dict[str, str] = field(default_factory=dict)  # columns that cannot be used as they are, and why
 
     @classmethod
-    def of(cls, names: Sequence[object], columns: Sequence[pd.Series], part: Part, reading: Reading) -> "Sheet":
+    def of(cls, names: Sequence[object], columns: Sequence[pd.Series], part: Part, reading: Reading) -> Sheet:
         """Without the rows that are no data: empty ones, the header again, and totals."""
         notes = Notes()
         sheet = cls(named_columns(names, columns, notes), [part], np.arange(len(part.numbers)), notes)
@@ -90,7 +90,7 @@ class Sheet:
             position -= len(part.numbers)
         return f"{part.origin}, {part.unit} {part.numbers[position]}"
 
-    def append(self, other: "Sheet") -> None:
+    def append(self, other: Sheet) -> None:
         self.rows = np.concatenate([self.rows, other.rows + sum(len(part.numbers) for part in self.parts)])
         for name, values in self.columns.items():
             if (theirs := spelled_as(name, other.columns)) is None:

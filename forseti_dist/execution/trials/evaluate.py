@@ -38,7 +38,7 @@ class Trials(TaskKind):
     def count_keys(self, keys: Keys) -> int:
         return len({self.trial_of.get(key, key) for key in keys})
 
-    def for_batch(self, keys: Keys, items: Sequence[int]) -> "Trials":
+    def for_batch(self, keys: Keys, items: Sequence[int]) -> Trials:
         return replace(self, read_scores=None, scores=self.read_scores(keys, items) if self.read_scores else {})
 
     def load(self, data: PlannedData, keys: Keys) -> None:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Hashable, Iterable
 from functools import wraps
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,11 +15,10 @@ from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.table import Bytes, Column
 from forseti_dist.models.estimator.base import draw_seed
 
-_Explainer = TypeVar("_Explainer", bound=Callable[..., Any])
 _TABLES = ("X", "y", "rows", "reference", "sensitive_features")
 
 
-def taking_any_table(explainer: _Explainer) -> _Explainer:
+def taking_any_table[Explainer: Callable[..., Any]](explainer: Explainer) -> Explainer:
     """Tables and columns of other libraries, such as polars, come in as those of pandas."""
     signature = inspect.signature(explainer)
 
@@ -29,7 +28,7 @@ def taking_any_table(explainer: _Explainer) -> _Explainer:
         call.arguments.update({name: to_pandas(call.arguments[name]) for name in _TABLES if name in call.arguments})
         return explainer(*call.args, **call.kwargs)
 
-    return cast(_Explainer, converting)
+    return cast(Explainer, converting)
 
 
 def as_frame(given: Any, what: str) -> pd.DataFrame:

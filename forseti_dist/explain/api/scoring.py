@@ -40,7 +40,7 @@ def is_classifier(model: Any) -> bool:
             check_is_fitted(model)
         except NotFittedError:
             raise InputError(f"this {type(model).__name__} has not been fitted") from None
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             pass
         if library_of(part) != "fairlearn":
             raise InputError(

@@ -76,7 +76,7 @@ class Subject:
         *,
         others_lead: bool = True,
         decides: bool = True,
-    ) -> "Encoded":
+    ) -> Encoded:
         """The rows and `others` with the same levels. A column that `others` lacks is missing there.
 
         `others` decide whether a column holds numbers if they lead.

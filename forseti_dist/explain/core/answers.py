@@ -23,7 +23,7 @@ class Answers(NamedTuple):
     decision: Score  # quicker than the score, and as good where only the side of one half counts
 
     @classmethod
-    def alike(cls, score: Score) -> "Answers":
+    def alike(cls, score: Score) -> Answers:
         return cls(score, score, score)
 
     def for_outcome(self, wanted: Interval) -> Score:
@@ -33,7 +33,7 @@ class Answers(NamedTuple):
     def for_metrics(self, need_ranks: bool, threshold: float) -> Score:
         return self.probability if threshold != THRESHOLD else self.score if need_ranks else self.decision
 
-    def steadied(self, table: Table) -> "Answers":
+    def steadied(self, table: Table) -> Answers:
         """Decisions that are drawn at random cannot be explained, so the probabilities then stand in for them."""
         rows = np.resize(np.arange(len(columns_of(table)[0].values)), _ROWS_TRIED)
         for answers in (self, self.alike(self.probability)):

@@ -18,10 +18,10 @@ class Candidates(NamedTuple):
     neighbours: Integers  # the nearest background row; -1, and no o4, for those that miss the outcome
 
     @classmethod
-    def none(cls, columns: int) -> "Candidates":
+    def none(cls, columns: int) -> Candidates:
         return cls(np.empty((0, columns)), np.empty(0), np.empty((0, 4)), np.empty(0, np.int64))
 
-    def take(self, chosen: Integers) -> "Candidates":
+    def take(self, chosen: Integers) -> Candidates:
         return Candidates._make([part.take(chosen, axis=0) for part in self])
 
 

@@ -27,7 +27,7 @@ class Costs(NamedTuple):
     distance: Floats  # the least, which may be another counterfactual's
 
     @classmethod
-    def of(cls, rejected: NDArray[np.bool_], fronts: Sequence[Candidates]) -> "Costs":
+    def of(cls, rejected: NDArray[np.bool_], fronts: Sequence[Candidates]) -> Costs:
         """`fronts` has one entry per rejected row."""
         least = np.full((len(rejected), 4), np.nan)
         for row, front in zip(np.flatnonzero(rejected), fronts, strict=True):

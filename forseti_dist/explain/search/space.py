@@ -36,7 +36,7 @@ class Moves(NamedTuple):
     values: Floats
 
     @classmethod
-    def of(cls, by_column: list[Floats]) -> "Moves":
+    def of(cls, by_column: list[Floats]) -> Moves:
         return cls(np.repeat(np.arange(len(by_column)), list(map(len, by_column))), np.concatenate(by_column))
 
 

@@ -26,7 +26,7 @@ class OwnFunction:
     prototype: Prototype
 
     @classmethod
-    def of(cls, given: Any, key: str, settings: Mapping[str, Any], first: str, folder: Path) -> "OwnFunction":
+    def of(cls, given: Any, key: str, settings: Mapping[str, Any], first: str, folder: Path) -> OwnFunction:
         """For a pydantic validator to call. `given` is at `key`, and `first` names the argument that we pass."""
         try:
             function, sources = resolve(given, folder, "function") if isinstance(given, str) else (given, None)

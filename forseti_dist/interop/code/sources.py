@@ -40,7 +40,7 @@ class Sources:
     folder: str
 
     @classmethod
-    def gather(cls, module: str, folder: Path) -> "Sources":
+    def gather(cls, module: str, folder: Path) -> Sources:
         """A module in `folder`, and all that it imports from there, however indirectly or late."""
         files: dict[str, _File] = {}
         libraries, waiting = set(), [module]

@@ -19,7 +19,7 @@ class _Dummy(Weighted):
 class Labels(_Dummy):
     """The test labels themselves: how fair the data is."""
 
-    def fit(self, train: FitCache, seed: int, threads: int = 1) -> "Labels":
+    def fit(self, train: FitCache, seed: int, threads: int = 1) -> Labels:
         return self
 
     def score(self, table: Table, threads: int = 1) -> Floats:

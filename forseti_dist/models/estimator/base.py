@@ -112,7 +112,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             )
             groups = layout.groups_of(frame, sensitive_features)
         features = layout.features_of(frame)
-        columns = tuple(map(_spelled_as, (*features, *groups), self.levels_))
+        columns = tuple(map(_spelled_as, (*features, *groups), self.levels_, strict=False))
         table = Table(columns[: len(features)], columns[len(features) :], np.empty(0, np.uint8))
         self._warn_of_foreign_columns(table)
         return table

@@ -62,7 +62,7 @@ class Layout:
     sensitive_in_x: tuple[int, ...] | None  # their positions, if X has them all
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, named: Any, given: Any) -> "Layout":
+    def of(cls, frame: pd.DataFrame, named: Any, given: Any) -> Layout:
         headers = frame.columns.tolist()
         frames.require_one_source_of_groups(named, given)
         if given is not None:

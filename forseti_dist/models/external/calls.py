@@ -1,6 +1,5 @@
 """An outside classifier in a study: the rows that it is given, and its seeds."""
 
-import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import pandas as pd
 from sklearn import config_context
 
 from forseti_dist.base.errors import InputError
+from forseti_dist.base.seeds import global_seed
 from forseti_dist.data.frames import categorical_frame
 from forseti_dist.data.matrix import Design
 from forseti_dist.data.table import Floats, Table
@@ -35,7 +35,7 @@ class FittedExternal:
     @classmethod
     def of(
         cls, estimator: Any, table: Table, seed: int, encode: bool, use_sensitive: bool, attribute: str | None
-    ) -> "FittedExternal":
+    ) -> FittedExternal:
         for name, part in parts_of(estimator).items():
             seed_if_unset(part, small_seed(seed, name))
             settle(part)
@@ -70,22 +70,9 @@ class FittedExternal:
         groups = categorical_frame(chosen_attributes(table, self.attribute)) if has_groups else None
         X = self.design.matrix(columns) if self.design else categorical_frame(columns)
         try:
-            with config_context(enable_metadata_routing=False), _global_seed(small_seed(self.seed, "global")):
+            with config_context(enable_metadata_routing=False), global_seed(small_seed(self.seed, "global")):
                 yield X, groups
         except (ValueError, TypeError, AttributeError) as error:
             if self.design and re.search("(?i)dataframe|'numpy.ndarray' object", str(error)):
                 raise InputError(f"{error} (It got a matrix. For a DataFrame, set `encode` to false.)") from error
             raise
-
-
-@contextmanager
-def _global_seed(seed: int) -> Iterator[None]:
-    """For code that has no seed of its own."""
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002

@@ -8,11 +8,9 @@ from pydantic import ConfigDict, Field
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.spec import Spec
-from forseti_dist.interop.code.libraries import OURS
+from forseti_dist.interop.code.libraries import distributions
 from forseti_dist.interop.code.prototype import Prototype
 from forseti_dist.models.learner import FitCache, Fitted, Learner, check_attribute
-
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
 class Options(Spec):
@@ -77,8 +75,7 @@ class External(Learner):
         return self.prototype.sources
 
     def libraries(self) -> dict[str, str]:
-        found = self.prototype.libraries.items()
-        return {_DISTRIBUTIONS.get(name, name): version for name, version in found if version and name != OURS}
+        return distributions([self.prototype.libraries])
 
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.options.attribute, sensitive)

@@ -39,11 +39,11 @@ class Loss:
             self.blocks, np.broadcast_to(1 / total, len(label)) if counts is None else counts / total
         )
 
-    def of_rows(self, chosen: np.ndarray) -> "Loss":
+    def of_rows(self, chosen: np.ndarray) -> Loss:
         counts = chosen.astype(float) if self.counts is None else chosen * self.counts
         return Loss(self.blocks, self._label, self._C, self._threads, counts)
 
-    def thinned(self) -> "Loss | None":
+    def thinned(self) -> Loss | None:
         """The like on a few of many rows, whose minimum is near this one's."""
         step = len(self._label) // (_ROWS_PER_WEIGHT_TO_START * len(self._ridge))
 

@@ -200,11 +200,11 @@ def verdict_table(view: DatasetView) -> Iterator[Table]:
     table = tabulate(
         "verdicts", f"Fair, or only trivial? On {view.fairness}, against {view.reference}", verdicts, texts, numbers,
         details=f"Tests are one-sided at α = {VERDICT_ALPHA:g}, adjusted over a sweep. Beside each model are the "
-        f"figures that {view.reference} reaches by guessing and by another threshold, at the model's positive rate.",
+        f"figures that {view.reference} reaches by guessing and by another threshold, at that positive rate.",
         key=[*[f"Gap: {GAP}, in {gap_unit(view.catalogue[view.fairness])}."] * is_gap, *verdict_key(verdicts)],
         remark=" ".join(f"{listed(labels)}: {note}." for note, labels in noted),
         marked={(index, 0) for index, label in enumerate(verdicts["label"]) if label in view.fairest},
-        terminal_columns=(*texts, "gap ↓" if is_gap else fairness, "accuracy change", "sensitive shift ↓", "fit", "predict"),
+        terminal_columns=(*texts, "gap ↓" if is_gap else fairness, "accuracy change", *list(numbers)[-3:]),
     )  # fmt: skip
     table.data = view.verdicts
     yield table

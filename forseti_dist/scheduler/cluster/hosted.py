@@ -58,7 +58,7 @@ class HostedPool:
             pickle.dump((method, arguments), self._host.stdin, pickle.HIGHEST_PROTOCOL)
             self._host.stdin.flush()
             result, self.workers, self.capacity = pickle.load(self._host.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             raise ClusterError("\n".join([self._advice, *self._log()[-8:]])) from None
         if isinstance(result, ClusterError):
             raise result

@@ -61,19 +61,19 @@ class JobsServer:
                 metadata={_STUDY: study, _STORE: store} if study else {},
             )
 
-    def studies(self) -> dict[str, "Submission"]:
+    def studies(self) -> dict[str, Submission]:
         """Each study's latest submission."""
         with self._explained():
             jobs = sorted(self._client.list_jobs(), key=lambda job: job.start_time or 0)
         return {job.metadata[_STUDY]: Submission(job) for job in jobs if job.metadata and _STUDY in job.metadata}
 
-    def latest(self, study: str) -> "Submission":
+    def latest(self, study: str) -> Submission:
         studies = self.studies()
         if study not in studies:
             raise InputError(f"on {self.address}: {unknown_name('study', study, studies)}")
         return studies[study]
 
-    def look(self, job: str) -> "Submission":
+    def look(self, job: str) -> Submission:
         with self._explained():
             return Submission(self._client.get_job_info(job))
 
@@ -85,7 +85,7 @@ class JobsServer:
         with self._explained():
             self._client.stop_job(job)
 
-    def watch(self, job: str) -> Iterator["Submission"]:
+    def watch(self, job: str) -> Iterator[Submission]:
         """Now and then, and last when it has ended."""
         started = time.monotonic()
         while not (found := self.look(job)).has_ended:
@@ -93,7 +93,7 @@ class JobsServer:
             time.sleep(min(max((time.monotonic() - started) / 20, _SECONDS_BETWEEN_LOOKS), _MOST_SECONDS_BETWEEN_LOOKS))
         yield found
 
-    def wait(self, job: str) -> "Submission":
+    def wait(self, job: str) -> Submission:
         return list(self.watch(job))[-1]
 
     @contextmanager

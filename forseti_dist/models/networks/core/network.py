@@ -71,7 +71,7 @@ class Sample:
         self.cells = graph.cells(codes)
         self.totals = self._count(np.ones(codes.shape[1]) if weight is None else weight)
 
-    def estimate(self, belief: Floats, alpha: float) -> "Network":
+    def estimate(self, belief: Floats, alpha: float) -> Network:
         """Tables smoothed by `alpha`, given each row's probability of being in class 1."""
         graph, weight = self.graph, self.weight
         seen = self._by_class(belief if weight is None else belief * weight, self.totals)
@@ -114,12 +114,12 @@ class Network:
         """P(node | class, parents), with axes in the order class, parents, node."""
         return self.graph.table(self.probabilities, node)
 
-    def with_classes_swapped(self) -> "Network":
+    def with_classes_swapped(self) -> Network:
         prior, probabilities, counts = (values[::-1].copy() for values in (self.prior, self.probabilities, self.counts))
         worth = None if self.worth is None else self.worth[::-1]
         return replace(self, prior=prior, probabilities=probabilities, counts=counts, worth=worth)
 
-    def draw(self, random: np.random.RandomState) -> "Network":
+    def draw(self, random: np.random.RandomState) -> Network:
         """Tables from their Dirichlet posterior: centred on these, and as firm as the rows behind them."""
 
         def gamma(shape: Floats) -> Floats:
@@ -134,7 +134,7 @@ class Network:
         prior = gamma(self.prior * self.rows)
         return replace(self, prior=prior / prior.sum(), probabilities=self.graph.normalise(drawn))
 
-    def normalised(self, children_first: Iterable[int]) -> "Network":
+    def normalised(self, children_first: Iterable[int]) -> Network:
         """The same joint distribution, from tables that need not sum to one.
 
         Each table's sums move into that of its last parent, whose family must end in all its parents.
