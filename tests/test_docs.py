@@ -9,7 +9,7 @@ import pytest
 import sklearn.ensemble  # noqa: F401  Loaded first, so that its threads can be limited.
 import typer
 from helpers import run_here
-from manual import PAGES, blocks, fenced, jobs
+from manual import OWN_STUDY, PAGES, blocks, fenced, jobs, write_files
 from threadpoolctl import threadpool_limits
 
 import forseti_dist
@@ -50,6 +50,7 @@ def with_any(find):
 def files(loans, forseti):
     loans.to_csv("loans.csv", index=False)
     loans.assign(p=np.random.default_rng(0).random(len(loans))).to_csv("scored.csv", index=False)
+    write_files(OWN_STUDY, Path())
     with threadpool_limits(1):  # on a busy machine, boosting's threads take a minute over 300 rows
         yield
 
@@ -58,7 +59,8 @@ def files(loans, forseti):
 def test_the_jobs_run(name):
     Path("job.yaml").write_text(JOBS[name], "utf-8")
     Path("my_model.py").write_text(OWN_MODEL, "utf-8")
-    study = run_here("job.yaml", "out", **{} if "repetitions:" in JOBS[name] else {"repetitions": 1})
+    repetitions = min(parse_yaml(JOBS[name], name).get("repetitions", 1), 10)
+    study = run_here("job.yaml", "out", repetitions=repetitions)
     assert len(study.results)
     assert study.failures.empty
 
@@ -81,8 +83,8 @@ def test_the_commands_run_or_at_least_parse(page, forseti, monkeypatch):
             assert forseti(name, *arguments, *quickly).exit_code == 0, line
 
 
-# The explainers' tests run their own page.
-@with_any(lambda page: page.name != "explanations.md" and blocks(page, "python"))
+# These two have tests of their own.
+@with_any(lambda page: page.name not in ("explanations.md", OWN_STUDY.name) and blocks(page, "python"))
 def test_the_python_runs(page, job, monkeypatch):
     names = {"__name__": __name__}
     exec("\n".join([GIVEN.get(page.name, ""), *blocks(page, "python")]), names)

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from forseti_dist.data.splits import Splittable
 from forseti_dist.data.table import Floats
+from forseti_dist.data.weights import for_fitting
 from forseti_dist.job.planned import PlannedData
 from forseti_dist.models.learner import FitCache, Fitted
 
@@ -22,12 +24,16 @@ class SplitData:
         self.file = np.flatnonzero(self.rows.in_test) if is_fixed and self.rows.in_test is not None else None
 
     @cached_property
+    def _for_fitting(self) -> Splittable:
+        return replace(self.rows, table=for_fitting(self.rows.table))
+
+    @cached_property
     def train(self) -> FitCache:
-        return FitCache(self.rows.table.take(self._train))
+        return FitCache(self._for_fitting.table.take(self._train))
 
     @cached_property
     def half(self) -> FitCache:
-        return FitCache(self.data.half_of(self.rows, self._train, self.repetition))
+        return FitCache(self.data.half_of(self._for_fitting, self._train, self.repetition))
 
     def fit(self, key: str, threads: int = 1, on_half: bool = False) -> Fitted:
         """Fit, keyed by the trial's key and the repetition."""

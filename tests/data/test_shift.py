@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import run_here
 from sklearn.linear_model import LogisticRegression
 
 from forseti_dist import InputError, datasets
-from tests.support.helpers import run_here
 
 
 @pytest.fixture

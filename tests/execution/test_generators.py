@@ -5,11 +5,11 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import run_here, untimed
+from own_code import MINE, Fits, line_of, write
 
 import forseti_dist
 from forseti_dist import InputError
-from tests.support.helpers import run_here, untimed
-from tests.support.own_code import MINE, Fits, line_of, write
 
 
 @pytest.fixture

@@ -5,12 +5,12 @@ import textwrap
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import run_here, untimed
+from own_code import MINE, Fits, line_of, write
 from scipy import stats
 
 import forseti_dist
 from forseti_dist import InputError
-from tests.support.helpers import run_here, untimed
-from tests.support.own_code import MINE, Fits, line_of, write
 
 RATE_GAP = """
 def gap(rows, power=1):

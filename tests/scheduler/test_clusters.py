@@ -15,8 +15,9 @@ import pandas as pd
 import pytest
 from greedy import GREEDY
 from helpers import run_here, untimed
+from manual import OWN_STUDY, write_files
 
-from forseti_dist import datasets
+from forseti_dist import datasets, open_study, run
 
 if sys.platform != "linux" or find_spec("aiohttp") is None:
     pytest.skip("needs Linux and the `cluster` extra", allow_module_level=True)
@@ -149,6 +150,21 @@ def test_a_submitted_study_is_stopped_resumed_and_fetched_equal_to_a_local_one(c
     token = cluster.environment["RAY_AUTH_TOKEN"]
     assert token not in followed
     assert not any(token.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("name", ["mine", "my_sim"])
+def test_the_manual_s_own_studies_give_the_same_when_submitted(command, tmp_path, name):
+    write_files(OWN_STUDY, tmp_path)
+    ended(command("submit", f"{name}.yaml", "--set", "repetitions=12", "--wait", "--out", "home"))
+    fetched, local = (
+        open_study(tmp_path / "home", report=False),
+        run_here(tmp_path / f"{name}.yaml", tmp_path / "local", repetitions=12),
+    )
+    pd.testing.assert_frame_equal(untimed(fetched.results), untimed(local.results), check_exact=True)
+    if name == "mine":
+        pd.testing.assert_frame_equal(fetched.predictions(), local.predictions())
+    again = run(tmp_path / "home/resolved-job.yaml", tmp_path / "home", dry_run=True, progress=False)
+    assert again.stored == again.trials
 
 
 class OlderRay(BaseHTTPRequestHandler):

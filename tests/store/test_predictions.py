@@ -5,13 +5,13 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import run_here
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 import forseti_dist
 from forseti_dist import InputError
 from forseti_dist.store.folder import Folder
 from forseti_dist.store.predictions import as_kept
-from tests.support.helpers import run_here
 
 ORDER = ["dataset", "model", "setting", "repetition", "row"]
 
