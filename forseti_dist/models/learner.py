@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from importlib import import_module, metadata
 from time import perf_counter
-from typing import Annotated, Any, ClassVar, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.base.spec import Spec, mistake
 from forseti_dist.data.table import Column, Floats, Integers, Table, intersect
 
-_Value = TypeVar("_Value")
 Group = tuple[str, ...]  # its value of each attribute
 
 BELOW_HALF = math.nextafter(0.5, 0)  # the highest score that is a "no"
@@ -34,7 +33,7 @@ class FitCache:
         """Time as it would pass without sharing, so that a model's cost does not depend on its neighbours."""
         return perf_counter() + self._saved_seconds
 
-    def derive(self, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+    def derive[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key in self._derived:
             self._saved_seconds += self._derived[key][1]
         else:
@@ -97,6 +96,11 @@ class Learner(Spec):
         return False
 
     @property
+    def weights_obstacle(self) -> str | None:
+        """Which part of it cannot take weights and why, if there is more to say than the model's name."""
+        return None
+
+    @property
     def uses_seed(self) -> bool:
         """False only where every seed gives the same fit, which can then be shared."""
         return True
@@ -146,6 +150,14 @@ class Learner(Spec):
         return score
 
 
+class Weighted(Learner):
+    """A model that takes weights, whatever its settings."""
+
+    @property
+    def takes_weights(self) -> bool:
+        return True
+
+
 class Unconstrained(Learner):
     """A model that makes no attempt at fairness."""
 
@@ -187,6 +199,10 @@ class Wrapper(Learner):
     @property
     def takes_weights(self) -> bool:
         return all(part.takes_weights for part in self.parts)
+
+    @property
+    def weights_obstacle(self) -> str | None:
+        return self.base.weights_obstacle
 
     @property
     def uses_seed(self) -> bool:

@@ -6,12 +6,11 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
+from forseti_dist.base.errors import InputError
 from forseti_dist.base.spec import Spec
-from forseti_dist.interop.code.libraries import OURS
+from forseti_dist.interop.code.libraries import distributions
 from forseti_dist.interop.code.prototype import Prototype
 from forseti_dist.models.learner import FitCache, Fitted, Learner, check_attribute
-
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
 class Options(Spec):
@@ -56,6 +55,16 @@ class External(Learner):
     def is_built_in(self) -> bool:
         return False
 
+    @property
+    def takes_weights(self) -> bool:
+        return self.weights_obstacle is None
+
+    @property
+    def weights_obstacle(self) -> str | None:
+        from forseti_dist.interop.weighing import weights_obstacle
+
+        return weights_obstacle(self.prototype.fresh())
+
     def settings(self) -> dict[str, Any]:
         return json.loads(self.description)
 
@@ -66,8 +75,7 @@ class External(Learner):
         return self.prototype.sources
 
     def libraries(self) -> dict[str, str]:
-        found = self.prototype.libraries.items()
-        return {_DISTRIBUTIONS.get(name, name): version for name, version in found if version and name != OURS}
+        return distributions([self.prototype.libraries])
 
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.options.attribute, sensitive)
@@ -82,5 +90,7 @@ class External(Learner):
         from forseti_dist.models.external.calls import FittedExternal
         from forseti_dist.models.external.cores import keep_to_one_core
 
+        if train.table.weight is not None and (obstacle := self.weights_obstacle):
+            raise InputError(f"this model cannot take weights: {obstacle}")
         estimator = self.prototype.fresh() if self.keeps_its_threads else keep_to_one_core(self.prototype.fresh())
         return FittedExternal.of(estimator, train.table, seed, **dict(self.options))
