@@ -37,10 +37,8 @@ class OwnJudge(Judge):
         # With a fixed test set, the reference's own trials also have the spread over fits.
         found += (array.samples(self._metric) - array.values(self._metric))[reference, : found.shape[-1]]
         guessing, moving, both = (
-            self._adjusted(
-                fairer, np.array(list(map(self._p_under, fairer.tolist(), self._sign * trick, strict=False)))
-            )
-            for trick in found
+            self._adjusted(fairer, np.array([self._p_under(*each) for each in zip(fairer, trick, strict=True)]))
+            for trick in self._sign * found
         )
         means = (self._spread(fairer, array.design.centre(trick)) for trick in found)
         columns = {"diluted_fairness": next(means), "threshold_fairness": next(means)}

@@ -37,10 +37,8 @@ def _tables(results: pd.DataFrame, manifest: Manifest, kept: KeptPredictions) ->
         by_repetition = {}
         for label, repetitions in rows["repetition"].groupby(labels):
             for run in kept.read(dataset.predictions_key_of(dataset.keys[str(label)]), repetitions):
-                starts = np.cumsum([0, *run.sizes]).tolist()
-                by_repetition |= dict(
-                    zip(run.repetitions, map(run.table.slice, starts, run.sizes, strict=False), strict=True)
-                )
+                for repetition, size, end in zip(run.repetitions, run.sizes, np.cumsum(run.sizes), strict=True):
+                    by_repetition[repetition] = run.table.slice(end - size, size)
         if 0 < len(by_repetition) < len(rows):
             raise InputError(
                 f"the predictions of {own} on {dataset.name} are kept for {len(by_repetition):,} of its "

@@ -103,8 +103,8 @@ class Recipe(Reading):
         role_of: dict[str, str] = {}
         for key, column in self.single_roles.items():
             role = f"the {key.replace('_', ' ')}"
-            if (earlier := role_of.setdefault(folded(column), role)) != role:
-                raise mistake(f"{column!r} is {earlier}, so it cannot be {role} too", key)
+            if (first := role_of.setdefault(folded(column), role)) != role:
+                raise mistake(f"{column!r} is {first}, so it cannot be {role} too", key)
         for key, role in (("sensitive", "sensitive"), ("features", "a feature")):
             for index, column in enumerate(getattr(self, key) or ()):
                 if (earlier := role_of.get(folded(column))) is not None:

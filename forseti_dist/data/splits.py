@@ -144,8 +144,7 @@ class Splittable:
         return hashlib.sha256(b"".join(names)).hexdigest()[:16]
 
     def take(self, rows: Integers) -> "Splittable":
-        marks = (self.unit, self.in_test, self.truth, self.positions, self.ids)
-        return Splittable(self.table.take(rows), *(None if each is None else each.take(rows) for each in marks))
+        return Splittable(**{name: each.take(rows) for name, each in vars(self).items() if each is not None})
 
     def parted(self, in_test: Mask) -> "Splittable":
         """With sides that the job has chosen, even if a person has rows on both."""

@@ -37,7 +37,7 @@ class Synthetic(Spec):
         if not self.informative:
             male, race = people()
         return Table(
-            tuple(map(Column, FEATURES, features, strict=False)),
-            tuple(map(Column, SENSITIVE, (male, race), (_GENDERS, _RACES), strict=False)),
+            tuple(map(Column, FEATURES, features, strict=True)),
+            tuple(map(Column, SENSITIVE, (male, race), (_GENDERS, _RACES), strict=True)),
             (total >= np.median(total)).astype(np.uint8),
         )

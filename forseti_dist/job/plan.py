@@ -151,8 +151,8 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)
         record.row_names = loaded.rows.naming_hash()
         groups = loaded.rows.table.sensitive
-        if how.conditions:  # so that they are the same for every test value
-            groups = tuple(column.take(np.flatnonzero(np.logical_not(loaded.rows.in_test))) for column in groups)
+        if how.conditions and (in_test := loaded.rows.in_test) is not None:  # the same for every test value
+            groups = tuple(column.take(np.flatnonzero(~in_test)) for column in groups)
         record.reference_groups = reference_groups(groups)
         loaded.notes.add("preparation", references_note(record.reference_groups))
     seed = seed_of(job.seed, origin)

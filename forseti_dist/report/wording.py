@@ -32,7 +32,7 @@ _ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 
 
 def labels_of(table: pd.DataFrame) -> list[str]:
-    return list(map(label_of, table["model"], table["setting"], strict=False))
+    return list(map(label_of, table["model"], table["setting"], strict=True))
 
 
 def arrowed(name: str, metric: Metric) -> str:

@@ -56,6 +56,10 @@ class TaskKind(ABC):
         """Several may be the stages of one piece of work."""
         return len(keys)
 
+    def with_threads(self, threads: int) -> TaskKind:
+        """When cores would be idle. Most kinds have no use for them."""
+        return self
+
     def for_batch(self, keys: Keys, items: Sequence[Any]) -> TaskKind:
         """As it is sent: with whatever these tasks need that only the driver can read."""
         return self

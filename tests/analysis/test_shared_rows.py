@@ -142,7 +142,7 @@ def test_copies_of_test_rows_do_not_train(tmp_path):
     table[300:].to_csv(tmp_path / "test.csv", index=False)
     record, data = planned(table[:400], {"test_file": tmp_path / "test.csv"})
     assert [len(part.label) for part in data.split(0)[:2]] == [300, 300]
-    assert any("100 training rows that are also in the test file" in note for note in record.notes)
+    assert any("100 training rows that are also in the test set" in note for note in record.notes)
 
 
 def with_test_file(tmp_path, seed, rows=3000):

@@ -3,12 +3,12 @@
 import heapq
 from collections import Counter
 from contextlib import nullcontext
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 
 from forseti_dist.execution.trials.pending import PendingTrials
+from forseti_dist.job.planned import PlannedCalls
 from forseti_dist.scheduler import dispatch
 from forseti_dist.scheduler.tasks import BatchResult
 
@@ -41,7 +41,7 @@ class SimulatedPool:
 def simulated(datasets, models, repetitions, workers, is_costly, stored=None):
     """The pool afterwards, and each moment at which the time left was told, with that time."""
     costs = {(data, model): COSTLY if is_costly(data, model) else CHEAP for data in range(datasets) for model in models}
-    planned = [SimpleNamespace(trials=[(data, model) for model in models]) for data in range(datasets)]
+    planned = [PlannedCalls(0, {(data, model): None for model in models}) for data in range(datasets)]
     pool, pending = SimulatedPool(workers, costs), PendingTrials(planned, repetitions, stored or {})
     told = []
     bar = nullcontext(lambda _, seconds_left: told.append((pool.now, seconds_left)))

@@ -8,7 +8,6 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist.data import matrix, table
-from forseti_dist.execution.trials import pending
 from forseti_dist.execution.trials.evaluate import Trials
 from forseti_dist.models.forest.core import forest
 from forseti_dist.models.kinds import KINDS
@@ -77,5 +76,5 @@ def test_threads_change_no_number(job, tmp_path, opened, monkeypatch):
     monkeypatch.setattr(table, "_FEWEST_ROWS_IN_THREADS", 0)
     monkeypatch.setattr(structure, "_FEWEST_VALUES_PER_THREAD", 1)
     monkeypatch.setattr(forest, "_FEWEST_STEPS_PER_THREAD", 1)
-    monkeypatch.setattr(pending, "Trials", lambda threads: Trials(3))
+    monkeypatch.setattr(Trials, "for_batch", lambda kind, *_: kind.with_threads(3))
     pd.testing.assert_frame_equal(run(job, tmp_path / "three", workers=0), expected, check_exact=True)

@@ -53,7 +53,7 @@ def test_a_selection_does_not_see_the_true_label(job, tmp_path):
     job["models"] = {"any": {"kind": "logistic", "use_sensitive": [False, True]}, "best": {"select": "any"}}
     results = run_here(job, tmp_path / "out").results
     assert set(results["chosen"].dropna()) == {"any[use_sensitive=true]"}
-    assert results.groupby("setting")["accuracy"].mean().idxmax() == "use_sensitive=false"
+    assert results.query("model == 'any'").groupby("setting")["accuracy"].mean().idxmax() == "use_sensitive=false"
 
 
 def test_a_generated_shift_is_independent_repetitions_on_the_rows_that_it_names(job, tmp_path):

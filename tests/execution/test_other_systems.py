@@ -59,10 +59,10 @@ def test_a_hosts_processes_are_ended_without_sessions(tmp_path, monkeypatch):
 def test_a_file_that_another_program_has_open_is_waited_for_and_then_named(tmp_path, monkeypatch, method):
     original, refusals = getattr(Path, method), []
 
-    def refusing(*arguments):
+    def refusing(*arguments, **options):
         if refusals:
             raise refusals.pop()
-        return original(*arguments)
+        return original(*arguments, **options)
 
     monkeypatch.setattr(folder, "_SECONDS_TO_BE_LET_GO", (0, 0))
     with open_store(tmp_path, "study") as store, monkeypatch.context() as patch:

@@ -128,7 +128,7 @@ def test_a_job_is_found_by_name():
 @pytest.mark.parametrize("name", shipped_jobs())
 def test_a_resolved_job_resolves_to_itself(name):
     resolved = JobDocument.read(name).validate(Job).resolved()
-    assert JobDocument.read(resolved).validate(Job).resolved() == resolved
+    assert JobDocument.read(resolved | {"code": shipped_jobs()[name].parent}).validate(Job).resolved() == resolved
 
 
 def test_a_job_may_have_no_break_spaces_and_an_empty_description(forseti):

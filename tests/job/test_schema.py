@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from forseti_dist.job.comparison import Comparison
 from forseti_dist.job.document import parse_yaml, shipped_jobs
 from forseti_dist.job.editors import job_schema
+from forseti_dist.job.functions import FunctionJob
 from forseti_dist.job.schema import Job
 from forseti_dist.models.kinds import KINDS
 
@@ -125,12 +126,28 @@ def places():
         "models": {"a": {"kind": "tan"}, "b": {"select": "a"}, "sex": {"kind": "coin"}},
         "hypotheses": [{"metric": "sp", "better": "b", "than": "a"}],
     }
-    ways = [(), ("data",), ("data", "positive"), ("data", "synthetic"), ("data", "split"), ("models", "b")]
-    ways += [("hypotheses", 0), ("explain",), *(("explain", part) for part in key_reference.Explain.model_fields), ()]
+    ways = [
+        (),
+        ("data",),
+        ("data", "positive"),
+        ("data", "synthetic"),
+        ("data", "split"),
+        ("metrics", "own"),
+        ("models", "b"),
+    ]
+    ways += [
+        ("hypotheses", 0),
+        ("explain",),
+        *(("explain", part) for part in key_reference.Explain.model_fields),
+        (),
+        (),
+    ]
     for spec, way in zip(key_reference.SECTIONS.values(), ways, strict=True):
         more = {"data": {"synthetic": {}}} if "synthetic" in way else {}
         more |= {"explain": {part: {} for part in way[1:]}} if "explain" in way else {}
-        yield spec.model_fields, {"design": "fixed"} if spec is Comparison else job | more, way
+        more |= {"metrics": {"own": {"kind": "statistics.fmean"}}} if "metrics" in way else {}
+        others = {Comparison: {"design": "fixed"}, FunctionJob: {"models": {"a": {"function": "statistics.fmean"}}}}
+        yield spec.model_fields, others.get(spec, job | more), way
     for kind, spec in KINDS.items():
         yield spec.model_fields, {"data": table, "models": {"a": {"kind": kind}}}, ("models", "a")
     yield {"kind": None}, {"data": table, "models": {"a": {}}}, ("models", "a")

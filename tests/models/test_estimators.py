@@ -44,12 +44,18 @@ SEARCHED = {"bins": [3, 6], "theta": [0.1, 0.5], "C": [0.01, 1.0], "tolerance": 
 each_model = pytest.mark.parametrize("model", MODELS, ids=str)
 
 
+def excused(model):
+    """As for scikit-learn's own forests."""
+    is_forest = isinstance(model, FairForestClassifier)
+    return {"check_sample_weight_equivalence_on_dense_data": "a bootstrap draws other rows"} if is_forest else {}
+
+
 def scores(model, X, y, S):
     return clone(model).fit(X, y, sensitive_features=S).predict_proba(X, sensitive_features=S)
 
 
 @pytest.mark.filterwarnings("ignore:.*got no sensitive attributes")
-@parametrize_with_checks(MODELS)
+@parametrize_with_checks(MODELS, expected_failed_checks=excused)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -10,7 +10,7 @@ from helpers import run_here, untimed
 
 import forseti_dist
 from forseti_dist import InputError, run, store
-from forseti_dist.execution.trials import evaluate
+from forseti_dist.execution.trials import evaluate, packing
 from forseti_dist.execution.trials.evaluator import Evaluator
 from forseti_dist.metrics import definitions
 from forseti_dist.models.kinds import KINDS
@@ -109,7 +109,7 @@ def test_an_interrupted_run_keeps_what_it_finished(job, tmp_path, monkeypatch):
 
 def test_parts_that_workers_made_hold_the_same_as_the_drivers(job, tmp_path, monkeypatch):
     expected = run_here(job, tmp_path / "rows", repetitions=12)
-    monkeypatch.setattr(evaluate, "_SECONDS_WORTH_A_PART", 0)
+    monkeypatch.setattr(packing, "_SECONDS_WORTH_A_PART", 0)
     found = run_here(job, tmp_path / "parts", repetitions=12)
     assert len(list(tmp_path.glob("parts/parts/*"))) > 2
     for table in ("results", "groups", "roc", "networks"):

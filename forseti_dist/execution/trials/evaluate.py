@@ -38,6 +38,9 @@ class Trials(TaskKind):
     def count_keys(self, keys: Keys) -> int:
         return len({self.trial_of.get(key, key) for key in keys})
 
+    def with_threads(self, threads: int) -> Trials:
+        return replace(self, threads=threads)
+
     def for_batch(self, keys: Keys, items: Sequence[int]) -> Trials:
         return replace(self, read_scores=None, scores=self.read_scores(keys, items) if self.read_scores else {})
 

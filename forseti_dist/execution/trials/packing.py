@@ -20,7 +20,8 @@ class Packed(NamedTuple):
 
 
 def packed(results: list[Any], seconds: float) -> Packed:
-    rows, kept = ([each for each in results if isinstance(each, kind)] for kind in (dict, Kept))
+    rows = [each for each in results if isinstance(each, dict)]
+    kept = [each for each in results if isinstance(each, Kept)]
     return Packed(
         np.frombuffer(parts.encode(rows), np.uint8) if rows and seconds >= _SECONDS_WORTH_A_PART else rows,
         predictions.encode(list(runs_of(kept)), kept[0].layout) if kept else {},

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain, compress, pairwise
 
@@ -108,11 +107,7 @@ class PendingTrials:
             for group in each.groups(index, max(fewest, math.ceil(workers / each.splits)), each.splits < workers, kept)
         ]
         if owns_cores and 0 < sum(len(group.items) for group in groups) < 2 * workers:
-            threads = math.ceil(workers / sum(splits))
-            groups = [
-                each._replace(kind=replace(each.kind, threads=threads)) if isinstance(each.kind, Trials) else each
-                for each in groups
-            ]
+            groups = [each._replace(kind=each.kind.with_threads(math.ceil(workers / sum(splits)))) for each in groups]
         return Round(groups, ("trial", "trials"), self.stored, self._proven)
 
 
@@ -126,7 +121,7 @@ def _kept_scores(
 ) -> KeptScores:
     """Of the trials that need no fit, as far as all their views are kept."""
     found: dict[str, dict[int, dict[str, NDArray]]] = {}
-    for trial in {trial_of.get(key) for key in keys}.intersection(trials):
+    for trial in {trial_of.get(key, key) for key in keys}.intersection(trials):
         views = ("", REFIT_PREFIX) if dataset.design == "fixed" and trial in dataset.keys.values() else ("",)
         scores = defaultdict[int, dict[str, NDArray]](dict)
         for view in views:
