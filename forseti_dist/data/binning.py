@@ -118,7 +118,7 @@ def _number_bins(values: Floats, weight: Floats | None, most: int, equal_width: 
         distinct, counts = np.unique(finite, return_counts=True)
     else:
         distinct, position = np.unique(finite, return_inverse=True)
-        counts = np.bincount(position, weight[is_finite])
+        counts = np.bincount(position, weight[is_finite])  # type: ignore[assignment]
     below = np.arange(len(distinct) - 1) if len(distinct) <= most else _equal_shares(counts, most)
     middle = distinct[below] / 2 + distinct[below + 1] / 2
     # Between two neighbouring floats the middle can round down to the lower one.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,34 +32,52 @@ def as_written(levels: Sequence[str]) -> list[Any]:
     return list(levels)
 
 
-def group_values(column: Column) -> Any:
+@lru_cache(maxsize=256)
+def _groups_type(levels: tuple[str, ...], present: tuple[int, ...]) -> Any:
+    """Their values if those are plain, and else a type of categories."""
+    import pandas as pd
+
+    written = as_written(levels)
+    values = [written[level] for level in present]
+    return pd.CategoricalDtype(values) if any(isinstance(each, str) for each in written) else np.array(values)
+
+
+def _group_block(column: Column) -> Any:
     import pandas as pd
 
     present = np.flatnonzero(np.bincount(column.values))
-    written, codes = as_written(column.levels or ()), present.searchsorted(column.values)
-    values = [written[level] for level in present]
-    if not any(isinstance(each, str) for each in written):
-        return np.array(values).take(codes)
-    return pd.Categorical.from_codes(codes, values, validate=False)
+    kind, codes = _groups_type(column.levels or (), tuple(present.tolist())), present.searchsorted(column.values)
+    if isinstance(kind, np.ndarray):
+        return kind.take(codes)[None]
+    return pd.Categorical.from_codes(codes, dtype=kind, validate=False)
+
+
+@lru_cache(maxsize=16)
+def _header(*attributes: str) -> "pd.Index":
+    import pandas as pd
+
+    return pd.Index(["label", "score", "decision", "weight", *attributes])
 
 
 class ScoredRows:
     """Labelled, grouped rows, on which any scores can be measured."""
 
     def __init__(self, label: Bytes, sensitive: Sequence[Column], weight: Floats | None, seed: int = 0) -> None:
-        import pandas as pd
-
         self._label, self._seed = label, seed
         self._weight = np.ones(len(label)) if weight is None else weight
-        columns = {"label": label.astype(np.int64), "score": 0.0, "decision": 0, "weight": self._weight}
-        self._frame = pd.DataFrame(columns | {column.name: group_values(column) for column in sensitive})
+        self._groups, self._header = list(map(_group_block, sensitive)), _header(*(each.name for each in sensitive))
 
     def frame(self, score: Floats, decision: np.ndarray) -> "pd.DataFrame":
-        """A copy each time, which the function may change."""
-        frame = self._frame.copy()
-        frame.isetitem(1, score)
-        frame.isetitem(2, decision.astype(np.int64))
-        return frame
+        """A copy each time, which the function may change. The usual constructor would take longer than a fit."""
+        import pandas as pd
+        from pandas.api.internals import create_dataframe_from_blocks
+
+        blocks = [
+            (np.array([self._label, decision], np.int64), np.array([0, 2])),
+            (np.array([score, self._weight], float), np.array([1, 3])),
+            *((groups.copy(), np.array([at])) for at, groups in enumerate(self._groups, 4)),
+        ]
+        return create_dataframe_from_blocks(blocks, pd.RangeIndex(len(score)), self._header.view())
 
     def measure(self, metric: OwnFunction, score: Floats, decision: np.ndarray) -> float:
         return metric.as_number(metric(self.frame(score, decision), self._seed))

@@ -126,7 +126,7 @@ class _Search:
         """Each parent with each move in a column that it has not changed yet."""
         unchanged = (parents == self._home) | np.isnan(parents)
         parent, move = np.nonzero(unchanged[:, moves.columns])
-        children = parents.take(parent, axis=0)
+        children = parents[parent]
         children[np.arange(len(move)), moves.columns[move]] = moves.values[move]
         return children
 
