@@ -31,7 +31,9 @@ def oxonfair(
 
     logging.getLogger("oxonfair").setLevel(logging.ERROR)
     groups = (split.group, split.test_group)
-    beside = [group[:, None] for group in groups] if reads else _assignable(split, balanced, options.get('threshold', 2 / 3))
+    beside = (
+        [group[:, None] for group in groups] if reads else _assignable(split, balanced, options.get("threshold", 2 / 3))
+    )
     train, test = (np.column_stack([1 - s, s, more]) for s, more in zip(split.scores(reads), beside, strict=True))
     inferred = {} if reads else {"inferred_groups": lambda rows: rows[:, 2:].copy()}
     model = FairPredictor(lambda rows: rows[:, :2].copy(), DataDict(split.y, train, split.group), **inferred, **options)

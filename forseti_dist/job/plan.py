@@ -235,7 +235,7 @@ def _trials(job: Job, record: DatasetRecord, identity: Any, how: Split) -> dict[
     tested: dict[str, Trial] = {}
     validated, least = {}, WITH_GAPS if needs_rows else 0
     for arm in job.arms:
-        model, seed = model_identity(arm.learner), seed_of(model_settings(arm.learner))
+        model, seed = model_identity(arm.learner), seed_of(model_settings(arm.learner.seeded_as))
         draws = job.posterior_draws if arm.learner.has_posterior else 0
         key = record.keys[arm.label] = digest(identity, model, draws)
         detail = WITH_BANDS if arm.label in job.possible_references else least

@@ -27,15 +27,21 @@ class FitCache:
     def __init__(self, table: Table) -> None:
         self.table = table
         self._derived: dict[Hashable, tuple[Any, float]] = {}
-        self._saved_seconds = 0.0
+        self._saved_seconds = [0.0]
+
+    def altered(self, table: Table) -> FitCache:
+        """For a wrapper's base: another table, on the same clock."""
+        other = FitCache(table)
+        other._saved_seconds = self._saved_seconds
+        return other
 
     def clock(self) -> float:
         """Time as it would pass without sharing, so that a model's cost does not depend on its neighbours."""
-        return perf_counter() + self._saved_seconds
+        return perf_counter() + self._saved_seconds[0]
 
     def derive[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key in self._derived:
-            self._saved_seconds += self._derived[key][1]
+            self._saved_seconds[0] += self._derived[key][1]
         else:
             started = self.clock()
             self._derived[key] = compute(), self.clock() - started
@@ -50,6 +56,11 @@ class Fitted(Protocol):
 def gives_scores(fitted: Fitted) -> bool:
     """False for an outside model with only decisions, which have no AUC."""
     return getattr(fitted, "gives_scores", True)
+
+
+def saved_seconds(fitted: Fitted) -> float:
+    """The time that it has been spared so far, by predictions that it shares with other models."""
+    return getattr(fitted, "saved_seconds", 0.0)
 
 
 def edges_of(fitted: Fitted, table: Table) -> list[tuple[str, str]]:
@@ -106,7 +117,7 @@ class Learner(Spec):
         return True
 
     @property
-    def seeded_as(self) -> "Learner":
+    def seeded_as(self) -> Learner:
         """The model whose settings give it its seed."""
         return self
 
@@ -202,7 +213,7 @@ class Wrapper(Learner):
 
     @property
     def weights_obstacle(self) -> str | None:
-        return self.base.weights_obstacle
+        return next(filter(None, (part.weights_obstacle for part in self.parts)), None)
 
     @property
     def uses_seed(self) -> bool:

@@ -1,6 +1,6 @@
 """Any model, with some of the features kept from it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -56,11 +56,19 @@ class Without(Wrapper):
     def has_posterior(self) -> bool:  # type: ignore[override]
         return self.base.has_posterior
 
+    @property
+    def seeded_as(self) -> Learner:
+        return self.model_copy(update={"base": self.base.seeded_as})
+
+    @property
+    def shared_fits(self) -> Hashable:
+        return self.base.shared_fits and (self.without, self.base.shared_fits)
+
     def check(self, sensitive: Sequence[str]) -> None:
         self.base.check(sensitive)
 
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> FittedWithout:
-        rest = train.derive((WITHOUT, self.without), lambda: FitCache(less(train.table, self.without)))
+        rest = train.derive((WITHOUT, self.without), lambda: train.altered(less(train.table, self.without)))
         return FittedWithout(self.base.fit(rest, seed, threads), self.without)
 
 

@@ -12,7 +12,6 @@ from forseti_dist.models import GroupThresholdClassifier, NaiveBayes
 from forseti_dist.models.augmented.learner import TreeAugmented
 from forseti_dist.models.kinds import model_identity, model_settings
 from forseti_dist.models.learner import FitCache
-from forseti_dist.models.thresholds.equalising import PRICES, equalising_cuts
 
 
 def biased(rows, seed=0):

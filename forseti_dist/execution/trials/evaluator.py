@@ -28,7 +28,7 @@ from forseti_dist.metrics.definitions import (
 from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, metrics_and_floors
 from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps, squared_gap_column
 from forseti_dist.metrics.measure import EvaluationSet, counts_of, interval, midranks, sizeable_metrics
-from forseti_dist.models.learner import Learner, edges_of, gives_scores
+from forseti_dist.models.learner import Learner, edges_of, gives_scores, saved_seconds
 
 _MOST_ROWS_REGROUPED = 2000
 
@@ -73,9 +73,9 @@ class Evaluator:
     def predict(
         self, learner: Learner, model: Any, seed: int, posterior_draws: int = 0, diagnosed: bool = False
     ) -> Predictions:
-        started = perf_counter()
+        started = perf_counter() + saved_seconds(model)
         score = require_finite(model.score(self._asked, self._threads))
-        row: dict[str, Any] = {"predict_seconds": perf_counter() - started, SENSITIVE_SHIFT: 0.0}
+        row: dict[str, Any] = {"predict_seconds": perf_counter() + saved_seconds(model) - started, SENSITIVE_SHIFT: 0.0}
         if learner.predicts_from_sensitive:
             before = score if self._sampled is self._test else model.score(self._sampled)
             row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())

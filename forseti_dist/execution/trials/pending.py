@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, compress, pairwise
+from itertools import batched, chain, compress, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,7 @@ class _PendingDataset:
         self._data = (data.record, data.test_rows) if isinstance(data, PlannedData) else None
         self._additions: dict[str, Addition] = {} if isinstance(data, PlannedCalls) else data.additions
         self._trial_of = {key: each.trial for key, each in self._additions.items()}
+        self._shares = _shared_fits(data) if isinstance(data, PlannedData) else {}
         every, self._lacks = np.arange(repetitions), _Lacks()
         for key in (key for key in chain(data.trials, self._additions) if key not in claimed):
             wanted = every < self._additions[key].repetitions if key in self._additions else True
@@ -48,7 +49,8 @@ class _PendingDataset:
             for key in keys:
                 by_trial[self._trial_of.get(key, key)].append(key)
             most = _MOST_SCORES_TOGETHER // self._data[1] if self._data and self._moves_scores(keys) else 2**31
-            for trials in _parted(tuple(by_trial), fewest, min(max(most, 1), _MOST_TRIALS_TOGETHER), in_turn):
+            together = min(max(most, 1), _MOST_TRIALS_TOGETHER)
+            for trials in _parted(_bundles(by_trial, self._shares, together), fewest, together, in_turn):
                 part = tuple(key for trial in trials for key in by_trial[trial])
                 items = max(most // len(trials), 1)
                 yield TaskGroup(self._kind(part, kept), index, part, repetitions, family=index, most_items=items)
@@ -144,9 +146,28 @@ def _by_lack(missing: _Lacks) -> dict[Keys, Sequence[int]]:
     return {keys: ranges[0] if len(ranges) == 1 else list(chain(*ranges)) for keys, ranges in found.items()}
 
 
-def _parted(keys: Keys, fewest: int, most_together: int, in_turn: bool) -> list[Keys]:
+def _shared_fits(data: PlannedData) -> dict[str, Hashable]:
+    found = ((key, trial.validates, trial.learner.shared_fits) for key, trial in data.trials.items())
+    return {key: (validates, fits) for key, validates, fits in found if fits}
+
+
+def _bundles(trials: Iterable[str], shares: Mapping[str, Hashable], most_together: int) -> list[Keys]:
+    """Trials that share their fits: apart, each part would cost what all do together."""
+    found = defaultdict(list)
+    for trial in trials:
+        found[shares.get(trial, trial)].append(trial)
+    return [bundle for each in found.values() for bundle in batched(each, most_together, strict=False)]
+
+
+def _parted(bundles: list[Keys], fewest: int, most_together: int, in_turn: bool) -> Iterator[Keys]:
     """Neighbouring settings share work, but also cost alike: taken in turn, the costly ones are spread."""
-    count = min(len(keys), max(fewest, math.ceil(len(keys) / most_together)))
-    if in_turn:
-        return [keys[part::count] for part in range(count)]
-    return [keys[part * len(keys) // count : (part + 1) * len(keys) // count] for part in range(count)]
+    count = min(len(bundles), max(fewest, math.ceil(sum(map(len, bundles)) / most_together)))
+    for part in range(count):
+        run = slice(part * len(bundles) // count, (part + 1) * len(bundles) // count)
+        keys: Keys = ()
+        for bundle in bundles[part::count] if in_turn else bundles[run]:
+            if len(keys) + len(bundle) > most_together:
+                yield keys
+                keys = ()
+            keys += bundle
+        yield keys

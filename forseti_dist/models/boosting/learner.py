@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, ClassVar
 
@@ -11,64 +11,30 @@ import numpy as np
 from pydantic import Field
 
 from forseti_dist.base.spec import Number, Whole
-from forseti_dist.data.matrix import row_count
-from forseti_dist.data.table import Column, Floats, Table
-from forseti_dist.models.learner import FitCache, Unconstrained, inputs, installed_version
+from forseti_dist.base.weighted import weighted_mean
+from forseti_dist.data.binning import MOST_BINS, UNKNOWN, Bins, CategoryBins, encode, tree_bins
+from forseti_dist.data.table import Bytes, Floats, Table
+from forseti_dist.models.learner import FitCache, Unconstrained, Weighted, inputs, installed_version
 
-MOST_CATEGORIES = 255
 _FEWEST_LEAVES, _MOST_LEAVES, _ROOT_ROWS_PER_LEAF = 4, 63, 12
-_LARGEST = 1e300  # the mean of two must be finite
-
-
-@dataclass(frozen=True)
-class _Coding:
-    """Columns as numbers. A category that is rare or unseen goes the way of missing values."""
-
-    used: list[int]
-    codes: list[dict[str, int] | None]
-
-    @classmethod
-    def learn(cls, columns: Sequence[Column], weight: Floats | None) -> "_Coding":
-        used, codes = [], list[dict[str, int] | None]()
-        for position, column in enumerate(columns):
-            values = column.values
-            if column.levels is None and not np.isnan(values).all():
-                used.append(position)
-                codes.append(None)
-            elif column.levels is not None and (values >= 0).any():
-                mass = np.bincount(values.astype(np.intp) + 1, weight)[1:]
-                commonest = np.argsort(-mass, kind="stable")[: min(MOST_CATEGORIES, np.count_nonzero(mass))]
-                used.append(position)
-                codes.append({column.levels[level]: code for code, level in enumerate(commonest.tolist())})
-        return cls(used, codes)
-
-    def matrix(self, columns: Sequence[Column]) -> Floats:
-        matrix = np.empty((row_count(columns), len(self.used)))
-        for out, position, codes in zip(matrix.T, self.used, self.codes, strict=True):
-            column = columns[position]
-            if codes is None:
-                out[:] = column.values.astype(float, copy=False).clip(-_LARGEST, _LARGEST)
-            else:
-                lookup = [*(codes.get(level, np.nan) for level in column.levels or ()), np.nan]
-                out[:] = np.take(lookup, column.values)
-        return matrix
 
 
 @dataclass(frozen=True)
 class FittedBoosting:
-    coding: _Coding
+    bins: Sequence[Bins]
+    used: list[int]  # the columns that have a value
     use_sensitive: bool
     trees: Any  # or the share of favourable labels, where there is nothing to learn
 
     def score(self, table: Table, threads: int = 1) -> Floats:
-        matrix = self.coding.matrix(inputs(table, self.use_sensitive))
         if isinstance(self.trees, float):
-            return np.full(len(matrix), self.trees)
+            return np.full(table.features[0].rows, self.trees)
+        codes = encode(self.bins, inputs(table, self.use_sensitive), threads)
         with _held_to(threads):  # each row is scored by one thread
-            return self.trees.predict_proba(matrix)[:, 1]
+            return self.trees.predict_proba(_matrix(codes[self.used]))[:, 1]
 
 
-class Boosting(Unconstrained):
+class Boosting(Unconstrained, Weighted):
     """Gradient-boosted trees: the strong plain baseline."""
 
     slow_imports: ClassVar = ("sklearn.ensemble",)
@@ -87,24 +53,33 @@ class Boosting(Unconstrained):
     def _fit(self, table: Table) -> FittedBoosting:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
+        # Binned here, since with weights scikit-learn sorts a column once for each edge.
         columns = inputs(table, self.use_sensitive)
-        coding = _Coding.learn(columns, table.weight)
-        if not coding.used or table.label.min() == table.label.max():
-            return FittedBoosting(coding, self.use_sensitive, float(np.average(table.label, weights=table.weight)))
-        leaves = min(max(round(math.sqrt(len(table.label)) / _ROOT_ROWS_PER_LEAF), _FEWEST_LEAVES), _MOST_LEAVES)
+        bins = tree_bins(replace(table, features=columns), MOST_BINS)
+        codes = encode(bins, columns)
+        used = np.flatnonzero(codes.min(axis=1) != UNKNOWN).tolist()
+        if not used or table.label.min() == table.label.max():
+            return FittedBoosting(bins, used, self.use_sensitive, weighted_mean(table.label, table.weight))
+        rows = len(table.label) if table.weight is None else table.weight.sum()
+        leaves = min(max(round(math.sqrt(rows) / _ROOT_ROWS_PER_LEAF), _FEWEST_LEAVES), _MOST_LEAVES)
         trees = HistGradientBoostingClassifier(
             max_iter=self.n_estimators,
             learning_rate=self.learning_rate,
             max_leaf_nodes=self.max_leaf_nodes or leaves,
             l2_regularization=self.l2_regularization,
             min_samples_leaf=1,  # it would count rows, whatever they weigh
-            categorical_features=[codes is not None for codes in coding.codes],
+            categorical_features=[isinstance(bins[each], CategoryBins) for each in used],
             early_stopping=False,
             random_state=0,  # only picks the rows that set a large table's bins
         )
         with _held_to(1):  # its sums depend on the threads
-            trees.fit(coding.matrix(columns), table.label, table.weight)
-        return FittedBoosting(coding, self.use_sensitive, trees)
+            trees.fit(_matrix(codes[used]), table.label, table.weight)
+        return FittedBoosting(bins, used, self.use_sensitive, trees)
+
+
+def _matrix(codes: Bytes) -> Floats:
+    """An unseen category goes the way of missing values."""
+    return np.append(np.arange(UNKNOWN, dtype=float), np.nan)[np.ascontiguousarray(codes.T)]
 
 
 def _held_to(threads: int) -> AbstractContextManager:

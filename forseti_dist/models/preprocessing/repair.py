@@ -124,5 +124,10 @@ class Repair(Wrapper):
         if all(column.levels is not None for column in table.features):
             raise InputError("repair moves numbers, and every feature here is a category. Use reweighing.")
         repairs = train.derive(("repairs", self.attribute), lambda: _Repairs.learn(table, self.attribute))
-        repaired = FitCache(repairs.apply(table, self.amount))
+
+        def repair() -> FitCache:
+            return train.altered(repairs.apply(table, self.amount))
+
+        # Each is a copy of the table, so it is kept only for a base that gains by it.
+        repaired = train.derive(("repaired", self.attribute, self.amount), repair) if self.shared_fits else repair()
         return FittedRepair(self.base.fit(repaired, seed, threads), repairs, self.amount)

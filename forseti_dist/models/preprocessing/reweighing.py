@@ -43,7 +43,7 @@ class Reweighing(Wrapper):
 
     def fit(self, train: FitCache, seed: int, threads: int = 1) -> Fitted:
         def weighed() -> FitCache:
-            return FitCache(replace(train.table, weight=independent_weights(train.table, self.attribute)))
+            return train.altered(replace(train.table, weight=independent_weights(train.table, self.attribute)))
 
         return self.base.fit(train.derive(("reweighing", self.attribute), weighed), seed, threads)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from statistics import NormalDist
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,13 +9,12 @@ from forseti_dist.base.errors import InputError
 from forseti_dist.data.table import Floats
 from forseti_dist.models.thresholds.bounds import Bounds, Rates
 
-_Rule = TypeVar("_Rule")
 _MOST_ROUNDS = 8
 
 
-def promised(
-    solve: Callable[[Bounds], tuple[_Rule, Floats]], bounds: Bounds, rates: Rates, least_ratio: float, confidence: float
-) -> _Rule:
+def promised[Rule](
+    solve: Callable[[Bounds], tuple[Rule, Floats]], bounds: Bounds, rates: Rates, least_ratio: float, confidence: float
+) -> Rule:
     """`solve` gives a rule and its cells' rates. The bounds are pairwise, on rows that no model was fitted on."""
     high, low = rates.pairs()
     pairs = slice(len(high))

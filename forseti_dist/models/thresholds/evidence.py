@@ -1,7 +1,6 @@
 """The fits and held-out predictions on which a rule is set. Each is made once for all the settings of a sweep."""
 
 from collections.abc import Callable, Hashable
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +12,6 @@ from forseti_dist.models.thresholds.folds import Units
 from forseti_dist.models.thresholds.membership import Membership
 from forseti_dist.models.thresholds.sample import Sample
 from forseti_dist.models.without import columns_withheld, less
-
-_Value = TypeVar("_Value")
 
 _ROWS_PER_COARSE_SCORE = 10
 _LEAST_ERROR_RATIO = 0.9
@@ -42,15 +39,15 @@ class Evidence:
         self.withheld = tuple(name for names in columns_withheld(base) for name in names)
         self._group, self.names = train.derive(("groups", attribute), lambda: groups_of(train.table, attribute))
         self._base_key = self._key(base)
-        self.scores = self._once("base", self._base_key, self._fit_base).used()
+        self.scores = self._once("base", self._base_key, self._fit_base)
 
     def _key(self, learner: Learner) -> Hashable:
         return learner, self._seed if learner.uses_seed else None
 
-    def _once(self, name: str, key: Hashable, compute: Callable[[], _Value]) -> _Value:
+    def _once[Value](self, name: str, key: Hashable, compute: Callable[[], Value]) -> Value:
         return self._train.derive(("threshold", name, key, self._folds, self._holds_out), compute)
 
-    def derive(self, name: str, compute: Callable[[], _Value], group_model: Learner | None = None) -> _Value:
+    def derive[Value](self, name: str, compute: Callable[[], Value], group_model: Learner | None = None) -> Value:
         """Something that follows from the sample, and perhaps from that model."""
         return self._once(name, (self._base_key, self._attribute, group_model and self._key(group_model)), compute)
 
@@ -68,7 +65,7 @@ class Evidence:
         return self._train.table.take(self._rows(True)) if self._holds_out else self._train.table
 
     def _fit_base(self) -> Shared:
-        rows = FitCache(self._train.table.take(self._rows(False))) if self._holds_out else self._train
+        rows = self._train.altered(self._train.table.take(self._rows(False))) if self._holds_out else self._train
         return Shared(self._base.fit(rows, self._seed, self._threads), "score")
 
     def sample(self) -> Sample:
@@ -95,8 +92,7 @@ class Evidence:
     def membership(self, model: Learner) -> tuple[Shared, NDArray[np.float32]]:
         """The model of the groups, and its chances for the sample."""
         key = self._key(model), self._attribute, self.withheld
-        shared, chances = self._once("membership", key, lambda: self._membership(model))
-        return shared.used(), chances
+        return self._once("membership", key, lambda: self._membership(model))
 
     def _membership(self, model: Learner) -> tuple[Shared, NDArray[np.float32]]:
         table, groups, threads = less(self._train.table, self.withheld), len(self.names), self._threads

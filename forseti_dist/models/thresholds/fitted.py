@@ -1,5 +1,6 @@
 """A base and its rule, fitted."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,34 +15,31 @@ from forseti_dist.models.thresholds.lottery import lottery
 from forseti_dist.models.thresholds.rules import UNMOVED, CellValues, Cut, apply_cuts
 from forseti_dist.models.without import less
 
-_MOST_TABLES = 6  # on which a trial is asked
-
 
 class Shared:
-    """A model's predictions. Once a second setting of a sweep uses them, they are kept for the latest tables."""
+    """A model's predictions, kept for the other settings of a sweep for as long as the table's columns live."""
 
     def __init__(self, model: Any, method: str) -> None:
-        self.model, self._method = model, method
-        self.saved_seconds, self._users = 0.0, 0
-        self._kept: dict[tuple[int, ...], tuple[Table, NDArray, float]] = {}
-
-    def used(self) -> "Shared":
-        self._users += 1
-        return self
+        self.model, self._method, self.saved_seconds = model, method, 0.0
+        self._kept: dict[tuple[int, ...], tuple[NDArray, float, list[weakref.ref]]] = {}
 
     def __call__(self, table: Table, threads: int) -> NDArray:
-        key = tuple(map(id, (*table.features, *table.sensitive)))  # their own for as long as the table is kept
-        if kept := self._kept.get(key):
-            self.saved_seconds += kept[2]
-            return kept[1]
+        columns = (*table.features, *table.sensitive)
+        if kept := self._kept.get(key := tuple(map(id, columns))):
+            self.saved_seconds += kept[1]
+            return kept[0]
         started, found = perf_counter(), getattr(self.model, self._method)(table, threads)
-        if self._users > 1:
-            latest = [*self._kept.items(), (key, (table, found, perf_counter() - started))]
-            self._kept = dict(latest[-_MOST_TABLES:])
+        forget = partial(_forget, weakref.ref(self), key)
+        self._kept[key] = found, perf_counter() - started, [weakref.ref(column, forget) for column in columns]
         return found
 
-    def __reduce__(self) -> tuple[Callable[..., "Shared"], tuple]:
+    def __reduce__(self) -> tuple[Callable[..., Any], tuple]:
         return Shared, (self.model, self._method)
+
+
+def _forget(owner: weakref.ref[Shared], key: tuple[int, ...], _: object) -> None:
+    if shared := owner():
+        shared._kept.pop(key, None)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.base.compiled import FLOAT, array, kernel
+from forseti_dist.base.compiled import FLOAT, INT, array, kernel
 
 
 @kernel(
@@ -14,13 +14,22 @@ from forseti_dist.base.compiled import FLOAT, array, kernel
     array(np.bool_),
     array(np.float64),
     FLOAT,
+    INT,
 )
 def smoothed_sums(
-    membership: NDArray, chance: NDArray, cell: NDArray, weight: NDArray, kept: NDArray, values: NDArray, width: float
+    membership: NDArray,
+    chance: NDArray,
+    cell: NDArray,
+    weight: NDArray,
+    kept: NDArray,
+    values: NDArray,
+    width: float,
+    stride: int,
 ) -> tuple[float, NDArray, NDArray, NDArray]:
     """The smoothed worth of those accepted; their mass by cell, as expected and as found; and the first's curvature.
 
-    `kept` rows are accepted whatever they are worth.
+    `kept` rows are accepted whatever they are worth. Curvature costs the square of the cells, so it is taken from
+    every `stride`th row.
     """
     cells = len(values)
     total, expected, found = 0.0, np.zeros(cells), np.zeros(cells)
@@ -37,12 +46,13 @@ def smoothed_sums(
         elif worth <= -width:
             continue
         else:
-            for at in range(cells):
-                joint[at] = membership[row, at] * (yes if at % 2 else 1 - yes)
-            for at in range(cells):
-                factor = joint[at] * mass / (2 * width)
-                for other in range(cells):
-                    curvature[at, other] += factor * joint[other]
+            if row % stride == 0:
+                for at in range(cells):
+                    joint[at] = membership[row, at] * (yes if at % 2 else 1 - yes)
+                for at in range(cells):
+                    factor = joint[at] * mass * stride / (2 * width)
+                    for other in range(cells):
+                        curvature[at, other] += factor * joint[other]
             share = 0.5 + worth / (2 * width)
             total += mass * width * share * share
             mass *= share

@@ -1,6 +1,7 @@
 """The most accurate decision that meets a criterion of fairness, around any model."""
 
 from collections.abc import Hashable, Sequence
+from importlib import import_module
 from numbers import Real
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -35,7 +36,7 @@ class GroupThreshold(Wrapper):
     """Any model, with its decisions moved at the least cost in accuracy until the groups' rates agree."""
 
     version: ClassVar[int] = 2
-    slow_imports: ClassVar = (*Logistic.slow_imports, "forseti_dist.models.thresholds.kernels", "forseti_dist.models.thresholds.search")
+    slow_imports: ClassVar = (*Logistic.slow_imports, "forseti_dist.models.thresholds.search")
 
     base: Base = Field(Logistic(), description="the model, of any kind")
     criterion: Literal["parity", "equal_opportunity", "false_positive_rate", "equalized_odds"] = Field(
@@ -96,6 +97,11 @@ class GroupThreshold(Wrapper):
     @property
     def shared_fits(self) -> Hashable:
         return self.base, self.folds, self.confidence is None
+
+    def load(self) -> None:
+        super().load()
+        if not self.use_sensitive:
+            import_module("forseti_dist.models.thresholds.multipliers")
 
     def check(self, sensitive: Sequence[str]) -> None:
         check_attribute(self.attribute, sensitive)

@@ -4,6 +4,7 @@ Its coefficients follow from the multipliers of the bounds, which Newton's metho
 comes from the models' chances, but slopes from the true groups and labels: so the bounds hold where the models err.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ _FIRST_WIDTH, _LEAST_WIDTH, _NARROWING = 0.3, 0.02, 0.4
 _MOST_STEPS, _FULL_STEPS, _MOST_RETREATS = 60, 8, 12
 _STIFFNESS = 1e5  # holds the multipliers on either side of a level in balance
 _FIRST_DAMPING, _LEAST_DAMPING = 0.01, 1e-5
+_GROUPS_PER_STRIDE, _FEWEST_CURVED_ROWS = 2, 5000
+_MOVED_PER_CELL = 4  # bounds in one step. Pairwise ones are many, and few of them bind
 _SETTLED = 2e-5  # accuracy that is not worth another step
 
 
@@ -44,19 +47,20 @@ class MultiplierSearch:
         self._line = pooled_line(odds, counts)
         self._chance = sigmoid(self._line[0] + self._line[1] * odds)
         self._gain = np.tile([-1.0, 1.0], sample.groups)
+        self._stride = max(min(sample.groups // _GROUPS_PER_STRIDE, len(odds) // _FEWEST_CURVED_ROWS), 1)
         self._expected_mass = self._sums(np.ones(len(odds), bool), self._gain, 1.0)[1]
         self._width = float(np.clip(2 / np.sqrt(sample.all_rows), _LEAST_WIDTH, _FIRST_WIDTH))
 
     def _sums(self, kept: NDArray, values: Floats, width: float) -> tuple[float, Floats, Floats, Floats]:
         return smoothed_sums(
-            self._membership, self._chance, self._sample.cell, self._sample.weight, kept, values, width
+            self._membership, self._chance, self._sample.cell, self._sample.weight, kept, values, width, self._stride
         )
 
     def solve(self, bounds: Bounds, level_up: bool) -> CellValues:
         mass, kept = self._sample.mass.ravel(), (self._sample.score >= THRESHOLD) & level_up
         on_cells = bounds.on_cells.toarray()
         on_mass = ratio(on_cells, self._expected_mass)
-        balance = _STIFFNESS * bounds.on_levels @ bounds.on_levels.T
+        balance = math.sqrt(_STIFFNESS) * bounds.on_levels
         scale = (on_mass**2) @ self._expected_mass  # of each multiplier's curvature
 
         def at(multipliers: Floats, width: float) -> _Point:
@@ -67,23 +71,24 @@ class MultiplierSearch:
             )
 
         def dual(point: _Point, limit: Floats) -> float:
-            return point.worth + point.multipliers @ (limit + balance @ point.multipliers / 2)
+            return point.worth + point.multipliers @ limit + np.square(point.multipliers @ balance).sum() / 2
 
         width, damping, error = _FIRST_WIDTH, _FIRST_DAMPING, np.zeros(len(mass))
         point = best = at(np.zeros(len(scale)), width)
         least_cost = np.inf
         for step in range(_MOST_STEPS):
-            # The models' error moves with the rule, by jumps in a small group. Shorter steps then keep it from circling.
+            # The models' error moves with the rule, by jumps in a small group. Shorter steps keep it from circling.
             error += (point.found - point.expected - error) * _FULL_STEPS / max(step, _FULL_STEPS)
             limit = bounds.limit - on_cells @ error
-            slope = limit - on_cells @ point.expected + balance @ point.multipliers
-            curvature, before = on_mass @ point.curvature @ on_mass.T + balance, dual(point, limit)
+            slope = limit - on_cells @ point.expected + balance @ (point.multipliers @ balance)
+            free = np.sort(np.lexsort((slope, point.multipliers == 0))[: _MOVED_PER_CELL * len(mass)])
+            curvature = on_mass[free] @ point.curvature @ on_mass[free].T + balance[free] @ balance[free].T
+            before, multipliers = dual(point, limit), point.multipliers.copy()
             for _ in range(_MOST_RETREATS):
-                multipliers = _in_box(curvature + np.diag(damping * scale), slope, point.multipliers, bounds.price)
-                tried = at(multipliers, width)
-                if (progress := before - dual(tried, limit)) >= -0.25 * slope @ (
-                    multipliers - point.multipliers
-                ) - 1e-12:
+                damped = curvature + np.diag(damping * scale[free])
+                multipliers[free] = _in_box(damped, slope[free], point.multipliers[free], bounds.price[free])
+                progress = before - dual(tried := at(multipliers, width), limit)
+                if progress >= 0.25 * slope @ (point.multipliers - multipliers) - 1e-12:
                     point, damping = tried, max(damping / 3, _LEAST_DAMPING)
                     break
                 damping *= 6
@@ -95,8 +100,6 @@ class MultiplierSearch:
                 best, least_cost = point, cost
             if progress < _SETTLED and not breach[point.multipliers < bounds.price].any():
                 break
-        global LAST
-        LAST = step, breach.max()
         return CellValues(best.values.reshape(-1, 2), self._line, self._width, level_up)
 
 

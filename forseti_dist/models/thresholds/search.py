@@ -11,7 +11,6 @@ from forseti_dist.models.thresholds.confidence import promised
 from forseti_dist.models.thresholds.cuts import CutSearch
 from forseti_dist.models.thresholds.evidence import Evidence
 from forseti_dist.models.thresholds.fitted import FittedBase, FittedThresholds, FittedValues, draw
-from forseti_dist.models.thresholds.multipliers import MultiplierSearch
 from forseti_dist.models.thresholds.rules import UNMOVED, apply_cuts
 
 if TYPE_CHECKING:
@@ -82,6 +81,8 @@ class Search:
                 f"there are {sample.groups:,} groups, and without use_sensitive the rule takes at most "
                 f"{MOST_INFERRED_GROUPS}. Name one attribute, or merge groups."
             )
+        from forseti_dist.models.thresholds.multipliers import MultiplierSearch  # compiles
+
         membership, chances = evidence.membership(model := settings.model_of_groups)
         search = evidence.derive("multipliers", lambda: MultiplierSearch(sample, chances), model)
         return FittedValues(evidence.scores, evidence.withheld, membership, search.solve(bounds, settings.level_up))
