@@ -21,9 +21,9 @@ TASKS = {
     "ACS, race": ("acs_income", lambda S: S["RAC1P"]),
     "Adult, sex × race": ("adult", lambda S: _crossed(S["sex"], S["race"] == "White")),
     "law, sex × race": ("law", lambda S: _crossed(S["male"], S["race"])),
-    "COMPAS, sex × race": ("compas", lambda S: _crossed(S["sex"], S["race"] == "African-American")),
     "ACS, sex": ("acs_income", lambda S: S["SEX"]),
     "Adult, sex": ("adult", lambda S: S["sex"]),
+    "law, race": ("law", lambda S: S["race"]),
     "COMPAS, race": ("compas", lambda S: S["race"] == "African-American"),
     "bank, marital status": ("bank", lambda S: S["marital"]),
 }

@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from forseti_dist import InputError
 from forseti_dist.metrics import fairness_report, make_scorer
 from forseti_dist.models import (
+    BoostingClassifier,
     DebiasedBayesianNetwork,
     FairBayesianNetwork,
     FairForestClassifier,
@@ -22,6 +23,8 @@ from forseti_dist.models import (
     GroupThresholdClassifier,
     NaiveBayes,
     NNaiveBayes,
+    RepairClassifier,
+    ReweighingClassifier,
     TreeAugmentedNaiveBayes,
     TwoNaiveBayes,
 )
@@ -39,6 +42,9 @@ MODELS = [
     TwoNaiveBayes(),
     FairLogisticRegression(),
     GroupThresholdClassifier(LogisticRegression(), folds=2),
+    BoostingClassifier(3),
+    ReweighingClassifier(),
+    RepairClassifier(),
 ]
 SEARCHED = {"bins": [3, 6], "theta": [0.1, 0.5], "C": [0.01, 1.0], "tolerance": [0.0, 0.2]}
 each_model = pytest.mark.parametrize("model", MODELS, ids=str)

@@ -17,7 +17,9 @@ from forseti_dist.models.learner import FitCache
 from forseti_dist.models.networks.core import network
 
 SETTINGS = [
-    *({"kind": kind} for kind in KINDS if kind not in ("fair_forest", "group_threshold")),
+    *({"kind": kind} for kind in KINDS if kind not in ("fair_forest", "boosting")),
+    {"kind": "boosting", "n_estimators": 5, "without": ["work"]},  # a category needs 10 rows, whatever they weigh
+    {"kind": "group_threshold", "criterion": "equalized_odds", "tolerance": 0.05, "attribute": "sex"},
     {"kind": "naive_bayes", "binning": "uniform", "use_sensitive": True, "without": ["years"]},
     {"kind": "fair_bn", "target": "label", "structure_score": "k2"},
     {"kind": "fair_bn", "structure_score": "bdeu", "tol": 1e-4},
@@ -54,7 +56,7 @@ def weighted_and_repeated(seed, rows=300):
     return replace(table, weight=weight.astype(float)), table.take(np.repeat(np.arange(rows), weight))
 
 
-def test_every_kind_that_wraps_no_other_takes_weights():
+def test_every_kind_takes_weights():
     assert all(parsed(settings).takes_weights for settings in [*SETTINGS, {"kind": "fair_forest"}])
 
 
