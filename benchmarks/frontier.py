@@ -4,7 +4,8 @@ A method's front is its mean gap and accuracy on test rows at each setting, over
 the constant one, the front is joined by straight lines, which mixing two settings would reach. Intervals are 95%, by
 the jackknife over paired splits. Results are kept in `--store`, so a run can be stopped and taken up again.
 
-error-parity asks for NumPy 1, but runs on 2: `pip install oxonfair fairgbm cvxpy ecos; pip install --no-deps error-parity`.
+error-parity asks for NumPy 1, but runs on 2:
+`pip install oxonfair fairgbm cvxpy ecos; pip install --no-deps error-parity`.
 """
 
 import argparse
@@ -129,9 +130,7 @@ def report(store: Path, splits: int, tasks: Sequence[str]) -> None:
     )
     if losses:
         lost, of_peer = 100 * np.mean(losses, axis=0)
-        print(
-            f"Four groups, not read: we give up {lost:.2f} points and the best peer {of_peer:.2f}: {lost / of_peer:.2f}×."
-        )
+        print(f"Four groups, not read: we lose {lost:.2f} points, the best peer {of_peer:.2f}: {lost / of_peer:.2f}×.")
 
 
 if __name__ == "__main__":

@@ -105,7 +105,8 @@ def test_the_rule_matches_an_exact_linear_programme(settings, reads):
     chance = accepted.reshape(POINTS, GROUPS, -1).mean(axis=2)
     chance = chance.ravel() if reads else chance[:, 0]
     gain, bounds, limits, least = as_programme(joint, rule)
-    best = -linprog(-gain, bounds, limits, bounds=np.column_stack([least, np.ones(len(least))])).fun
+    reached = np.maximum(limits, bounds @ chance)  # lots are drawn, and add noise
+    best = -linprog(-gain, bounds, reached, bounds=np.column_stack([least, np.ones(len(least))])).fun
     assert best < gain.clip(0).sum() - 0.002
     assert gain @ chance == pytest.approx(best, abs=0.002)
     assert (bounds @ chance <= limits + 0.012).all()
@@ -142,7 +143,7 @@ def test_tiny_groups_do_not_move_the_others(criterion, blind):
 
 @pytest.mark.parametrize(
     "case",
-    [Case(2000, (0.8, 0.2), {"tolerance": 0.12}, weighted=True), Case(2000, (0.5, 0.5), {"ratio": 0.7} | BLIND)],
+    [Case(3000, (0.7, 0.3), {"tolerance": 0.12}, weighted=True), Case(2000, (0.5, 0.5), {"ratio": 0.7} | BLIND)],
     ids=["read", "not read"],
 )
 def test_with_confidence_the_population_seldom_breaks_the_bound(case):
