@@ -14,12 +14,14 @@ Decisions = Iterator[np.ndarray]
 _NAMES = {"parity": "demographic_parity", "equalized_odds": "equalized_odds"}
 
 
-def _assignable(split: Split, balanced: bool, threshold: float) -> list[np.ndarray]:
+def _assignable(split: Split, balanced: bool, threshold: float | None) -> list[np.ndarray]:
     """OxonFair gives a row the threshold of its likeliest group, and raises if some group is nobody's."""
     chances = split.group_chances()
     if balanced:  # or a minority is hardly ever the likeliest
         chances = [each / np.bincount(split.group) for each in chances]
         chances = [each / each.sum(axis=1, keepdims=True) for each in chances]
+    if threshold is None:  # the slow search takes the chances as they are
+        return chances
     assigned = np.unique(chances[0].argmax(axis=1)[chances[0].max(axis=1) >= threshold])
     return [each[:, assigned] for each in chances]
 
@@ -31,15 +33,16 @@ def oxonfair(
 
     logging.getLogger("oxonfair").setLevel(logging.ERROR)
     groups = (split.group, split.test_group)
-    beside = (
-        [group[:, None] for group in groups] if reads else _assignable(split, balanced, options.get("threshold", 2 / 3))
-    )
+    threshold = options.get("threshold", 2 / 3) if options.get("use_fast", True) else None
+    beside = [group[:, None] for group in groups] if reads else _assignable(split, balanced, threshold)
     train, test = (np.column_stack([1 - s, s, more]) for s, more in zip(split.scores(reads), beside, strict=True))
     inferred = {} if reads else {"inferred_groups": lambda rows: rows[:, 2:].copy()}
     model = FairPredictor(lambda rows: rows[:, :2].copy(), DataDict(split.y, train, split.group), **inferred, **options)
     gap = group_metrics.pos_pred_rate.max_diff if criterion == "parity" else group_metrics.equalized_odds_max
+    # Only the slow search heeds this. Its own width of 18 takes minutes on four groups.
+    width = 5 if split.group.max() > 1 else False
     for tolerance in tolerances:
-        model.fit(group_metrics.accuracy, gap, tolerance, recompute=False)
+        model.fit(group_metrics.accuracy, gap, tolerance, recompute=False, grid_width=width)
         yield model.predict(DataDict(split.test.label, test, split.test_group))
 
 

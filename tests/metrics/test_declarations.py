@@ -24,7 +24,7 @@ audit = forseti_dist.audit("t.csv", label="approved", positive="yes", score="p",
 job = {
     "data": {"synthetic": {"rows": 2000}},
     "repetitions": 12,
-    "models": {"nb": {"kind": "naive_bayes"}, "cut": {"kind": "group_threshold"}},
+    "models": {"nb": {"kind": "naive_bayes"}, "cut": {"kind": "group_threshold", "criterion": "equalized_odds"}},
     "hypotheses": [{"metric": name, "better": "cut", "than": "nb"} for name in ("auc_pr", "alarms_gender")],
 }
 study = forseti_dist.run(job, "study", workers=0, progress=False)

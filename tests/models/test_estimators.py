@@ -47,6 +47,7 @@ MODELS = [
     RepairClassifier(),
 ]
 SEARCHED = {"bins": [3, 6], "theta": [0.1, 0.5], "C": [0.01, 1.0], "tolerance": [0.0, 0.2]}
+SEARCHED |= {"learning_rate": [0.1, 0.5], "encode": [True]}
 each_model = pytest.mark.parametrize("model", MODELS, ids=str)
 
 
