@@ -9,7 +9,7 @@ import pytest
 import sklearn.ensemble  # noqa: F401  Loaded first, so that its threads can be limited.
 import typer
 from helpers import run_here
-from manual import OWN_STUDY, PAGES, blocks, fenced, jobs, write_files
+from manual import OTHER_LIBRARIES, OWN_STUDY, PAGES, blocks, fenced, jobs, write_files
 from threadpoolctl import threadpool_limits
 
 import forseti_dist
@@ -33,6 +33,7 @@ y = np.where(y, "yes", "no")
 model = models.NaiveBayes().fit(X, y, sensitive_features=S)
 """,
 }
+TESTED_ELSEWHERE = ("explanations.md", OWN_STUDY.name, OTHER_LIBRARIES.name)
 NEEDS_A_CLUSTER_OR_BUCKET = re.compile(r"--address|s3://|^(submit|status|logs|stop|fetch)\b")
 
 
@@ -83,8 +84,7 @@ def test_the_commands_run_or_at_least_parse(page, forseti, monkeypatch):
             assert forseti(name, *arguments, *quickly).exit_code == 0, line
 
 
-# These two have tests of their own.
-@with_any(lambda page: page.name not in ("explanations.md", OWN_STUDY.name) and blocks(page, "python"))
+@with_any(lambda page: page.name not in TESTED_ELSEWHERE and blocks(page, "python"))
 def test_the_python_runs(page, job, monkeypatch):
     names = {"__name__": __name__}
     exec("\n".join([GIVEN.get(page.name, ""), *blocks(page, "python")]), names)

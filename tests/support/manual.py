@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 OWN_STUDY = ROOT / "docs/own-study.md"
+OTHER_LIBRARIES = ROOT / "docs/other-libraries.md"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -31,7 +32,7 @@ def write_files(page, folder):
 def jobs():
     """By page and number. An example that shows only models gets the data that it lacks."""
     found = {}
-    for page in PAGES:
+    for page in (page for page in PAGES if page != OTHER_LIBRARIES):
         for number, text in enumerate(blocks(page, "yaml"), 1):
             if not re.search("^(data|design):|function:", text, re.M):
                 models = text if re.search("^models:", text, re.M) else "models:\n" + textwrap.indent(text, "  ")
