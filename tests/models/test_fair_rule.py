@@ -141,6 +141,23 @@ def test_tiny_groups_do_not_move_the_others(criterion, blind):
     assert after > before - 0.005
 
 
+@pytest.mark.parametrize("more", [{}, {"level_up": True}, {"positive_rate": 0.4}], ids=str)
+def test_the_bound_holds_though_the_model_of_groups_sees_nothing(more):
+    train, new = (people(rows, (0.5, 0.5), rows)[0] for rows in (4000, 20_000))
+    blinded = {"use_sensitive": False, "group_model": {"kind": "logistic", "C": 1e-10}}
+    model = fitted({"kind": "group_threshold", "tolerance": 0.1} | blinded | more, train)
+    assert np.ptp(rates_of(model, new)) == pytest.approx(0.1, abs=0.025)
+
+
+def test_a_crowd_of_equal_rows_is_not_left_to_luck():
+    for seed in range(10):
+        table = people(2000, (0.5, 0.5), seed)[0]
+        skill = Column("skill", np.ceil(table.features[0].values * 2) + 100 * seed)
+        coarse, group = replace(table, features=(skill,)), table.sensitive[0].values
+        crowd = max(np.unique(skill.values[group == each], return_counts=True)[1].max() for each in (0, 1)) / 1000
+        assert np.ptp(rates_of(fitted({"kind": "group_threshold"}, coarse), coarse)) <= crowd / 2 + 0.02
+
+
 @pytest.mark.parametrize(
     "case",
     [Case(3000, (0.7, 0.3), {"tolerance": 0.12}, weighted=True), Case(2000, (0.5, 0.5), {"ratio": 0.7} | BLIND)],

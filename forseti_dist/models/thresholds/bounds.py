@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import coo_array, csr_array, vstack
 
 from forseti_dist.data.groups import SMALL_GROUP
@@ -78,6 +79,11 @@ class Bounds:
         on_cells = _matrix(sample, count, rates.entries(each, high, least_ratio), rates.entries(each, low, -1))
         precision = _PRECISION / np.sqrt(np.minimum(rates.rows[high], rates.rows[low]))
         return cls(on_cells, np.empty((count, 0)), np.full(count, tolerance), np.full(count, FIRM), precision)
+
+    @property
+    def is_firm(self) -> NDArray[np.bool_]:
+        """False for the rates of groups so small that a breach may be left."""
+        return self.price >= 1
 
     def with_positive_rate(self, sample: Sample, rate: float) -> "Bounds":
         return Bounds(

@@ -60,7 +60,16 @@ class Evidence:
     def _rows(self, held: bool) -> Integers:
         return np.flatnonzero((self._fold() % 2 == 1) == held)
 
-    def judged(self) -> Table:
+    @property
+    def has_few_lots(self) -> bool:
+        """Whether the features are so coarse that whole crowds draw one lot."""
+        return 2 * self._units().distinct <= self._units().count
+
+    def draw(self, rows: Integers) -> Floats:
+        """The lots of these rows of the sample."""
+        return self._units().lots[self._rows(True)[rows] if self._holds_out else rows]
+
+    def _judged(self) -> Table:
         """The rows of the sample."""
         return self._train.table.take(self._rows(True)) if self._holds_out else self._train.table
 
@@ -72,7 +81,7 @@ class Evidence:
         return self.derive("sample", self._sample)
 
     def _sample(self) -> Sample:
-        table, rows = self.judged(), self._rows(True) if self._holds_out else slice(None)
+        table, rows = self._judged(), self._rows(True) if self._holds_out else slice(None)
         weight = np.ones(len(table.label)) if table.weight is None else table.weight
         score = self._once("scores", self._base_key, lambda: self._typical_scores(table, weight))
         cell = 2 * self._group[rows] + table.label
@@ -102,7 +111,7 @@ class Evidence:
 
         final = fitted_on(self._rows(False) if self._holds_out else np.arange(len(self._group)))
         if self._folds == 1 or self._holds_out:
-            return Shared(final, "chances"), final.chances(less(self.judged(), self.withheld), threads)
+            return Shared(final, "chances"), final.chances(less(self._judged(), self.withheld), threads)
         fold, chances = self._fold(), np.empty((len(self._group), groups, 2), np.float32)
         for held in np.unique(fold):
             rows = np.flatnonzero(fold == held)

@@ -7,7 +7,7 @@ import numpy as np
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.groups import SMALL_GROUP
-from forseti_dist.data.table import Integers, Table, intersect
+from forseti_dist.data.table import Floats, Integers, Table, intersect
 from forseti_dist.models.learner import order_by_group
 from forseti_dist.models.thresholds.lottery import lottery
 
@@ -19,6 +19,8 @@ class Units(NamedTuple):
 
     of_row: Integers  # numbered at random within each label and group, which follow one another
     count: int
+    lots: Floats  # each row's
+    distinct: int  # lots
 
     @classmethod
     def of(cls, table: Table) -> "Units":
@@ -36,7 +38,7 @@ class Units(NamedTuple):
             order, starts = order[order_by_group(stratum[order])], np.ones(rows, bool)
         unit = np.empty(rows, np.int64)
         unit[order] = np.cumsum(starts) - 1
-        return cls(unit, int(np.count_nonzero(starts)))
+        return cls(unit, int(np.count_nonzero(starts)), hashed, int(distinct))
 
     def deal(self, table: Table, folds: int) -> Integers:
         """Each row's fold, with labels and groups spread evenly. All settings get the same, and so can share fits."""

@@ -5,12 +5,14 @@ comes from the models' chances, but slopes from the true groups and labels: so t
 """
 
 import math
+from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import lsq_linear, nnls
+from scipy.optimize import lsq_linear, minimize_scalar, nnls
 
 from forseti_dist.base.odds import sigmoid
 from forseti_dist.data.labels import THRESHOLD
@@ -26,6 +28,7 @@ _STIFFNESS = 1e5  # holds the multipliers on either side of a level in balance
 _FIRST_DAMPING, _LEAST_DAMPING = 0.01, 1e-5
 _GROUPS_PER_STRIDE, _FEWEST_CURVED_ROWS = 2, 5000
 _MOVED_PER_CELL = 4  # bounds in one step. Pairwise ones are many, and few of them bind
+_MOST_DILUTED = 8
 _SETTLED = 2e-5  # accuracy that is not worth another step
 
 
@@ -56,7 +59,7 @@ class MultiplierSearch:
             self._membership, self._chance, self._sample.cell, self._sample.weight, kept, values, width, self._stride
         )
 
-    def solve(self, bounds: Bounds, level_up: bool) -> CellValues:
+    def solve(self, bounds: Bounds, level_up: bool, positive_rate: float | None) -> CellValues:
         mass, kept = self._sample.mass.ravel(), (self._sample.score >= THRESHOLD) & level_up
         on_cells = bounds.on_cells.toarray()
         on_mass = ratio(on_cells, self._expected_mass)
@@ -74,8 +77,8 @@ class MultiplierSearch:
             return point.worth + point.multipliers @ limit + np.square(point.multipliers @ balance).sum() / 2
 
         width, damping, error = _FIRST_WIDTH, _FIRST_DAMPING, np.zeros(len(mass))
-        point = best = at(np.zeros(len(scale)), width)
-        least_cost = np.inf
+        point = at(np.zeros(len(scale)), width)
+        path = [at(point.multipliers, self._width)]
         for step in range(_MOST_STEPS):
             # The models' error moves with the rule, by jumps in a small group. Shorter steps keep it from circling.
             error += (point.found - point.expected - error) * _FULL_STEPS / max(step, _FULL_STEPS)
@@ -95,12 +98,29 @@ class MultiplierSearch:
             if width > self._width:
                 point = at(point.multipliers, width := max(width * _NARROWING, self._width))
                 continue
-            breach = np.maximum(bounds.breaches(point.found) - bounds.precision, 0)
-            if (cost := bounds.price @ breach - self._gain @ (point.expected * self._expected_mass)) < least_cost:
-                best, least_cost = point, cost
-            if progress < _SETTLED and not breach[point.multipliers < bounds.price].any():
+            path.append(point)
+            if progress < _SETTLED and not _breach(bounds, point.found)[point.multipliers < bounds.price].any():
                 break
-        return CellValues(best.values.reshape(-1, 2), self._line, self._width, level_up)
+        best = min(path, key=lambda point: self._cost(bounds, point))
+        guessed = guess = 0.0
+        if _breach(bounds, best.found)[bounds.is_firm].any():  # the models see too little of the groups to get there
+            guesses = [1.0] if level_up else [0.0, 1.0] if positive_rate is None else [positive_rate]
+            options = product([best, *path[:: len(path) // _MOST_DILUTED + 1]], guesses)
+            _, guessed, guess, best = min((self._diluted(bounds, *each) for each in options), key=itemgetter(0))
+        return CellValues(best.values.reshape(-1, 2), self._line, self._width, level_up, guessed, guess)
+
+    def _cost(self, bounds: Bounds, point: _Point, guessed: float = 0.0, guess: float = 0.0) -> float:
+        found, expected = (rates + guessed * (guess - rates) for rates in (point.found, point.expected))
+        return float(bounds.price @ _breach(bounds, found) - self._gain @ (expected * self._expected_mass))
+
+    def _diluted(self, bounds: Bounds, point: _Point, guess: float) -> tuple[float, float, float, _Point]:
+        """Deciding a share of the rows by lot narrows every gap. The least cost of that, and the share."""
+        found = minimize_scalar(lambda share: self._cost(bounds, point, share, guess), bounds=(0, 1))
+        return found.fun, float(found.x), guess, point
+
+
+def _breach(bounds: Bounds, cell_rates: Floats) -> Floats:
+    return np.maximum(bounds.breaches(cell_rates) - bounds.precision, 0)
 
 
 def _in_box(curvature: Floats, slope: Floats, start: Floats, most: Floats) -> Floats:

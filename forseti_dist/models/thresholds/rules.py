@@ -21,10 +21,11 @@ class Cut(NamedTuple):
 
     thresholds: tuple[float, ...]  # falling
     shares: tuple[float, ...]
+    turn: float = 0.0  # added to the lots
 
     @property
     def mean(self) -> float:
-        return sum(threshold * share for threshold, share in zip(*self, strict=True))
+        return sum(threshold * share for threshold, share in zip(self.thresholds, self.shares, strict=True))
 
 
 UNMOVED = Cut((THRESHOLD,), (1.0,))
@@ -32,14 +33,15 @@ UNMOVED = Cut((THRESHOLD,), (1.0,))
 
 def apply_cuts(cuts: Sequence[Cut], group: Integers, score: Floats, draw: Draw) -> Floats:
     """The score, stretched on either side of the group's threshold so that this lands on one half."""
-    highest, lowest, mean = np.array([(cut.thresholds[0], cut.thresholds[-1], cut.mean) for cut in cuts]).T
+    highest, lowest, mean, turn = np.array([(c.thresholds[0], c.thresholds[-1], c.mean, c.turn) for c in cuts]).T
     accepted, mean = score >= highest.take(group), mean.take(group).clip(0, 1)
     if len(unsure := np.flatnonzero(~accepted & (score >= lowest.take(group)))):
         steps = np.zeros((len(cuts), 2, max(len(cut.shares) for cut in cuts)))
         for own, cut in zip(steps, cuts, strict=True):
-            own[:, : len(cut.shares)] = cut
+            own[:, : len(cut.shares)] = cut.thresholds, cut.shares
         thresholds, shares = steps[group[unsure]].transpose(1, 0, 2)
-        accepted[unsure] = draw(unsure) < (shares * (score[unsure, None] >= thresholds)).sum(axis=1)
+        lots = (draw(unsure) + turn[group[unsure]]) % 1
+        accepted[unsure] = lots < (shares * (score[unsure, None] >= thresholds)).sum(axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
         return _decided(np.where(score < mean, score / mean / 2, 0.5 + (score - mean) / (1 - mean) / 2), accepted)
 
@@ -52,15 +54,19 @@ class CellValues:
     line: Floats  # calibrates the base
     width: float  # within this of nothing, the chance of acceptance rises evenly
     level_up: bool
+    guessed: float = 0.0  # the share of rows that are decided by lot alone
+    guess: float = 0.0  # their chance
+    turn: float = 0.0  # added to the lots
 
     def apply(self, membership: NDArray, score: Floats, draw: Draw) -> Floats:
         """`membership` is [row, group, label]: the chance of the group, were that the label."""
         chance = sigmoid(self.line[0] + self.line[1] * log_odds(score))
         if_no, if_yes = (np.einsum("rg,g->r", membership[:, :, label], self.values[:, label]) for label in (0, 1))
         worth = if_no + chance * (if_yes - if_no)
-        accepted = worth > 0
-        if len(unsure := np.flatnonzero(np.abs(worth) < self.width)):
-            accepted[unsure] = draw(unsure) < 0.5 + worth[unsure] / self.width / 2
+        share = (1 - self.guessed) * (0.5 + worth / self.width / 2).clip(0, 1) + self.guessed * self.guess
+        accepted = share >= 1
+        if len(unsure := np.flatnonzero(~accepted & (share > 0))):
+            accepted[unsure] = (draw(unsure) + self.turn) % 1 < share[unsure]
         if self.level_up:
             accepted |= score >= THRESHOLD
         return _decided(0.5 + worth / (1 + np.abs(worth)) / 2, accepted)
