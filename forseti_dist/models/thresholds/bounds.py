@@ -41,7 +41,7 @@ class Rates(NamedTuple):
 
     def entries(self, bound: Integers, rate: Integers, factor: float) -> tuple[Floats, Integers, Integers]:
         """Of a matrix, that add `factor` times each of these rates to a bound."""
-        return factor * self.shares[rate].ravel(), bound.repeat(2), (2 * self.group[rate, None] + [0, 1]).ravel()
+        return factor * self.shares[rate].ravel(), bound.repeat(2), (2 * self.group[rate, None] + np.arange(2)).ravel()
 
 
 @dataclass(frozen=True)

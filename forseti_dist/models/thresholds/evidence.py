@@ -63,7 +63,7 @@ class Evidence:
     @property
     def has_few_lots(self) -> bool:
         """Whether the features are so coarse that whole crowds draw one lot."""
-        return 2 * self._units().distinct <= self._units().count
+        return 2 * self._units().distinct <= self._units().size
 
     def draw(self, rows: Integers) -> Floats:
         """The lots of these rows of the sample."""
@@ -94,7 +94,7 @@ class Evidence:
             return own
         held_out = self._base.held_out_scores(self._train, self._fold(), self._seed, self._threads)
         # A shallow tree has a few scores, which no other fold's tree shares, and little room to overfit.
-        is_coarse = len(np.unique(own)) * _ROWS_PER_COARSE_SCORE <= self._units().count
+        is_coarse = len(np.unique(own)) * _ROWS_PER_COARSE_SCORE <= self._units().size
         own_error, held_out_error = ((weight * np.square(score - table.label)).sum() for score in (own, held_out))
         return own if is_coarse and own_error >= _LEAST_ERROR_RATIO * held_out_error else held_out
 

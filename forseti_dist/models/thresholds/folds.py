@@ -18,7 +18,7 @@ class Units(NamedTuple):
     """A row and its copies are one unit, as a row with a weight is."""
 
     of_row: Integers  # numbered at random within each label and group, which follow one another
-    count: int
+    size: int
     lots: Floats  # each row's
     distinct: int  # lots
 
@@ -42,6 +42,6 @@ class Units(NamedTuple):
 
     def deal(self, table: Table, folds: int) -> Integers:
         """Each row's fold, with labels and groups spread evenly. All settings get the same, and so can share fits."""
-        if not 2 <= self.of_row[table.label == 1].min(initial=self.count) <= self.count - 2:
+        if not 2 <= self.of_row[table.label == 1].min(initial=self.size) <= self.size - 2:
             raise InputError("holding rows out needs two training rows of each class. Set folds to 1.")
         return self.of_row % folds

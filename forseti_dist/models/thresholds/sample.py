@@ -79,7 +79,7 @@ def calibrated_by_group(odds: Floats, counts: Floats, group: Integers) -> Floats
 
 def _lines(odds: Floats, counts: Floats, group: Integers, prior: Floats, precision: float, start: Floats) -> Floats:
     """Newton's method for all groups at once."""
-    lines, rows = np.tile(start, (group.max() + 1, 1)), counts.sum(axis=1)
+    lines, rows = np.tile(start, (int(group.max()) + 1, 1)), counts.sum(axis=1)
     for _ in range(_MOST_STEPS):
         chance = sigmoid(lines[group, 0] + lines[group, 1] * odds)
         error, spread = rows * chance - counts[:, 1], rows * chance * (1 - chance)
