@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 from baselines import fair_decisions as peers
-from frontier_tasks import TASKS, Split, whole
+from frontier_tasks import LARGE, TASKS, Split, whole
 from scipy import stats
 
 from forseti_dist.base.one_core import as_in_a_worker
@@ -28,7 +28,7 @@ from forseti_dist.models.thresholds.learner import GroupThreshold
 
 CRITERIA, GAPS = ("parity", "equalized_odds"), (0.03, 0.05, 0.1)
 TOLERANCES = (0, 0.01, 0.02, 0.03, 0.04, 0.05, 0.07, 0.09, 0.11, 0.15)
-MOST_TRAIN, MOST_TEST = 12_000, 30_000
+MOST_ROWS, LARGE_ROWS = (12_000, 30_000), (60_000, 150_000)  # to train and to test
 ALLOWED = 0.001
 
 
@@ -65,7 +65,7 @@ def file_of(store: Path, *names: object) -> Path:
 
 def run(store: Path, splits: int, tasks: Sequence[str], methods: Sequence[str]) -> None:
     for seed, task in product(range(splits), tasks):
-        split = Split(task, seed, MOST_TRAIN, MOST_TEST, store)
+        split = Split(task, seed, *(LARGE_ROWS if task == LARGE else MOST_ROWS), store)
         for name, criterion in product(methods, CRITERIA):
             if not (file := file_of(store, name, task, criterion, seed)).exists():
                 method, started = METHODS[name], time.process_time()
@@ -106,6 +106,8 @@ def report(store: Path, splits: int, tasks: Sequence[str]) -> None:
     for reads, task, criterion in product((True, False), tasks, CRITERIA):
         found = {name: stored(store, splits, name, task, criterion) for name in METHODS}
         mine = found["ours, read" if reads else "ours, not read"]
+        if not len(mine):
+            continue
         rivals = {
             name: results
             for name, results in found.items()

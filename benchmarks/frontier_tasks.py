@@ -17,8 +17,10 @@ from forseti_dist.models.thresholds.evidence import Evidence
 
 # FairGBM is LightGBM with bounds, so LightGBM is everyone's base.
 TREES = {"num_leaves": 10, "reg_lambda": 10, "n_jobs": 1, "verbose": -1, "force_col_wise": True}
+LARGE = "ACS, race, large"  # with few rows, noise alone keeps four groups' gap above 0.05
 TASKS = {
     "ACS, race": ("acs_income", lambda S: S["RAC1P"]),
+    LARGE: ("acs_income", lambda S: S["RAC1P"]),
     "Adult, sex × race": ("adult", lambda S: _crossed(S["sex"], S["race"] == "White")),
     "law, sex × race": ("law", lambda S: _crossed(S["male"], S["race"])),
     "ACS, sex": ("acs_income", lambda S: S["SEX"]),
