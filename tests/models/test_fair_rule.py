@@ -149,6 +149,15 @@ def test_the_bound_holds_though_the_model_of_groups_sees_nothing(more):
     assert np.ptp(rates_of(model, new)) == pytest.approx(0.1, abs=0.025)
 
 
+def test_error_rates_are_counted_where_the_model_of_groups_is_wrong():
+    train, new = (people(rows, (0.5, 0.5), rows)[0] for rows in (6000, 40_000))
+    timid = {"use_sensitive": False, "group_model": {"kind": "logistic", "C": 1e-4}}
+    model = fitted({"kind": "group_threshold", "criterion": "equal_opportunity"} | timid, train)
+    deserving = new.take(np.flatnonzero(new.label))
+    assert np.ptp(rates_of(model, deserving)) < 0.04
+    assert np.ptp(rates_of(model.base, deserving)) > 0.12
+
+
 def test_a_crowd_of_equal_rows_is_not_left_to_luck():
     for seed in range(10):
         table = people(2000, (0.5, 0.5), seed)[0]

@@ -29,6 +29,7 @@ _FIRST_DAMPING, _LEAST_DAMPING = 0.01, 1e-5
 _GROUPS_PER_STRIDE, _FEWEST_CURVED_ROWS = 2, 5000
 _MOVED_PER_CELL = 4  # bounds in one step. Pairwise ones are many, and few of them bind
 _MOST_DILUTED = 8
+_LEAST_VARIANCE = 0.02
 _SETTLED = 2e-5  # accuracy that is not worth another step
 
 
@@ -50,6 +51,7 @@ class MultiplierSearch:
         self._line = pooled_line(odds, counts)
         self._chance = sigmoid(self._line[0] + self._line[1] * odds)
         self._gain = np.tile([-1.0, 1.0], sample.groups)
+        self._rows = np.column_stack([sample.rows((0,)), sample.rows((1,))]).ravel()
         self._stride = max(min(sample.groups // _GROUPS_PER_STRIDE, len(odds) // _FEWEST_CURVED_ROWS), 1)
         self._expected_mass = self._sums(np.ones(len(odds), bool), self._gain, 1.0)[1]
         self._width = float(np.clip(2 / np.sqrt(sample.all_rows), _LEAST_WIDTH, _FIRST_WIDTH))
@@ -59,7 +61,8 @@ class MultiplierSearch:
             self._membership, self._chance, self._sample.cell, self._sample.weight, kept, values, width, self._stride
         )
 
-    def solve(self, bounds: Bounds, level_up: bool, positive_rate: float | None) -> CellValues:
+    def solve(self, bounds: Bounds, level_up: bool, positive_rate: float | None, smooths: bool) -> CellValues:
+        """`smooths` is for rates among one label, whose few rows would have the search chase their noise."""
         mass, kept = self._sample.mass.ravel(), (self._sample.score >= THRESHOLD) & level_up
         on_cells = bounds.on_cells.toarray()
         on_mass = ratio(on_cells, self._expected_mass)
@@ -69,9 +72,9 @@ class MultiplierSearch:
         def at(multipliers: Floats, width: float) -> _Point:
             values = self._gain - multipliers @ on_mass
             worth, expected, found, curvature = self._sums(kept, values, width)
-            return _Point(
-                multipliers, values, worth, ratio(expected, self._expected_mass), ratio(found, mass), curvature
-            )
+            expected, found = ratio(expected, self._expected_mass), ratio(found, mass)
+            found = _shrunk(found, expected, self._rows) if smooths else found
+            return _Point(multipliers, values, worth, expected, found, curvature)
 
         def dual(point: _Point, limit: Floats) -> float:
             return point.worth + point.multipliers @ limit + np.square(point.multipliers @ balance).sum() / 2
@@ -117,6 +120,13 @@ class MultiplierSearch:
         """Deciding a share of the rows by lot narrows every gap. The least cost of that, and the share."""
         found = minimize_scalar(lambda share: self._cost(bounds, point, share, guess), bounds=(0, 1))
         return found.fun, float(found.x), guess, point
+
+
+def _shrunk(found: Floats, expected: Floats, rows: Floats) -> Floats:
+    """The cells' rates, drawn towards the models' as far as noise explains the difference (James and Stein 1961)."""
+    misfit = (rows * (found - expected) ** 2 / np.maximum(expected * (1 - expected), _LEAST_VARIANCE)).sum()
+    freedom = max(np.count_nonzero(rows) - 2, 0)
+    return found + (expected - found) * (freedom / misfit if misfit > freedom else 1)
 
 
 def _breach(bounds: Bounds, cell_rates: Floats) -> Floats:

@@ -91,7 +91,8 @@ class Search:
 
         membership, chances = evidence.membership(model := settings.model_of_groups)
         search = evidence.derive("multipliers", lambda: MultiplierSearch(sample, chances), model)
-        rule = search.solve(bounds, settings.level_up, None if is_free else self._positive_rate())
+        smooths = settings.criterion != "parity" and settings.confidence is None
+        rule = search.solve(bounds, settings.level_up, None if is_free else self._positive_rate(), smooths)
         if evidence.has_few_lots:
             turned = [replace(rule, turn=turn) for turn in _TURNS]
             rule = turned[self._luck(turned).sum(axis=1).argmin()]
