@@ -21,7 +21,7 @@ from forseti_dist.models.thresholds.learner import GroupThreshold
 
 TOLERANCES = np.linspace(0.005, 0.1, 20).tolist()
 CRITERIA = ("parity", "equalized_odds")
-TRAIN, TEST = 12_000, 2000
+TRAIN, TEST = 12_000, 100  # few to test, since predicting is no part of a search
 SIZES = ((100_000, 5), (100_000, 50), (1_000_000, 5), (1_000_000, 50))
 
 

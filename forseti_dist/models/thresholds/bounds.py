@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array, vstack
+from scipy.sparse import csr_array, vstack
 
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.table import Floats, Integers
@@ -39,9 +39,9 @@ class Rates(NamedTuple):
     def pairs(self) -> tuple[Integers, ...]:
         return np.nonzero((self.kind[:, None] == self.kind) & (self.group[:, None] != self.group))
 
-    def entries(self, bound: Integers, rate: Integers, factor: float) -> tuple[Floats, Integers, Integers]:
-        """Of a matrix, that add `factor` times each of these rates to a bound."""
-        return factor * self.shares[rate].ravel(), bound.repeat(2), (2 * self.group[rate, None] + np.arange(2)).ravel()
+    def entries(self, rate: Integers, factor: float) -> tuple[Floats, Integers]:
+        """[rate, label]: the values and the cells that give `factor` times each of these rates."""
+        return factor * self.shares[rate], 2 * self.group[rate, None] + np.arange(2)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Bounds:
     def band(cls, sample: Sample, rates: Rates, tolerance: float, least_ratio: float) -> "Bounds":
         """Each rate lies under the level of its kind, and not far under. The work is linear in the groups."""
         each = np.arange(count := len(rates.group))
-        on_cells = _matrix(sample, 2 * count, rates.entries(each, each, 1), rates.entries(count + each, each, -1))
+        on_cells = _matrix(sample, *map(np.vstack, zip(rates.entries(each, 1), rates.entries(each, -1), strict=True)))
         of_kind = np.eye(rates.kind.max() + 1)[rates.kind]
         # A group's share of the rows is the price at which it can move itself. More lets it move the others, which
         # the noise in a few rows must not do.
@@ -75,8 +75,8 @@ class Bounds:
     def pairwise(cls, sample: Sample, rates: Rates, tolerance: float, least_ratio: float) -> "Bounds":
         """A firm bound for each of `rates.pairs()`, so that each can have a margin of its own."""
         high, low = rates.pairs()
-        each = np.arange(count := len(high))
-        on_cells = _matrix(sample, count, rates.entries(each, high, least_ratio), rates.entries(each, low, -1))
+        count, both = len(high), zip(rates.entries(high, least_ratio), rates.entries(low, -1), strict=True)
+        on_cells = _matrix(sample, *map(np.hstack, both))
         precision = _PRECISION / np.sqrt(np.minimum(rates.rows[high], rates.rows[low]))
         return cls(on_cells, np.empty((count, 0)), np.full(count, tolerance), np.full(count, FIRM), precision)
 
@@ -110,6 +110,6 @@ class Bounds:
         return np.maximum(excess, 0)
 
 
-def _matrix(sample: Sample, bounds: int, *entries: tuple[Floats, Integers, Integers]) -> csr_array:
-    values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
-    return coo_array((values, (rows, columns)), shape=(bounds, 2 * sample.groups)).tocsr()
+def _matrix(sample: Sample, values: Floats, cells: Integers) -> csr_array:
+    starts = np.arange(0, values.size + 1, values.shape[1])
+    return csr_array((values.ravel(), cells.ravel(), starts), shape=(len(values), 2 * sample.groups))

@@ -92,13 +92,16 @@ class CutSearch:
         """The variables are each knot's share of its group, each bound's breach, and the levels."""
         curve, (count, levels), curves = self._curve[knots], bounds.on_levels.shape, len(self._curves)
         each, breach = np.arange(len(knots)), np.arange(count)
-        cells = (2 * self._present[curve, None] + [0, 1]).ravel()
-        to_cells = coo_array(
-            (self._rates[knots].ravel(), (cells, each.repeat(2))), (2 * self._sample.groups, len(each))
-        )
-        on_knots, (bound, level) = (bounds.on_cells @ to_cells).tocoo(), bounds.on_levels.nonzero()
+        on_cells, (bound, level) = bounds.on_cells, bounds.on_levels.nonzero()
+        # An entry for a cell becomes one for each knot of its group. The matrix adds up those that meet.
+        first = np.searchsorted(self._present[curve], np.arange(self._sample.groups + 1))
+        group, label = np.divmod(on_cells.indices, 2)
+        sizes = np.diff(first)[group]
+        entry = np.arange(len(sizes)).repeat(sizes)
+        knot = np.arange(len(entry)) + (first[group] + sizes - sizes.cumsum())[entry]
+        on_knots = on_cells.data[entry] * self._rates[knots[knot], label[entry]]
         entries = [
-            (on_knots.data, on_knots.row, on_knots.col),
+            (on_knots, breach.repeat(np.diff(on_cells.indptr))[entry], knot),
             (-np.ones(count), breach, len(each) + breach),
             (bounds.on_levels[bound, level], bound, len(each) + count + level),
             (np.ones(len(each)), count + curve, each),

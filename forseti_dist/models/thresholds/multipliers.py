@@ -81,7 +81,7 @@ class MultiplierSearch:
 
         width, damping, error = _FIRST_WIDTH, _FIRST_DAMPING, np.zeros(len(mass))
         point = at(np.zeros(len(scale)), width)
-        path = [at(point.multipliers, self._width)]
+        none, path = point.multipliers, []
         for step in range(_MOST_STEPS):
             # The models' error moves with the rule, by jumps in a small group. Shorter steps keep it from circling.
             error += (point.found - point.expected - error) * _FULL_STEPS / max(step, _FULL_STEPS)
@@ -108,7 +108,7 @@ class MultiplierSearch:
         guessed = guess = 0.0
         if _breach(bounds, best.found)[bounds.is_firm].any():  # the models see too little of the groups to get there
             guesses = [1.0] if level_up else [0.0, 1.0] if positive_rate is None else [positive_rate]
-            options = product([best, *path[:: len(path) // _MOST_DILUTED + 1]], guesses)
+            options = product([best, at(none, self._width), *path[:: len(path) // _MOST_DILUTED + 1]], guesses)
             _, guessed, guess, best = min((self._diluted(bounds, *each) for each in options), key=itemgetter(0))
         return CellValues(best.values.reshape(-1, 2), self._line, self._width, level_up, guessed, guess)
 
