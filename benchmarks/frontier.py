@@ -3,6 +3,7 @@
 A method's front is its mean gap and accuracy on test rows at each setting, over the splits. With the plain model and
 the constant one, the front is joined by straight lines, which mixing two settings would reach. Intervals are 95%, by
 the jackknife over paired splits. Results are kept in `--store`, so a run can be stopped and taken up again.
+ExponentiatedGradient, and on four groups OxonFair's default and slow searches, take hours: see `--methods`.
 
 error-parity asks for NumPy 1, but runs on 2:
 `pip install oxonfair fairgbm cvxpy ecos; pip install --no-deps error-parity`.
