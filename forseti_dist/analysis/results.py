@@ -109,10 +109,10 @@ def _picks(
         tested = of_candidates(selection, dataset.keys, list(selection.subject_to))
         held = [bounds.within(tested.pop(name).to_numpy(float)) for name, bounds in selection.subject_to.items()]
         tested["held_on_test"] = np.all(held, axis=0)
-        yield _choose(selection, validated).merge(tested, on=["repetition", "chosen"]).drop(columns="repetition")
+        yield choose(selection, validated).merge(tested, on=["repetition", "chosen"]).drop(columns="repetition")
 
 
-def _choose(selection: Selection, validated: pd.DataFrame) -> pd.DataFrame:
+def choose(selection: Selection, validated: pd.DataFrame) -> pd.DataFrame:
     """In each repetition the best setting within the bounds or, if there is none, the nearest to them."""
     feasible, excess = np.ones(len(validated), bool), np.zeros(len(validated))
     for metric, bounds in selection.subject_to.items():

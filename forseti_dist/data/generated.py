@@ -54,7 +54,7 @@ class Generated:
         recipe, in_test = self._recipe, None
         ids = as_ids(self._values(recipe.id)) if recipe.id else None
         unit = units_of(self._categories(split.group)) if split.group else None if ids is None else repeated_people(ids)
-        label, positive = favourable(self._outcomes(recipe.label or ""), recipe.positive)
+        label, positive = favourable(self.label(), recipe.positive)
         truth = true_labels(self._outcomes(recipe.true_label), positive) if recipe.true_label else None
         sensitive = tuple(map(self._attribute, recipe.sensitive or ()))
         table = Table(
@@ -65,6 +65,9 @@ class Generated:
             trains, tests = sides(split, self._for_condition, unit)
             rows, in_test = rows.take(np.flatnonzero(trains | tests)), tests[trains | tests]
         return rows if in_test is None else rows.parted(in_test)
+
+    def label(self) -> Column:
+        return self._outcomes(self._recipe.label or "")
 
     def _name(self, name: str) -> str:
         if name not in self._columns and spelled_as(name, self._columns) is None:

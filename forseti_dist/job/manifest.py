@@ -131,6 +131,7 @@ class ExplanationRecord(BaseModel):
     rows: int = 1
     populations: int = 1
     most: int | None = None
+    id_column: str | None = None  # if it lists rows, and the data names them
 
     @property
     def subject(self) -> tuple[str, str, str]:

@@ -45,7 +45,7 @@ def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
     records, planned, cuts = [], [], []
     for index, variant in job.variants:
         try:
-            record, data, cut = _plan_data(job, variant)
+            record, data, cut = plan_data(job, variant)
         except DataValidationError as error:
             above = job.place_of_split(index)[:-1] if error.place[:1] == ("split",) else ("data", index)
             raise DataValidationError(str(error), *above, *error.place) from None
@@ -120,7 +120,7 @@ def _arms(job: Job) -> list[ArmRecord]:
     return sorted(arms, key=lambda arm: order[arm.model])
 
 
-def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, Cut]:
+def plan_data(job: Job, variant: Variant, loaded: "Loaded | None" = None) -> tuple[DatasetRecord, PlannedData, Cut]:
     source, how = variant.source, job.split_of(variant.source)
     record = DatasetRecord(
         name=variant.title,
@@ -145,7 +145,7 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         parting = how.model_dump(mode="json", include={"group", "train", "test"}), str(how.tested)
         content = source.generator.identity, source.recipe.model_dump(mode="json", exclude_defaults=True), parting
     else:
-        loaded = load_source(source, how)
+        loaded = loaded or load_source(source, how)
         rows, record.data_notes, record.warnings = loaded.rows, loaded.notes, loaded.warnings
         content = record.sha256 = loaded.rows.content_hash()
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)

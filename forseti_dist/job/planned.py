@@ -1,7 +1,8 @@
 """What workers are given: a dataset's rows, and by key its trials and what is added to them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from forseti_dist.interop.code.function import OwnFunction, kind_of
 from forseti_dist.job.manifest import DatasetRecord
 from forseti_dist.models.learner import Learner
 from forseti_dist.store.predictions import Layout
+
+if TYPE_CHECKING:
+    from forseti_dist.data.generated import Generated
 
 _SEEDS, _STRIDE = 2**31, 1_327_217_885  # any library takes such a seed, and an odd stride repeats none
 
@@ -46,13 +50,16 @@ class Fresh:
     def draw(self, how: Split, seed: int, random: np.random.RandomState) -> Splittable:
         if isinstance(draw := self.generator, Synthetic):
             return Splittable(draw.draw(random).select(self.recipe.features or (), self.recipe.sensitive or ()))
+        return self.read(draw, seed, lambda generated: generated.rows(how))
+
+    def read[Found](self, draw: OwnFunction, seed: int, find: Callable[[Generated], Found]) -> Found:
         from forseti_dist.data.generated import Generated, as_frame
 
         drawn = draw(np.random.default_rng(seed_of(seed, "generator")), seed)
         if (frame := as_frame(drawn)) is None:
             raise draw.misfit(f"should return a DataFrame, not {kind_of(drawn)}")
         try:
-            return Generated(frame, self.recipe).rows(how)
+            return find(Generated(frame, self.recipe))
         except InputError as error:
             raise draw.misfit(f"returned a table that does not fit the job: {str(error).rstrip('.')}") from None
 
