@@ -1,9 +1,12 @@
 """What the Python functions return: the analysis's tables, with figures and a view for notebooks."""
 
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from forseti_dist.analysis import audit, study
 from forseti_dist.base.errors import InputError, unknown_name
+from forseti_dist.job.experiment import Experiment
+from forseti_dist.job.schema import Job
 from forseti_dist.report.document import Figure, Medium
 from forseti_dist.report.outline import document_of, figures_of
 from forseti_dist.report.view import views_of
@@ -11,13 +14,52 @@ from forseti_dist.report.view import views_of
 if TYPE_CHECKING:
     import matplotlib.figure
 
+    from forseti_dist.data.foreign import TableSource
+    from forseti_dist.models.estimator.from_study import StudyClassifier
+
 
 class Study(study.Study):
     __doc__ = study.Study.__doc__
 
+    _job: Job | None = None  # as it ran, with the DataFrames and objects that no folder holds
+
     @classmethod
-    def of(cls, tables: study.Study) -> Self:
-        return cls(**vars(tables))
+    def of(cls, tables: study.Study, job: Experiment | None = None) -> Self:
+        found = cls(**vars(tables))
+        if isinstance(job, Job):
+            vars(found)["_job"] = job
+        return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled study holds no people's rows, nor functions that may not pickle."""
+        return {name: value for name, value in vars(self).items() if name != "_job"}
+
+    def estimator(
+        self,
+        model: str,
+        dataset: str | None = None,
+        *,
+        data: "TableSource | None" = None,
+        test_file: str | Path | None = None,
+    ) -> "StudyClassifier":
+        """A scikit-learn classifier, fitted on all the dataset's rows, that takes tables with the raw columns.
+
+        Args:
+            model: A model, one setting such as "forest[theta=0.5]", or a selection. That takes the setting
+                which its rule chooses on the means over the stored repetitions' validation rows.
+            dataset: Among several datasets, the one to fit on.
+            data: The training table, if it has moved, or was a DataFrame in a study that was opened again.
+            test_file: The split's test file, if it has moved.
+
+        Raises:
+            InputError: The name is unknown or a dummy's, or the data is not what the study had.
+        """
+        from forseti_dist.api.refitting.fitting import refit
+        from forseti_dist.models.estimator.from_study import StudyClassifier
+
+        if self.path is None or not self.blueprint.trial_keys:
+            raise InputError("a comparison of results has no model to fit")
+        return StudyClassifier(refit(self.path, self.blueprint, self._job, model, dataset, data, test_file))
 
     def plot(self, name: str, dataset: str | None = None) -> "matplotlib.figure.Figure":
         """Draw one of `plot_names`, such as "trade-off", to restyle or save. Among several datasets, name one."""

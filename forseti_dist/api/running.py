@@ -114,7 +114,7 @@ def run(
         store.predictions.arrange(layout_of(manifest))
         aggregator = Aggregator(manifest, store, is_new_run=True)
         scheduler.run(rounds(), aggregator.add, progress)
-        write_report(study := Study.of(aggregator.finish()), store, report)
+        write_report(study := Study.of(aggregator.finish(), checked), store, report)
     if failed := study.failures["model"].unique().tolist():
         first = study.failures["error"].iloc[0].partition("\n")[0]
         warnings.warn(f"Trials of {some_of(failed)} failed, first with {first}. See `failures`.", TrialsFailed, 2)

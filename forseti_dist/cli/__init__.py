@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from forseti_dist.cli import clusters, reference, reports, studies, tables
+from forseti_dist.cli import clusters, predicting, reference, reports, studies, tables
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -49,7 +49,7 @@ def _start(_: Annotated[bool, _VERSION] = False) -> None:
 
 
 for command in (
-    *(studies.run, tables.init, tables.audit, studies.compare, reports.report),
+    *(studies.run, tables.init, tables.audit, studies.compare, reports.report, predicting.predict),
     *(clusters.submit, clusters.status, clusters.logs, clusters.stop, clusters.fetch),
 ):
     app.command(cls=_Command)(command)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,11 +33,30 @@ class NotNumbers(DataValidationError):
     words: Sequence[str] = ()
 
 
+class ColumnReading(NamedTuple):
+    """What a column was taken to hold, and what its cells settled."""
+
+    levels: tuple[str, ...] | None  # None for numbers
+    has_codes: bool = False  # categories that were read as numbers or dates first
+    has_dates: bool = False
+    date_order: str | None = None
+    decimal: str | None = None
+
+
 class Cells:
     def __init__(self, sheet: Sheet, reading: Reading) -> None:
         self._sheet, self._reading = sheet, reading
         self._as_categories = getattr(reading, "categories", ())
         self.dates: set[str] = set()
+        self._coded: set[str] = set()
+        self._date_orders: dict[str, str] = {}
+        self._decimals: dict[str, str] = {}
+
+    def reading_of(self, column: Column) -> ColumnReading:
+        """Of the column that was last given out under its name."""
+        name = column.name
+        settled = self._date_orders.get(name), self._decimals.get(name)
+        return ColumnReading(column.levels, name in self._coded, name in self.dates, *settled)
 
     def column(self, name: str, want: Want = None) -> Column:
         """The rows that are in use, as what they hold or as `want`."""
@@ -56,9 +75,11 @@ class Cells:
             values = pd.Series(numbers)
         if missing:
             values = values.mask(values.isin(pd.to_numeric(pd.Series(list(missing)), errors="coerce").dropna()))
+        self._coded.add(name)
         return frames.feature_column(name, values, as_numbers=want != "categories")
 
     def _categories(self, name: str, text: pa.Array, missing: set[str]) -> Column:
+        self._coded.discard(name)
         encoded = pc.dictionary_encode(text)
         keep_case = spelled_as(name, self._reading.keep_case) is not None
         codes, texts = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
@@ -77,7 +98,7 @@ class Cells:
             return self._codes(name, text, missing)
         numbers = numerals.plain_numbers(text)
         is_plain = numbers is not None and not np.isnan(numbers).all()
-        if is_plain and self._points_are_decimal(text):
+        if is_plain and self._points_are_decimal(name, text):
             return numbers
         encoded = pc.dictionary_encode(text)
         codes, distinct = encoded.indices.to_numpy(), numerals.normalised(encoded.dictionary)
@@ -108,11 +129,15 @@ class Cells:
         error.words = words
         raise error
 
-    def _points_are_decimal(self, text: pa.Array) -> bool:
+    def _points_are_decimal(self, name: str, text: pa.Array) -> bool:
         """The other columns are asked last, since they may be hundreds."""
-        if not self._reading.decimal and pc.any(pc.match_substring_regex(text[:_ROWS_SAMPLED], _NO_THOUSANDS)).as_py():
-            return True
-        return not pc.any(pc.match_substring(text, ".")).as_py() or self._decimal == "point"
+        if self._reading.decimal or not pc.any(pc.match_substring_regex(text[:_ROWS_SAMPLED], _NO_THOUSANDS)).as_py():
+            if not pc.any(pc.match_substring(text, ".")).as_py():
+                return True
+            if self._decimal_for(name) != "point":
+                return False
+        self._decimals[name] = "point"
+        return True
 
     def _codes(self, name: str, text: pa.Array, missing: set[str]) -> Floats | None:
         """Categories that are whole numbers or dates, in which `2.0` is 2 and `NA` is missing. Others stay text."""
@@ -136,22 +161,36 @@ class Cells:
         found = {mark: numerals.written_numbers(cells.texts, mark) for mark in ("point", "comma")}
         unread = {mark: np.isnan(numbers).sum() for mark, numbers in found.items()}
         differs = (found["point"] < found["comma"]) | (found["point"] > found["comma"])
-        if not differs.any():
-            return np.fmax(found["point"], found["comma"])
-        if unread["point"] != unread["comma"]:
-            return found[min(unread, key=unread.__getitem__)]
-        if self._decimal:
-            return found[self._decimal]
-        raise self._ambiguous(name, cells, differs, "thousands or decimals. Set `decimal: point` or `decimal: comma`")
+        mark = min(unread, key=unread.__getitem__) if unread["point"] != unread["comma"] else None
+        if differs.any() and not (mark := mark or self._decimal_for(name)):
+            choice = "thousands or decimals. Set `decimal: point` or `decimal: comma`"
+            raise self._ambiguous(name, cells, differs, choice)
+        if mark:
+            self._decimals[name] = mark
+        return found[mark] if mark and differs.any() else np.fmax(found["point"], found["comma"])
 
     def _dates(self, name: str, cells: _Distinct) -> Floats:
         self.dates.add(name)
         if self._reading.dates:
             return cells.dates[self._reading.dates]
-        best, other = sorted(cells.dates.values(), key=lambda days: np.isnan(days).sum())
-        if np.isnan(best).sum() == np.isnan(other).sum() and (differs := (best < other) | (best > other)).any():
+        (order, best), (_, other) = sorted(cells.dates.items(), key=lambda each: np.isnan(each[1]).sum())
+        if np.isnan(best).sum() < np.isnan(other).sum():
+            self._date_orders[name] = order
+        elif (differs := (best < other) | (best > other)).any():
+            if known := self._date_order_for(name):
+                return cells.dates[known]
             raise self._ambiguous(name, cells, differs, "day or month first. Set `dates: day_first` or `month_first`")
         return best
+
+    def _date_order_for(self, name: str) -> str | None:
+        """Where a column's own cells leave it open."""
+        return None
+
+    def _decimal_for(self, name: str) -> str | None:
+        """Where a column's own cells leave it open."""
+        if marks := self._needed_decimals:
+            return next(iter(marks)) if len(marks) == 1 else None
+        return self._sheet.usual_decimal
 
     def _ambiguous(
         self,
@@ -166,10 +205,10 @@ class Cells:
         return kind(f"{self._sheet.locate(rows[0])}: {cell} in {name!r} could have {choice}.")
 
     @cached_property
-    def _decimal(self) -> str | None:
-        """The mark that the job names, or else the only one that some column's first cells need."""
+    def _needed_decimals(self) -> set[str]:
+        """The mark that the job names, or else those that the columns' first cells need."""
         if self._reading.decimal:
-            return self._reading.decimal
+            return {self._reading.decimal}
         needed: set[str] = set()
         for values in self._sheet.columns.values():
             if types.is_string_dtype(head := values.iloc[:_ROWS_SAMPLED]):
@@ -179,7 +218,7 @@ class Cells:
                     mark for mark in ("point", "comma") if not np.isnan(numerals.written_numbers(texts, mark)).any()
                 ]
                 needed.update(fits if len(fits) == 1 else ())
-        return (needed.pop() if len(needed) == 1 else None) if needed else self._sheet.usual_decimal
+        return needed
 
 
 class _Distinct:

@@ -16,6 +16,7 @@ from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
+from forseti_dist.data.new_rows import TableReading
 from forseti_dist.data.notes import Notes
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.privacy import listed
@@ -36,6 +37,7 @@ class Loaded:
     warnings: list[str]
     suspects: dict[str, str]
     positions: Integers  # among the sources' rows
+    reading: TableReading
 
 
 def load(
@@ -105,7 +107,8 @@ def load(
     rows = Splittable(table, unit, None, truth, sheet.rows - first_test_row * (sheet.rows >= first_test_row), ids)
     if in_test is not None:
         rows = replace(rows, in_test=in_test) if group else rows.parted(in_test)
-    return Loaded(rows, label, sheet.notes, warnings, doubts, sheet.rows)
+    reading = TableReading.of(table, recipe, preparation)
+    return Loaded(rows, label, sheet.notes, warnings, doubts, sheet.rows, reading)
 
 
 def _people(ids: pa.Array | None) -> Integers | None:

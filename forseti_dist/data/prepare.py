@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from forseti_dist.base.errors import DataValidationError, InputError, counted, some_of
-from forseti_dist.data.cells import Cells, Want
+from forseti_dist.data.cells import Cells, ColumnReading, Want
 from forseti_dist.data.conditions import Condition
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.labels import favourable, labels_listed, true_labels
@@ -55,6 +55,8 @@ class Preparation:
             sheet.find(name, "missing", name)
         self._last_label: Column | None = None
         self.personal: dict[str, str] = {}  # the columns that are no features for that reason, and why
+        self.readings: dict[str, ColumnReading] = {}  # of the columns that were given out, before `groups`
+        self.filters: list[tuple[str, ColumnReading, Condition]] = []
         if not keeps_unlabelled:
             sheet.keep(self.is_labelled(), "without a label")
         self._filter_rows()
@@ -65,13 +67,17 @@ class Preparation:
 
     def column(self, name: str, want: Want = None) -> Column:
         if name not in self._groups:
-            return self.cells.column(name, want or ("categories" if name in self._categories else None))
+            return self._read(name, want or ("categories" if name in self._categories else None))
         groups = self._recipe.groups[self._groups[name]]
         has_bounds = any(condition.needs_numbers for condition in groups.values())
         with about("groups", self._groups[name]):
-            column = _regrouped(self.cells.column(name, "numbers" if has_bounds else "categories"), groups)
+            column = regrouped(self._read(name, "numbers" if has_bounds else "categories"), groups)
         note = f"Grouped {name!r}: {'; '.join(f'{new} is {condition}' for new, condition in groups.items())}."
         self.notes.add("preparation", note)
+        return column
+
+    def _read(self, name: str, want: Want) -> Column:
+        self.readings[name] = self.cells.reading_of(column := self.cells.column(name, want))
         return column
 
     def label(self) -> Column:
@@ -177,6 +183,7 @@ class Preparation:
             with about("where", written):
                 column = self.cells.column(name, "numbers" if condition.needs_numbers else "categories")
                 kept[f"to keep those where {name!r} is {condition}"] = condition.holds(column)
+            self.filters.append((name, self.cells.reading_of(column), condition))
         left = np.ones(len(self.sheet.rows), bool)
         for why_not, wanted in kept.items():
             self.sheet.keep(wanted[left], why_not)
@@ -220,8 +227,8 @@ def scoring_note(recipe: Recipe) -> str:
     return f"Models train on {recipe.label!r}, and are scored on {recipe.true_label!r}."
 
 
-def _regrouped(column: Column, groups: Mapping[str, Condition]) -> Column:
-    """Categories that no group takes stay as they are. Every number needs a group."""
+def regrouped(column: Column, groups: Mapping[str, Condition], takes_all: bool = True) -> Column:
+    """Categories that no group takes stay as they are. Every number needs a group, or else becomes missing."""
     old = column.levels or ()
     levels = (*groups, *old)
     codes = np.full(len(column.values), -1)
@@ -231,9 +238,9 @@ def _regrouped(column: Column, groups: Mapping[str, Condition]) -> Column:
             raise InputError(f"some rows belong to both {levels[earlier]!r} and {name!r}")
         codes[members] = code
     rest = (codes < 0) & Condition(missing=False).holds(column)
-    if column.levels is None and rest.any():
+    if column.levels is None and rest.any() and takes_all:
         raise InputError(f"no group takes the values near {column.values[rest][0]:.2g}")
-    codes[rest] = column.values[rest] + len(groups)
+    codes[rest] = -1 if column.levels is None else column.values[rest] + len(groups)
     names = [spelled_as(level, groups) or level for level in levels]
     used = sorted({names[code] for code in np.unique(codes[codes >= 0])}, key=str.casefold)
     position = {name: index for index, name in enumerate(used)}

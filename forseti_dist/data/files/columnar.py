@@ -6,7 +6,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from forseti_dist.base.errors import InputError, counted, some_of
-from forseti_dist.data.files.sheet import Sheet, require_within_limits
+from forseti_dist.data.files.sheet import Sheet, Verbatim, require_within_limits
 from forseti_dist.data.files.typed import from_frame
 from forseti_dist.data.formats import parquet_parts
 from forseti_dist.data.recipe import Reading
@@ -15,6 +15,10 @@ from forseti_dist.data.text import seekable
 
 def from_arrow(table: pa.Table, path: Path, reading: Reading, wanted: Sequence[str], unit: str = "row") -> Sheet:
     """Uses the table up."""
+    if isinstance(reading, Verbatim):  # pandas would round long whole numbers beside a gap
+        sheet = from_frame(table.to_pandas(split_blocks=True), str(path), reading, wanted, unit)
+        sheet.written = list(zip(table.column_names, table.columns, strict=True))
+        return sheet
     return from_frame(table.to_pandas(split_blocks=True, self_destruct=True), str(path), reading, wanted, unit)
 
 

@@ -62,6 +62,7 @@ def read_delimited(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet
     if body.remarks:
         sheet.notes.add("preparation", f"Left out the remark in line {body.remarks[0]}, below the table.")
     sheet.usual_decimal, sheet.is_trimmed = "point" if delimiter == "," else None, True
+    sheet.delimiter = delimiter
     return sheet
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from forseti_dist.base.errors import DataValidationError, InputError, counted, unknown_name
 from forseti_dist.data.files.header import looks_like_data, named_columns
 from forseti_dist.data.notes import Notes
-from forseti_dist.data.recipe import Reading
+from forseti_dist.data.recipe import Names, Reading
 from forseti_dist.data.spelling import folded, level_name, spelled_as
 from forseti_dist.data.table import Integers
 
@@ -21,6 +21,13 @@ MOST_COLUMNS = 10_000
 MOST_CELLS = 500_000_000
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt"}
 _ROWS_OF_FOOTER = 4
+
+
+class Verbatim(Reading):
+    """For rows that are to be scored and written out again, so that none may be lost."""
+
+    categories: Names = ()
+    known_values: frozenset[str] = frozenset()  # folded; these are categories, even if they read like "Average"
 
 
 class Part(NamedTuple):
@@ -39,6 +46,9 @@ class Sheet:
     usual_decimal: str | None = None  # where the format implies one
     is_trimmed: bool = False  # all cells are text, without spaces around it
     unusable: dict[str, str] = field(default_factory=dict)  # columns that cannot be used as they are, and why
+    delimiter: str | None = None
+    written: list[tuple[str, Any]] = field(default_factory=list)  # if read verbatim: every column, under its own name
+    blank: Integers = field(default_factory=lambda: np.empty(0, np.int64))  # and the rows with nothing in them
 
     @classmethod
     def of(cls, names: Sequence[object], columns: Sequence[pd.Series], part: Part, reading: Reading) -> Sheet:
@@ -46,11 +56,14 @@ class Sheet:
         notes = Notes()
         sheet = cls(named_columns(names, columns, notes), [part], np.arange(len(part.numbers)), notes)
         sheet._drop_rows_like([""] * len(columns), columns, None)
+        if isinstance(reading, Verbatim):
+            sheet.written = list(zip(map(level_name, names), columns, strict=True))
+            sheet.blank = np.delete(np.arange(len(part.numbers)), sheet.rows)
         if not reading.columns:
             sheet._drop_rows_like(list(map(level_name, names)), columns, "that repeat the header")
-        if len(sheet.rows) == 0 or not sheet.columns:
+        if len(sheet.rows) + len(sheet.blank) == 0 or not sheet.columns:
             raise InputError(f"{part.origin} has no rows of data")
-        sheet._drop_totals(columns)
+        sheet._drop_totals(columns, reading)
         return sheet
 
     @property
@@ -117,18 +130,27 @@ class Sheet:
                 return
         self.keep(~np.isin(self.rows, alike), why)
 
-    def _drop_totals(self, columns: Sequence[pd.Series]) -> None:
-        totals = [row for row in self.rows[-_ROWS_OF_FOOTER:] if _is_total(row, columns)]
+    def _drop_totals(self, columns: Sequence[pd.Series], reading: Reading) -> None:
+        totals = [row for row in self.rows[-_ROWS_OF_FOOTER:] if _is_total(row, columns, reading)]
         if totals:
             self.keep(~np.isin(self.rows, totals), "of totals")
 
 
-def _is_total(row: int, columns: Sequence[pd.Series]) -> bool:
+def _is_total(row: int, columns: Sequence[pd.Series], reading: Reading) -> bool:
     """Its first cell with anything in it says so, and no other row has that there."""
     for values in columns:
-        if pd.isna(cell := values.array[row]) is not True and str(cell):  # a cell may be a list
-            return isinstance(cell, str) and folded(cell).rstrip(":") in _TOTALS and (values == cell).sum() == 1
+        if _is_filled(cell := values.array[row]):
+            if not (isinstance(cell, str) and folded(cell).rstrip(":") in _TOTALS and (values == cell).sum() == 1):
+                return False
+            # In a short file any value may stand alone, and Sum is a surname.
+            return not isinstance(reading, Verbatim) or not (
+                folded(cell) in reading.known_values or all(_is_filled(each.array[row]) for each in columns)
+            )
     return False
+
+
+def _is_filled(cell: Any) -> bool:
+    return pd.isna(cell) is not True and bool(str(cell))  # a cell may be a list
 
 
 def require_within_limits(origin: object, rows: int, columns: int) -> None:

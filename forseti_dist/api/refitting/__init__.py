@@ -1,0 +1,1 @@
+"""A study's model or selection, fitted once more on all rows."""
