@@ -98,6 +98,8 @@ class TableReading:
             if not (absent := [name for name in needed if spelled_as(name, sheet.columns) is None]):
                 return sheet, reading
             lacking.append((len(absent), _lacks(sheet, absent, needed)))
+            if len(absent) < len(needed) and self.delimiter and self.recipe.columns and not self.recipe.header:
+                break  # it has names of its own, so the job's are not to be laid over them
         count, error = min(lacking, key=lambda each: each[0], default=(len(needed), None))
         raise errors[0] if error is None or (errors and count == len(needed)) else error
 
@@ -160,7 +162,7 @@ def _lacks(sheet: Sheet, absent: list[str], needed: list[str]) -> InputError:
     message = f"{sheet.origin} lacks {counted(len(absent), 'column')} that the model reads: "
     message += some_of(absent, _MOST_NAMED) + "."
     others = [name for name in sheet.columns if spelled_as(name, needed) is None]
-    if len(absent) == 1 and not looks_like_data(others):  # or the names may be someone's row
-        if near := get_close_matches(absent[0], others, n=1, cutoff=0.7):
-            message += f" Is it called {near[0]!r} there?"
+    may_offer = len(absent) == 1 and not looks_like_data(others)  # or the names may be someone's row
+    if may_offer and (near := get_close_matches(absent[0], others, n=1, cutoff=0.7)):
+        message += f" Is it called {near[0]!r} there?"
     return InputError(message)

@@ -35,11 +35,17 @@ class OfRows(Spec):
         description="particular rows in place of `rows`, counted from 0 among those that the job keeps",
     )
 
+    ids: Names | None = Field(
+        None, min_length=1, description="particular people in place of `rows`, by the data's `id`"
+    )
+
     @model_validator(mode="after")
     def _one_way(self) -> Self:
         # A resolved job writes the default out.
-        if self.row_numbers and getattr(self, "rows", None) != type(self).model_fields["rows"].default:
-            raise mistake("give either rows or row_numbers", "row_numbers")
+        is_counted = getattr(self, "rows", None) != type(self).model_fields["rows"].default
+        for key in ("row_numbers", "ids"):
+            if is_counted and getattr(self, key):
+                raise mistake(f"give either rows or {key}", key)
         return self
 
 

@@ -35,26 +35,60 @@ COLUMNS = {
 }  # fmt: skip
 
 
+_ID, WEIGHT = "id", "weight"
+
+
+def id_header(record: ExplanationRecord) -> str | None:
+    """The data's own name for its IDs, unless one of these tables has a column of that name."""
+    is_taken = any(record.id_column in (WEIGHT, "label", *names) for names in COLUMNS.values())
+    return _ID if is_taken else record.id_column
+
+
 def explanation_tables(stored: Stored) -> dict[str, pd.DataFrame]:
     parts: dict[str, list[pd.DataFrame]] = {}
     for record in stored.records:
-        for name, frame in _tables_of(record, stored):
+        entries = stored.rows_of(record)
+        for name, frame in _tables_of(record, entries, stored):
             named = frame.assign(dataset=record.dataset, model=record.model, setting=record.setting)
-            parts.setdefault(name, []).append(named[list(COLUMNS[name])])
+            table = named[[*COLUMNS[name], *[WEIGHT] * (WEIGHT in named)]]
+            if (header := id_header(record)) and "row" in table:
+                table.insert(COLUMNS[name].index("row") + 1, header, _ids_of(table["row"], entries))
+            parts.setdefault(name, []).append(table)
     # An empty part would spoil the columns' types.
     return {name: pd.concat([*filter(len, each)] or each[:1], ignore_index=True) for name, each in parts.items()}
 
 
-def _tables_of(record: ExplanationRecord, stored: Stored) -> Tables:
+def _ids_of(rows: pd.Series, entries: list[list[Found]]) -> Any:
+    named = (each for populations in entries for each in populations if "ids" in each)
+    ids = {
+        row: person
+        for each in named
+        for row, person in zip(each["rows"] if "rows" in each else [each["row"]], each["ids"], strict=True)
+    }
+    are_numbers = not any(isinstance(person, str) for person in ids.values())
+    return pd.array([ids[row] for row in rows], "Int64" if are_numbers else "str")
+
+
+def _tables_of(record: ExplanationRecord, entries: list[list[Found]], stored: Stored) -> Tables:
     if record.kind == "counterfactuals":
-        yield from _counterfactuals(stored.rows_of(record), record.most or 1)
+        yield from _counterfactuals(entries, record.most or 1)
     elif record.kind == "recourse":
         flips = next(each for each in stored.records if each.kind == "flips" and each.subject == record.subject)
         for (groups,) in stored.rows_of(flips):
-            yield from _recourse(stored.rows_of(record), groups)
+            yield from _recourse(entries, groups)
     elif record.kind in _WHOLE:
-        for (found,) in stored.rows_of(record):
+        for (found,) in entries:
             yield from _WHOLE[record.kind](found)
+
+
+def ice_weights(table: pd.DataFrame) -> pd.Series:
+    """Of each line of `ice`. A dataset without weights may share the table with one that has them."""
+    return table[WEIGHT].fillna(1.0) if WEIGHT in table else pd.Series(1.0, table.index)
+
+
+def ice_means(table: pd.DataFrame, *by: str) -> pd.Series:
+    weight, keys = ice_weights(table), [table[name] for name in by]
+    return (table["score"] * weight).groupby(keys, sort=False).sum() / weight.groupby(keys, sort=False).sum()
 
 
 def _permutation(found: Found) -> Tables:
@@ -87,6 +121,8 @@ def _ice(found: Found) -> Tables:
         "position": found["positions"] * rows,
         "score": np.ravel(found["scores"]),
     }
+    if "weights" in found:
+        cells[WEIGHT] = np.repeat(found["weights"], points)
     yield "ice", pd.DataFrame(cells).assign(column=found["column"])
 
 
@@ -135,7 +171,8 @@ def _recourse(rows: list[list[Found]], groups: Found) -> Tables:
         Column(each["name"], np.array(each["values"]), tuple(each["levels"])) for each in groups["attributes"]
     ]
     flips = [Flips(np.array(each["flipped"]), np.array(each["shift"])) for each in groups["attributes"]]
-    lines = [line for each, flip in zip(attributes, flips, strict=True) for line in by_group(each, costs, flip)]
+    weight = np.array(groups["weights"]) if "weights" in groups else None
+    lines = [line for each, flip in zip(attributes, flips, strict=True) for line in by_group(each, costs, flip, weight)]
     yield "recourse", _audit(pd.DataFrame(lines), pd.DataFrame(differences(attributes, costs, groups["seed"])))
     yield _not_found("recourse", numbers[np.isnan(costs.changes[searched])].tolist())
 

@@ -38,7 +38,7 @@ def _ice(model: ExplainedModel, column: str, rows: int | list[int], points: int)
     position = position_of(model.train, column, "columns")
     is_feature = position < len(model.train.features)
     grid = curves.grid_of(columns_of(model.train)[position], points, FEWEST_SHARING if is_feature else 1)
-    return {
+    return _if_any(ids=model.ids_of(numbers), weights=model.table.take(numbers).weight) | {
         "column": column,
         "rows": numbers,
         "values": _texts(grid),
@@ -54,7 +54,9 @@ def _flips(model: ExplainedModel, wanted: Interval) -> Found:
         | recourse.flips(model.answers, model.test, column.name, wanted, model.unread)._asdict()
         for column in model.test.sensitive
     ]
-    return {"attributes": attributes, "rows": model.row_numbers, "seed": model.seed}
+    return {"attributes": attributes, "rows": model.row_numbers, "seed": model.seed} | _if_any(
+        weights=model.test.weight
+    )
 
 
 def _tree(model: ExplainedModel, max_depth: int) -> Found:
@@ -64,6 +66,10 @@ def _tree(model: ExplainedModel, max_depth: int) -> Found:
         "rules": rules,
         "correlations": weights.correlations(model.train, FEWEST_SHARING),
     }
+
+
+def _if_any(**given: Any) -> Found:
+    return {name: value for name, value in given.items() if value is not None}
 
 
 WHOLE: dict[str, Callable[..., Found]] = {
@@ -101,6 +107,8 @@ class Searches:
 
     def _described(self, rank: int, front: Candidates) -> Found:
         row = {"row": self._row_numbers[rank]}
+        if not (self._costs_only and len(front.objectives)):  # the audit lists only those for whom nothing is found
+            row |= _if_any(ids=self._model.ids_of(self._row_numbers[[rank]]))
         if self._costs_only:
             return row | {"least": np.fmin.reduce(front.objectives[:, [CHANGES, DISTANCE]], initial=np.nan)}
         if len(unchanged := np.flatnonzero(front.objectives[:, CHANGES] == 0)):  # a named row that has the outcome

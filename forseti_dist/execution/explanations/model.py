@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from forseti_dist.base.seeds import random_stream, seed_of
-from forseti_dist.data.table import Floats, Table
+from forseti_dist.data.table import Floats, Integers, Table
 from forseti_dist.execution.fitting import SplitData, require_finite
 from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.tables import Score
@@ -24,6 +24,10 @@ class ExplainedModel:
         # Shuffled, and alike for all models: the first few are then a fair sample even of a sorted file.
         self.row_numbers = random_stream(self.seed).permutation(split.test)
         self.table, self.train, self.test = split.rows.table, split.train.table, split.rows.as_scored(self.row_numbers)
+
+    def ids_of(self, numbers: Integers) -> list[Any] | None:
+        ids = self._split.rows.ids
+        return None if ids is None else ids.take(numbers).to_pylist()
 
     @cached_property
     def fitted(self) -> Fitted:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from forseti_dist.base.errors import DataValidationError
@@ -22,6 +23,8 @@ from forseti_dist.models.networks.learner import NaiveBayes
 # Raise this whenever an explainer starts to give other numbers, or what is stored changes its form.
 EXPLAINER_VERSION = 3
 TREE_MODEL = "decision_tree"
+_LISTING_ROWS = ("ice", "counterfactuals", "recourse")
+_COUNTING_WEIGHTS = ("ice", "flips", "tree")  # and not only through the fit
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,23 @@ def plan_explanations(job: Job, manifest: Manifest, planned: list[PlannedData]) 
     known = dict.fromkeys(name for planner in planners for name in planner.names)
     for place, message in job.explain.unknown_columns(known):
         raise DataValidationError(message, *place)
+    _require_known_people(job, planners)
     models = list(_explainable(job, manifest))
     tasks = [task for planner in planners for task in planner.tasks(models)]
     manifest.explanations = [task.record for task in tasks]
     return tasks
+
+
+def _require_known_people(job: Job, planners: list[_Planner]) -> None:
+    """An ID applies to each dataset that has it. No other ID is offered, since it would be someone's."""
+    for part, asked in job.explain:
+        for index, person in enumerate(getattr(asked, "ids", None) or ()):
+            if not any(planner.id_column for planner in planners):
+                raise DataValidationError("needs the data's `id`: the column that names people", "explain", part, "ids")
+            if not any(planner.rows_of(person) for planner in planners):
+                advice = " If it starts with zeros, put it in quotes." * person.isdecimal()
+                message = f"no row that the job keeps has the ID {person!r}.{advice}"
+                raise DataValidationError(message, "explain", part, "ids", index)
 
 
 def _explainable(job: Job, manifest: Manifest) -> Iterator[_Model]:
@@ -68,13 +84,24 @@ class _Planner:
         rows, train, test, _ = data.positions(0)
         self._train, self._rows, self._test_rows = rows.table.take(train), len(rows.table.label), len(test)
         self.names = [column.name for column in columns_of(self._train)]
+        self._ids = rows.ids
+        self.id_column = None if rows.ids is None else next(iter(dataset.row_columns))
+
+    def rows_of(self, person: str) -> list[int]:
+        import pyarrow.compute as pc
+
+        return [] if self._ids is None else pc.indices_nonzero(pc.equal(self._id_texts, person.strip())).to_pylist()
+
+    @cached_property
+    def _id_texts(self) -> Any:
+        return None if self._ids is None else self._ids.cast("string")
 
     def tasks(self, models: list[_Model]) -> list[ExplanationTask]:
         """Model by model, so that a worker seldom fits one twice."""
         tasks = [task for model in models for task in self._of_model(*model)]
         if tree := self._job.explain.tree:
             identity = self._data.seed, self._train.content_hash(), installed_version("scikit-learn")
-            key = digest(EXPLAINER_VERSION, "tree", identity, dict(tree))
+            key = digest(EXPLAINER_VERSION, "tree", identity, dict(tree), *self._also_deciding("tree"))
             record = ExplanationRecord(kind="tree", dataset=self._dataset.name, model=TREE_MODEL, key=key)
             tasks.append(ExplanationTask(record, self._index, None, dict(tree)))
         return tasks
@@ -100,6 +127,8 @@ class _Planner:
             yield self._search("recourse", arm, recourse, self._settings("recourse", recourse).holding(sensitive))
 
     def _covers(self, asked: OfModels, arm: ArmRecord) -> bool:
+        if isinstance(asked, OfRows) and asked.ids and not (asked.row_numbers or any(map(self.rows_of, asked.ids))):
+            return False  # they are another dataset's people
         if asked.models is None:
             return arm.selection is None  # its settings are explained already
         return any(arm.label in meant(name, self._job.labels) for name in asked.models)
@@ -113,7 +142,8 @@ class _Planner:
         if numbers and texts_of(self._dataset.data_notes, "dropped_rows"):
             kept = f"the {self._rows:,} rows that the job keeps of {self._dataset.name}"
             warnings.warn(f"`row_numbers` count among {kept}, not among the table's own.", stacklevel=2)
-        return list(dict.fromkeys(numbers))
+        people = asked.ids or () if isinstance(asked, OfRows) else ()
+        return list(dict.fromkeys([*numbers, *(row for person in people for row in self.rows_of(person))]))
 
     def _settings(self, part: str, asked: Search) -> SearchSettings:
         settings = asked.settings_for(self.names)
@@ -141,5 +171,14 @@ class _Planner:
         else:
             identity = trial = dataset.keys[arm.label]
         names = {"dataset": dataset.name, "model": arm.model, "setting": arm.setting}
-        record = ExplanationRecord(kind=kind, key=digest(EXPLAINER_VERSION, kind, identity, options), **names, **extent)
+        key = digest(EXPLAINER_VERSION, kind, identity, options, *self._also_deciding(kind))
+        id_column = self.id_column if kind in _LISTING_ROWS else None
+        record = ExplanationRecord(kind=kind, key=key, id_column=id_column, **names, **extent)
         return ExplanationTask(record, self._index, trial, options, candidates)
+
+    def _also_deciding(self, kind: str) -> Iterator[Any]:
+        """Nothing for data without IDs or weights."""
+        if self.id_column and kind in _LISTING_ROWS:
+            yield "ids", self._dataset.row_names
+        if self._train.weight is not None and kind in _COUNTING_WEIGHTS:
+            yield "weighted"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.data.table import Column, Table
+from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.explain.core.tables import columns_of
 
 DEPTH = 5
@@ -21,7 +21,7 @@ class Dummy(NamedTuple):
 
 class Rule(NamedTuple):
     text: str
-    rows: int
+    rows: int  # each counted once, whatever its weight
     positive_rate: float
 
 
@@ -41,12 +41,14 @@ def summarise_tree(table: Table, seed: int, max_depth: int = DEPTH, fewest: int 
     """No rule is about fewer than `fewest` rows, or names a category of fewer."""
     from sklearn.tree import DecisionTreeClassifier
 
-    dummies, values = zip(*(pair for column in columns_of(table) for pair in _dummies(column)), strict=True)
+    dummies, values = zip(
+        *(pair for column in columns_of(table) for pair in _dummies(column, table.weight)), strict=True
+    )
     matrix = np.array(values, np.float32)
     model = DecisionTreeClassifier(
         criterion="entropy", max_depth=max_depth, min_samples_leaf=fewest, random_state=seed % 2**32
     )
-    model.fit(matrix.T, table.label)
+    model.fit(matrix.T, table.label, table.weight)
     shares = model.feature_importances_
     importances = {dummies[i]: float(shares[i]) for i in np.argsort(-shares, kind="stable") if shares[i] > 0}
     has_gaps = [bool(np.isnan(column).any()) for column in matrix]
@@ -57,13 +59,13 @@ def summarise_tree(table: Table, seed: int, max_depth: int = DEPTH, fewest: int 
     return TreeSummary(importances, rules)
 
 
-def _dummies(column: Column) -> Iterator[tuple[Dummy, NDArray]]:
+def _dummies(column: Column, weight: Floats | None) -> Iterator[tuple[Dummy, NDArray]]:
     if column.levels is None:
         yield Dummy(column.name, None), np.clip(column.values, -_LARGEST, _LARGEST)
         return
     groups = column.as_groups()
     values = groups.values
-    counts = np.bincount(values)
+    counts = np.bincount(values, weight)
     commonest = np.sort(np.argsort(-counts, kind="stable")[: min(_MOST_DUMMIES, np.count_nonzero(counts))])
     # Two categories' dummies say the same, and would share their importance at random.
     for level in commonest[-1:] if len(commonest) == 2 else commonest:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from forseti_dist.base.errors import InputError
+from forseti_dist.base.weighted import weighted_mean
 from forseti_dist.data.table import Floats, Table
 from forseti_dist.explain.core.tables import columns_of
 from forseti_dist.models.learner import Fitted
@@ -33,15 +34,17 @@ def correlations(table: Table, fewest: int = 1) -> list[tuple[str, str | None, f
     fewer than `fewest` rows have none.
     """
     label, found = table.label.astype(float), list[tuple[str, str | None, float]]()
+    weight = table.weight
+    total, favourable = (len(label), label) if weight is None else (weight.sum(), label * weight)
     with np.errstate(invalid="ignore", divide="ignore"):
         for column in columns_of(table):
             if column.levels is None:
-                found.append((column.name, None, _pearson(column.values, label)))
+                found.append((column.name, None, _pearson(column.values, label, weight)))
                 continue
             groups = column.as_groups()
-            values, rate = groups.values, label.mean()
-            share = (rows := np.bincount(values)) / len(label)
-            covariance = np.bincount(values, label) / len(label) - share * rate
+            values, rate = groups.values, weighted_mean(label, weight)
+            rows, share = np.bincount(values), np.bincount(values, weight) / total
+            covariance = np.bincount(values, favourable) / total - share * rate
             spread = np.sqrt(share * (1 - share) * rate * (1 - rate))
             each = np.where(spread > 0, covariance / spread, np.nan).tolist()
             shown = np.flatnonzero(rows >= fewest)
@@ -49,7 +52,12 @@ def correlations(table: Table, fewest: int = 1) -> list[tuple[str, str | None, f
     return found
 
 
-def _pearson(values: Floats, label: Floats) -> float:
+def _pearson(values: Floats, label: Floats, weight: Floats | None) -> float:
     known = np.isfinite(values)
     values, label = values[known], label[known]
-    return float(np.corrcoef(values, label)[0, 1]) if len(values) and np.ptp(values) > 0 else np.nan
+    if len(values) == 0 or np.ptp(values) == 0:
+        return np.nan
+    if weight is None:
+        return float(np.corrcoef(values, label)[0, 1])
+    covariance = np.cov(values, label, aweights=weight[known])
+    return float(covariance[0, 1] / np.sqrt(covariance.diagonal()).prod())

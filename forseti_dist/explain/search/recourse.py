@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.base.holm import holm
+from forseti_dist.base.weighted import weighted_mean
 from forseti_dist.data.table import Column, Floats, Table
 from forseti_dist.explain.core.answers import Answers
 from forseti_dist.explain.core.curves import ice
@@ -59,24 +60,29 @@ def flips(answers: Answers, table: Table, attribute: str, wanted: Interval, unre
     return found
 
 
-def by_group(attribute: Column, costs: Costs, flip: Flips) -> list[Record]:
-    records = []
+def by_group(attribute: Column, costs: Costs, flip: Flips, weight: Floats | None = None) -> list[Record]:
+    """Shares and means are weighted, and counts are of rows."""
+
+    def mean(values: NDArray, rows: NDArray) -> float:
+        return _mean(values[rows], None if weight is None else weight[rows])
+
+    records, has_one = [], ~np.isnan(costs.changes)
     for group, rows in _members(attribute).items():
         rejected = rows[costs.rejected[rows]]
-        found = ~np.isnan(costs.changes[rejected])
+        found = rejected[has_one[rejected]]
         records.append(
             {
                 "attribute": attribute.name,
                 "group": group,
                 "rows": len(rows),
                 "rejected": len(rejected),
-                "found": int(found.sum()),
-                "share_found": _mean(found),
-                "mean_changes": _mean(costs.changes[rejected[found]]),
-                "mean_distance": _mean(costs.distance[rejected[found]]),
-                "flip_rate": _mean(flip.flipped[rows]),
-                "rejected_flip_rate": _mean(flip.flipped[rejected]),
-                "mean_score_shift": _mean(flip.shift[rows]),
+                "found": len(found),
+                "share_found": mean(has_one, rejected),
+                "mean_changes": mean(costs.changes, found),
+                "mean_distance": mean(costs.distance, found),
+                "flip_rate": mean(flip.flipped, rows),
+                "rejected_flip_rate": mean(flip.flipped, rejected),
+                "mean_score_shift": mean(flip.shift, rows),
             }
         )
     return records
@@ -134,5 +140,5 @@ def _members(attribute: Column) -> dict[str, NDArray[np.intp]]:
     return {level: rows for level, rows in zip(attribute.levels or (), runs, strict=False) if len(rows)}
 
 
-def _mean(values: NDArray) -> float:
-    return float(values.mean()) if len(values) else np.nan
+def _mean(values: NDArray, weight: Floats | None = None) -> float:
+    return weighted_mean(values, weight) if len(values) else np.nan

@@ -52,7 +52,7 @@ class StudyClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(message, stacklevel=3)
         return found.table
 
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:  # noqa: N803
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return f"<StudyClassifier: {self.model_name_}>"
 
     def __sklearn_tags__(self) -> Tags:

@@ -77,7 +77,9 @@ class Predictor:
                 known = [each.levels for each in self.reading.features]
                 if self.is_built_in or known == [each.levels for each in table.features]:
                     raise
-                found = self._asked(answer, replace(table, features=tuple(map(_among, table.features, known))))
+                found = self._asked(
+                    answer, replace(table, features=tuple(map(_among, table.features, known, strict=True)))
+                )
         if not np.isfinite(found).all():
             raise InputError(f"{self.name} gave a score that is not a number")
         return found

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
+from forseti_dist.analysis.explanations.tables import WEIGHT, ice_means, ice_weights
 from forseti_dist.base.errors import counted
 from forseti_dist.report.charts import (
     INK,
@@ -25,6 +27,7 @@ from forseti_dist.report.wording import decimal, first_choices, number, or_blank
 
 _MOST_COLUMNS, _MOST_EXPLAINED, _MOST_CURVES, _MOST_PLANES, _MOST_VALUES = 20, 8, 40, 6, 25
 _MEAN = Style(INK, "", dash="-", weight=1.4)
+_SHARES = np.linspace(0, 1, 201)
 _NUMBER = re.compile(r"(?<!\w)-?\d+(?:\.\d+)?")
 _OPEN_ABOVE = re.compile(r"(?i)\b(over|above)\b|[>≥+]")
 _METHODS = {"permutation": "Permutation importance", "kl": "KL weights", "tree": "Entropy importance"}
@@ -34,6 +37,10 @@ def explanation(view: DatasetView, name: str) -> pd.DataFrame:
     """This dataset's rows of that table, or none."""
     table = view.study.explanations.get(name)
     return pd.DataFrame() if table is None else view.rows_of(table)
+
+
+def is_weighted(view: DatasetView) -> bool:
+    return WEIGHT in view.dataset.row_columns
 
 
 def by_model(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
@@ -79,7 +86,7 @@ def ice_curves(view: DatasetView) -> Iterator[Item]:
     for column, rows in table.groupby("column", sort=False) if len(table) else ():
         models = by_model(rows)[:_MOST_PLANES]
         legend = {
-            f"mean over {counted(rows['row'].nunique(), 'row')} (partial dependence)": _MEAN,
+            f"{'weighted ' * is_weighted(view)}mean over {counted(rows['row'].nunique(), 'row')} (partial dependence)": _MEAN,
             "one row": Style(MUTED, "", dash="-"),
         }
         details = f"Each thin line is one row's score as only {column} changes, for up to {_MOST_CURVES} rows."
@@ -92,7 +99,8 @@ def ice_curves(view: DatasetView) -> Iterator[Item]:
 
 
 def rules(view: DatasetView) -> Iterator[Item]:
-    numbers: Columns = {"rows": lambda row: f"{row.rows:,.0f}", "positive rate": decimal("positive_rate")}
+    rate = "weighted " * is_weighted(view) + "positive rate"
+    numbers: Columns = {"rows": lambda row: f"{row.rows:,.0f}", rate: decimal("positive_rate")}
     for label, rows in by_model(explanation(view, "rules")):
         title = f"The rules of {label} on {view.name}, the commonest first"
         ordered = rows.sort_values("rows", ascending=False)
@@ -139,7 +147,7 @@ def _ice_plane(view: DatasetView, label: str, column: str, rows: pd.DataFrame) -
     scores = rows.pivot_table(index="row", columns="position", values="score")
     x, thin = scores.columns.tolist(), Style(view.style(label).colour, "", dash="-", weight=0.45, opacity=0.45)
     curves = [Series(x, each, thin) for each in spaced(scores.to_numpy().tolist(), _MOST_CURVES)]
-    mean = Series(x, scores.mean().tolist(), _MEAN)
+    mean = Series(x, ice_means(rows, "position")[x].tolist(), _MEAN)
     return Plane(Axis(column, categories=names), Axis("score", including=(0, 1)), [*curves, mean], view.titled(label))
 
 
@@ -148,9 +156,14 @@ def _ice_boxes(view: DatasetView, column: str, models: list[tuple[str, pd.DataFr
     panels = []
     for label, rows in models:
         marks = []
-        for value, scores in rows[rows["value"].isin(values)].groupby("value")["score"]:
-            marks.append(box_mark(values.index(value), scores.to_numpy(), scores.mean(), view.style(label)))
+        means = ice_means(rows, "value")
+        for value, own in rows[rows["value"].isin(values)].groupby("value"):
+            scores = own["score"].to_numpy()
+            if is_weighted(view):  # as many equal rows as the box needs
+                scores = np.quantile(scores, _SHARES, method="inverted_cdf", weights=ice_weights(own).to_numpy())
+            marks.append(box_mark(values.index(value), scores, means[value], view.style(label)))
         panels.append(Panel(Axis(view.titled(label), "score", including=(0, 1)), marks))
     title = f"Scores on {view.name} when each explained row is given each value of {column}"
-    details, remark = "Markers are means; boxes hold 50% of the rows, and lines 95%.", _values_left_out(models[0][1])
+    details = f"Markers are means; boxes hold 50% of the {'weight' if is_weighted(view) else 'rows'}, and lines 95%."
+    remark = _values_left_out(models[0][1])
     yield from figures(f"ice-distribution-{column}", title, row_charts(values, panels), details=details, remark=remark)

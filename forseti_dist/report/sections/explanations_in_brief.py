@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from forseti_dist.analysis.explanations.tables import ice_means
 from forseti_dist.analysis.study import Study
 from forseti_dist.base.errors import counted
 from forseti_dist.job.sweeps import label_of
@@ -39,7 +40,7 @@ def _importance(own: dict[str, pd.DataFrame]) -> Iterator[str]:
 
 
 def _ice(own: dict[str, pd.DataFrame]) -> Iterator[str]:
-    means = own["ice"].groupby(["column", "value"], sort=False)["score"].mean().groupby("column", sort=False)
+    means = ice_means(own["ice"], "column", "value").groupby("column", sort=False)
     if len(spans := (means.max() - means.min()).nlargest(_MOST_NAMED)):
         yield "mean score moves with: " + ", ".join(f"{column} {number(span)}" for column, span in spans.items())
 

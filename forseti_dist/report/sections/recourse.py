@@ -6,15 +6,17 @@ from itertools import islice
 
 import pandas as pd
 
+from forseti_dist.analysis.explanations.tables import id_header
 from forseti_dist.base.errors import counted, some_of
 from forseti_dist.report.charts import Axis, Panel, row_charts
 from forseti_dist.report.document import Columns, Item, Note, Table, figures, first_of, tabulate
-from forseti_dist.report.sections.explanations import by_model, explanation
+from forseti_dist.report.sections.explanations import by_model, explanation, is_weighted
 from forseti_dist.report.sections.groups import largest_groups, marks_by_group
 from forseti_dist.report.view import DatasetView
 from forseti_dist.report.wording import chance, decimal, or_blank
 
 _MOST_ROWS, _MOST_CANDIDATES, _MOST_COLUMNS, _MOST_GROUPS = 4, 4, 10, 24
+_MOST_NAMED = 5
 _LONG_FRACTION = re.compile(r"^-?\d{1,5}\.\d{7,}(e-\d+)?$")
 _OBJECTIVES = {"score": 3, "o1": 3, "o2": 3, "o3": 0, "o4": 3}  # with their decimals
 _MEASURES = {
@@ -55,14 +57,32 @@ def recourse(view: DatasetView) -> Iterator[Item]:
         "p of changes": lambda row: "" if pd.isna(row.p_changes) else chance(row.p_changes),
     }
     yield tabulate("recourse", title, table, texts, numbers)
+    if is_weighted(view):
+        yield Note("Shares and means are weighted. The counts and p-values are of the sample's rows, each taken once.")
     yield from _not_found(view, "recourse")
 
 
 def _not_found(view: DatasetView, search: str) -> Iterator[Note]:
     table = explanation(view, "not_found")
     for label, own in by_model(table[table["search"] == search] if len(table) else table):
-        rows = f"{counted(len(own), 'rejected row')}: {some_of(own['row'].tolist())}"
+        people = ", ".join(_names(view, own[:_MOST_NAMED])) + ", …" * (len(own) > _MOST_NAMED)
+        rows = f"{counted(len(own), 'rejected row')}: {people if _id_header(view) else some_of(own['row'].tolist())}"
         yield Note(f"Under {label}, the search found nothing for {rows}. explanations/not_found.csv names all.")
+
+
+def _id_header(view: DatasetView) -> str | None:
+    records = (each for each in view.study.blueprint.explanations if each.dataset == view.name)
+    return next(filter(None, map(id_header, records)), None)
+
+
+def _names(view: DatasetView, lines: pd.DataFrame) -> list[str]:
+    """Of each line's person. One ID may have several rows, and a row may have none."""
+    header = _id_header(view)
+    ids = lines[header] if header else [None] * len(lines)
+    return [
+        f"row {row}" if pd.isna(person) else f"{header} {person} (row {row})"
+        for row, person in zip(lines["row"], ids, strict=True)
+    ]
 
 
 def _counterfactual_table(view: DatasetView, label: str, cells: pd.DataFrame) -> Table:
@@ -71,9 +91,9 @@ def _counterfactual_table(view: DatasetView, label: str, cells: pd.DataFrame) ->
     width = min(_MOST_CANDIDATES, max(own["candidate"].nunique() for _, own in people))
     rows: list[list[str]] = []
     marked: set[tuple[int, int]] = set()
-    for row, own in people:
+    for _, own in people:
         candidates = [each.set_index("column") for _, each in islice(own.groupby("candidate", sort=False), width)]
-        title = f"row {row}" + " (has the outcome)" * bool((own["o3"] == 0).all())
+        title = _names(view, own[:1])[0] + " (has the outcome)" * bool((own["o3"] == 0).all())
         for index, (texts, changed) in enumerate(_lines(candidates, view.dataset.numbers)):
             marked |= {(len(rows), 3 + position) for position in changed}
             rows.append([title * (index == 0), *texts, *[""] * (width + 2 - len(texts))])
