@@ -31,7 +31,7 @@ class Study(study.Study):
         return found
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickled study holds no people's rows, nor functions that may not pickle."""
+        """A pickled study holds no people's rows."""
         return {name: value for name, value in vars(self).items() if name != "_job"}
 
     def estimator(

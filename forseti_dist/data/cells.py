@@ -209,16 +209,17 @@ class Cells:
         """The mark that the job names, or else those that the columns' first cells need."""
         if self._reading.decimal:
             return {self._reading.decimal}
-        needed: set[str] = set()
-        for values in self._sheet.columns.values():
-            if types.is_string_dtype(head := values.iloc[:_ROWS_SAMPLED]):
-                texts = numerals.normalised(as_text(head))
-                texts = texts.filter(pc.match_substring_regex(texts, r"\d"))
-                fits = [
-                    mark for mark in ("point", "comma") if not np.isnan(numerals.written_numbers(texts, mark)).any()
-                ]
-                needed.update(fits if len(fits) == 1 else ())
-        return needed
+        return {mark for values in self._sheet.columns.values() if (mark := decimal_needed(values))}
+
+
+def decimal_needed(values: pd.Series) -> str | None:
+    """The only mark with which a column's first cells are numbers."""
+    if not types.is_string_dtype(head := values.iloc[:_ROWS_SAMPLED]):
+        return None
+    texts = numerals.normalised(as_text(head))
+    texts = texts.filter(pc.match_substring_regex(texts, r"\d"))
+    fits = [mark for mark in ("point", "comma") if not np.isnan(numerals.written_numbers(texts, mark)).any()]
+    return fits[0] if len(fits) == 1 else None
 
 
 class _Distinct:

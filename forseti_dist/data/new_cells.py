@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from forseti_dist.base.errors import DataValidationError
 from forseti_dist.data import frames
-from forseti_dist.data.cells import Cells, ColumnReading, NotNumbers, as_text
+from forseti_dist.data.cells import Cells, ColumnReading, NotNumbers, as_text, decimal_needed
 from forseti_dist.data.conditions import level_of
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.recipe import Reading
@@ -78,10 +79,17 @@ class NewCells(Cells):
 
     def _decimal_for(self, name: str) -> str | None:
         marks = {column: each.decimal for column, each in self._trained.items()}
-        shown = self._needed_decimals
-        if self._is_alike and len(shown) != 1 and (mark := _settled(name, marks)):
+        if not self._reading.decimal and (mark := _settled(name, marks)) and self._has_same_marks:
             return mark
         return super()._decimal_for(name)
+
+    @cached_property
+    def _has_same_marks(self) -> bool:
+        """Other columns than those of training say nothing: 2.1 may be a version."""
+        marks = {name: each.decimal for name, each in self._trained.items() if name in self._sheet.columns}
+        return self._is_alike and all(
+            decimal_needed(self._sheet.columns[name]) in (None, mark) for name, mark in marks.items() if mark
+        )
 
 
 def with_levels(column: Column, known: tuple[str, ...], names: list[str] | None = None) -> Column:

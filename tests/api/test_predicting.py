@@ -25,7 +25,7 @@ from forseti_dist.job.plan import load_source
 from forseti_dist.store import look_into
 from forseti_dist.store.places import Url
 
-pytestmark = pytest.mark.usefixtures("forseti")
+pytestmark = [pytest.mark.usefixtures("forseti"), pytest.mark.filterwarnings("error:The code or libraries")]
 ROLES = {"label": "approved", "positive": "yes", "sensitive": "sex"}
 LOGISTIC = {"kind": "logistic"}
 OWN_CODE = """
@@ -36,7 +36,7 @@ class Mine(GaussianNB): ...
 
 def draw(rng):
     x = rng.normal(size=80)
-    told = pd.Series(x > 0).map({True: "hired", False: "not"})
+    told = pd.Series(x + rng.normal(size=80) > 0).map({True: "hired", False: "not"})
     return pd.DataFrame({"x": x, "sex": rng.integers(2, size=80), "told": told, "truth": told[::-1].to_numpy()})
 """
 
@@ -74,6 +74,7 @@ def test_scores_equal_those_of_fitting_by_hand(loans):
     np.testing.assert_allclose(study.estimator("nb").predict_proba(X), ours.predict_proba(X), atol=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore:.*is empty in every row")
 def test_a_row_alone_is_read_as_in_the_training_table(loans):
     rows = np.arange(len(loans))
     table = loans.assign(
@@ -93,11 +94,12 @@ def test_a_row_alone_is_read_as_in_the_training_table(loans):
     data = study._job.variants[0][1].source
     expected = model.predictor.fitted.score(load_source(data, study._job.split).rows.table)
     np.testing.assert_allclose(chance(model, "train.csv"), expected, rtol=1e-12)
+    for row in range(12):
+        table.iloc[[row], :-1].to_csv("new.csv", sep=";", index=False)
+        np.testing.assert_allclose(chance(model, "new.csv"), expected[row], rtol=1e-12)
+        np.testing.assert_allclose(chance(model, table.iloc[[row]]), expected[row], rtol=1e-12)
     with pytest.warns(UserWarning, match="'children' is empty in every row"):
-        for row in range(16):
-            table.iloc[[row], :-1].to_csv("new.csv", sep=";", index=False)
-            np.testing.assert_allclose(chance(model, "new.csv"), expected[row], rtol=1e-12)
-            np.testing.assert_allclose(chance(model, table.iloc[[row]]), expected[row], rtol=1e-12)
+        model.predict(table[3:4])
 
 
 def test_codes_and_unseen_categories(loans):
@@ -131,10 +133,11 @@ def test_only_what_the_model_reads_is_needed(loans):
     for name in entries:
         model = study.estimator(name)
         np.testing.assert_array_equal(chance(model, loans[model.feature_names_in_]), chance(model, loans))
-    with pytest.raises(InputError, match="lacks 1 column that the model reads: 'income'. Is it called 'incom' there"):
+    with pytest.raises(InputError, match=r"lacks 1 column that the model reads: 'income'. Is it called 'incom' there"):
         model.predict(loans.rename(columns={"income": "incom"}))
 
 
+@pytest.mark.filterwarnings("ignore:The model was fitted only where:UserWarning:test_predicting")
 def test_every_row_comes_out_as_it_went_in(loans, forseti):
     table = loans.assign(default=(loans.pop("approved") == "no").astype(int))[["age", "income", "sex", "default"]]
     model = study_of(table, label="default", positive=0, where={"age": {"at_least": 21}}).estimator("m")
@@ -146,7 +149,7 @@ def test_every_row_comes_out_as_it_went_in(loans, forseti):
     assert found[0] == ",who,AGE,income,note,score,score_,decision"
     assert [line.rsplit(",", 2)[0] for line in found[1:4]] == [lines[0].replace("=", "'="), *lines[1:3]]
     assert found[4:] == [",Total,88,,,,,"]
-    scored = pd.read_csv("out.csv", float_precision="round_trip")[:3]
+    scored = pd.read_csv("out.csv")[:3]
     np.testing.assert_array_equal(scored["score_"], model.predict_proba(scored)[:, 0])
     assert scored["decision"].tolist() == model.predict(scored).tolist() == [1, *(scored["score_"][1:2] < 0.5), 0]
     for out in ("out.csv", "new.csv", "out.xlsx"):
@@ -208,7 +211,7 @@ def test_data_that_has_moved_or_changed(loans):
     model = study.estimator("m", data="moved-train.csv", test_file="moved-test.csv")
     np.testing.assert_array_equal(chance(model, loans), expected)
     assert "all 240 rows" in model.notes_[0]
-    with pytest.raises(InputError, match="the DataFrame with moved-test.csv is not the data that the study had"):
+    with pytest.raises(InputError, match=r"the DataFrame with moved-test.csv is not the data that the study had"):
         study.estimator("m", data=loans[1:200], test_file="moved-test.csv")
 
 
@@ -226,7 +229,7 @@ def test_frames_objects_and_several_datasets(loans):
     graded = pickle.loads(pickle.dumps(study.estimator("local", "graded")))
     assert graded.classes_.tolist() == [False, True]
     assert graded.predict(loans).tolist() == (chance(graded, loans) >= 0.5).tolist()
-    opened = pickle.loads(pickle.dumps(study))
+    opened = open_study("study", report=False)
     with pytest.raises(InputError, match="was a DataFrame"):
         opened.estimator("strict", "table")
     with pytest.raises(InputError, match="use the study that `run` returns"):

@@ -85,8 +85,9 @@ def ice_curves(view: DatasetView) -> Iterator[Item]:
     table = explanation(view, "ice")
     for column, rows in table.groupby("column", sort=False) if len(table) else ():
         models = by_model(rows)[:_MOST_PLANES]
+        mean = "weighted mean" if is_weighted(view) else "mean"
         legend = {
-            f"{'weighted ' * is_weighted(view)}mean over {counted(rows['row'].nunique(), 'row')} (partial dependence)": _MEAN,
+            f"{mean} over {counted(rows['row'].nunique(), 'row')} (partial dependence)": _MEAN,
             "one row": Style(MUTED, "", dash="-"),
         }
         details = f"Each thin line is one row's score as only {column} changes, for up to {_MOST_CURVES} rows."
