@@ -30,7 +30,8 @@ encoder = make_column_transformer(
     (StandardScaler(), make_column_selector(dtype_include="number")), remainder=OneHotEncoder(handle_unknown="ignore")
 )
 score = make_pipeline(encoder, LogisticRegression()).fit(X, train["approved"]).predict_proba(new[X.columns])[:, 1]
-new.assign(score=score, decision=pd.Series(score >= 0.5).map({True: "yes", False: "no"})).to_csv("script.csv", index=False)
+decision = pd.Series(score >= 0.5).map({True: "yes", False: "no"})
+new.assign(score=score, decision=decision).to_csv("script.csv", index=False)
 """
 
 
@@ -61,9 +62,10 @@ def compare(folder: Path, training_rows: int, new_rows: int) -> None:
         command = ["predict", "study", "new.csv", f"--model={name}", f"--out={name}.csv"]
         ours = cpu_seconds(folder, "-m", "forseti_dist", *command)
         scores = [pd.read_csv(folder / f"{each}.csv", usecols=["score"])["score"] for each in (name, "script")]
+        apart = (scores[0] - scores[1]).abs().max()
         print(
             f"{training_rows:,} rows to fit, {new_rows:,} to score, {name}: {duration(ours)} against "
-            f"{duration(theirs)}, {theirs / ours:.1f}×. Scores differ by up to {(scores[0] - scores[1]).abs().max():.1g}."
+            f"{duration(theirs)}, {theirs / ours:.1f}×. Scores differ by up to {apart:.1g}."
         )
 
 

@@ -57,12 +57,12 @@ class TableReading:
     def of(cls, table: Table, recipe: Recipe, preparation: Preparation | None = None) -> Self:
         """A table that was drawn has no preparation."""
         readings = preparation.readings if preparation else {}
+        groups = {spelled_as(name, readings): each for name, each in recipe.groups.items()}
 
         def trained(column: Column) -> TrainedColumn:
             name = column.name if column.name in readings else spelled_as(column.name, readings) or column.name
-            grouped = next((each for each in recipe.groups if spelled_as(each, readings) == name), None)
             reading = readings.get(name, ColumnReading(column.levels))
-            return TrainedColumn(column.name, reading, recipe.groups[grouped] if grouped else None, column.levels)
+            return TrainedColumn(column.name, reading, groups.get(name), column.levels)
 
         found = cls(recipe, tuple(map(trained, table.features)), tuple(map(trained, table.sensitive)))
         if preparation is None:
@@ -140,12 +140,12 @@ class _Reader:
             column = with_levels(regrouped(column, trained.groups, takes_all=False), known or ())
             if lost := np.count_nonzero(is_filled & (column.values < 0)):
                 self.warnings.append(f"No group takes {name!r} in {counted(lost, 'row')}, where it counts as missing.")
+        column = column.as_groups() if are_groups else column
         if known is not None and (unseen := np.count_nonzero(column.values >= len(known))):
             is_odd = are_groups or unseen == np.count_nonzero(is_filled)
             message = f"In {unseen:,} of {counted(rows, 'row')}, {name!r} has a value that no training row has."
             (self.warnings if is_odd else self.notes).append(message)
-        column = replace(column, name=name)
-        return column.as_groups() if are_groups else column
+        return replace(column, name=name)
 
     def note_outsiders(self, filters: Sequence[tuple[str, ColumnReading, Condition]]) -> None:
         for name, reading, condition in filters:

@@ -125,11 +125,12 @@ def test_codes_and_unseen_categories(loans):
 
 def test_only_what_the_model_reads_is_needed(loans):
     entries = {
-        "blind": {"kind": "fair_bn"},
+        "blind": {"kind": "naive_bayes"},
         "fair": {"kind": "group_threshold", "attribute": "sex", "base": LOGISTIC | {"without": ["age"]}},
     }
     study = study_of(loans, entries, sensitive=["sex", "region"])
     assert set(study.estimator("fair").feature_names_in_) == {"income", "insurance", "sex"}
+    assert set(study.estimator("blind").feature_names_in_) == {"age", "income", "insurance"}
     for name in entries:
         model = study.estimator(name)
         np.testing.assert_array_equal(chance(model, loans[model.feature_names_in_]), chance(model, loans))

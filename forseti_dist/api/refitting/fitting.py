@@ -55,18 +55,17 @@ def refit(
     arm, notes = arm_named(model, record, manifest, store)
     job = job or stored_job(store, record, arm)
     variant = next(each for _, each in job.variants if each.title == record.name)
-    if (data is not None and not (variant.source.path or variant.source.frame is not None)) or (
-        test_file is not None and not job.split_of(variant.source).test_file
-    ):
-        key = "test_file" if test_file is not None and not job.split_of(variant.source).test_file else "data"
-        raise InputError(f"`{key}` has no effect: the job names no such file for {record.name}")
+    if data is not None and not variant.source.path and variant.source.frame is None:
+        raise InputError(f"`data` has no effect: {record.name} comes from no file or DataFrame of yours")
+    if test_file is not None and not job.split_of(variant.source).test_file:
+        raise InputError(f"`test_file` has no effect: the split of {record.name} has none")
     found = _drawn(job, variant) if variant.source.is_fresh else _read(job, variant, record, data, test_file)
     if (key := found.planned.record.keys.get(arm.label)) is None:
         raise InputError(f"the job in {store.folder} no longer has {arm.label}. Running it again mends that.")
     if key != record.keys[arm.label]:
         warnings.warn(
-            f"The code or libraries behind {arm.label} are not those that the study ran, so its figures may not hold "
-            "for this fit. Run the job again to check them.",
+            f"The code or libraries behind {arm.label} may not be those that the study ran. To be sure that its "
+            "figures hold for this fit, run the job again.",
             stacklevel=3,
         )
     learner, seed = found.planned.trials[key].learner, found.planned.model_seed(key, 0)
