@@ -59,7 +59,7 @@ class NewCells(Cells):
             odd, kind = ~np.isnan(values) & (name in self.dates), "numbers"
         if odd.any():
             raise DataValidationError(
-                f"{self._sheet.locate(odd.argmax())}: {name!r} should hold {kind}, as in training"
+                f"{self._sheet.locate(int(odd.argmax()))}: {name!r} should hold {kind}, as in training"
             )
 
     def _codes_named(self, name: str, text: pa.Array, missing: set[str], known: tuple[str, ...]) -> pa.Array:
@@ -119,7 +119,7 @@ def _spellings(levels: tuple[str, ...], known: tuple[str, ...], keep_case: bool,
         if found := by_fold.get(folded(level)):
             return found
         # A reader of CSV files has made 7 of 007, or 2.0 of 2.
-        if (is_typed or level.endswith(".0")) and len(equal := by_number.get(_number(level), ())) == 1:
+        if (is_typed or level.endswith(".0")) and len(equal := by_number.get(_number(level), [])) == 1:
             return equal[0]
         return (level_of(level, known) if len(known) <= 2 and not keep_case else None) or level
 

@@ -83,6 +83,7 @@ class TableReading:
         reader = _Reader(sheet, NewCells(sheet, reading, readings, is_alike))
         features = tuple(reader.column(each, each.name in needed) for each in self.features)
         sensitive = tuple(reader.column(each, each.name in needed, are_groups=True) for each in self.sensitive)
+        reader.note_empty_rows()
         reader.note_outsiders(self.filters)
         table = Table(features, sensitive, np.empty(0, np.uint8))
         return NewRows(sheet, table, reader.notes, reader.warnings, reader.cells.has_decimal_commas)
@@ -100,8 +101,8 @@ class TableReading:
             lacking.append((len(absent), _lacks(sheet, absent, needed)))
             if len(absent) < len(needed) and self.delimiter and self.recipe.columns and not self.recipe.header:
                 break  # it has names of its own, so the job's are not to be laid over them
-        count, error = min(lacking, key=lambda each: each[0], default=(len(needed), None))
-        raise errors[0] if error is None or (errors and count == len(needed)) else error
+        count, fewest = min(lacking, key=lambda each: each[0], default=(len(needed), None))
+        raise errors[0] if fewest is None or (errors and count == len(needed)) else fewest
 
     def _layouts(self, needed: list[str], given: Reading) -> Iterator[Verbatim]:
         """A new file may be laid out as the training file was, or plainly. One with no header may lack the label."""
@@ -127,6 +128,7 @@ class _Reader:
         self._sheet, self.cells = sheet, cells
         self.notes: list[str] = []
         self.warnings: list[str] = []
+        self._has_a_value = np.zeros(len(sheet.rows), bool)
 
     def column(self, trained: TrainedColumn, is_needed: bool, are_groups: bool = False) -> Column:
         name, known, rows = trained.name, trained.levels, len(self._sheet.rows)
@@ -136,9 +138,10 @@ class _Reader:
         column = self.cells.as_trained(self._sheet.find(name), trained.reading)
         if not (is_filled := Condition(missing=False).holds(column)).any():
             self.warnings.append(f"{name!r} is empty in every row.")
+        self._has_a_value |= is_filled
         if trained.groups:
             column = with_levels(regrouped(column, trained.groups, takes_all=False), known or ())
-            if lost := np.count_nonzero(is_filled & (column.values < 0)):
+            if lost := int(np.count_nonzero(is_filled & (column.values < 0))):
                 self.warnings.append(f"No group takes {name!r} in {counted(lost, 'row')}, where it counts as missing.")
         column = column.as_groups() if are_groups else column
         if known is not None and (unseen := np.count_nonzero(column.values >= len(known))):
@@ -147,11 +150,18 @@ class _Reader:
             (self.warnings if is_odd else self.notes).append(message)
         return replace(column, name=name)
 
+    def note_empty_rows(self) -> None:
+        if len(empty := np.flatnonzero(~self._has_a_value)):
+            self.warnings.append(
+                f"The model has no value to go by in {counted(len(empty), 'row')}, and still gives a score. "
+                f"The first is {self._sheet.locate(empty[0])}."
+            )
+
     def note_outsiders(self, filters: Sequence[tuple[str, ColumnReading, Condition]]) -> None:
         for name, reading, condition in filters:
             with suppress(InputError):  # the model has no need of that column
                 meets = condition.holds(self.cells.as_trained(self._sheet.find(name), reading))
-                if outside := np.count_nonzero(~meets):
+                if outside := int(np.count_nonzero(~meets)):
                     self.warnings.append(
                         f"The model was fitted only where {name!r} is {condition}. It also scores the "
                         f"{counted(outside, 'row')} where that does not hold."

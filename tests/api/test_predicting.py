@@ -116,7 +116,8 @@ def test_codes_and_unseen_categories(loans):
         first, second = (chance(each, new.assign(region=[word, *new["region"][1:]])) for word in ("north", 17))
         np.testing.assert_array_equal(first, second)
         np.testing.assert_array_equal(first[1:], chance(each, new)[1:])
-    assert len(model.predict(new.reindex(range(6)))) == 6  # with two empty rows
+    with pytest.warns(UserWarning, match="no value to go by in 2 rows"):
+        assert len(model.predict(new.reindex(range(6)))) == 6
     with pytest.raises(InputError, match="row 2: 'age' should hold numbers"):
         model.predict(new.assign(age=[1, "old", 2, 3]))
     with pytest.raises(InputError, match="'age' should hold numbers"):

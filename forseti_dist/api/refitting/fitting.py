@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from forseti_dist.api.refitting.choosing import arm_named, dataset_named
 from forseti_dist.api.refitting.stored_job import NO_FILE, stored_job
 from forseti_dist.base.errors import DataValidationError, InputError, counted
@@ -99,7 +97,7 @@ def _read(
     table, in_test = loaded.rows.table, loaded.rows.in_test
     described = f"all {counted(len(table.label), 'row')} of {record.name}"
     if in_test is not None:
-        described += f", its {counted(np.count_nonzero(in_test), 'test row')} among them"
+        described += f", its {counted(int(in_test.sum()), 'test row')} among them"
     return _Training(planned, table, loaded.reading, outcomes_of(loaded.label, table.label), described)
 
 
