@@ -50,7 +50,8 @@ def with_any(find):
 def files(loans, forseti):
     loans.to_csv("loans.csv", index=False)
     loans.assign(p=np.random.default_rng(0).random(len(loans))).to_csv("scored.csv", index=False)
-    write_files(OWN_STUDY, Path())
+    for page in (OWN_STUDY, OWN_STUDY.with_name("predicting.md")):
+        write_files(page, Path())
     with threadpool_limits(1):  # on a busy machine, boosting's threads take a minute over 300 rows
         yield
 
