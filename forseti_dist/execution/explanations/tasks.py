@@ -61,7 +61,7 @@ def plan_explanations(job: Job, manifest: Manifest, planned: list[PlannedData]) 
 def _require_known_people(job: Job, planners: list[_Planner]) -> None:
     """An ID applies to each dataset that has it. No other ID is offered, since it would be someone's."""
     for part, asked in job.explain:
-        people: tuple[str, ...] = getattr(asked, "ids", None) or ()
+        people = list[str](getattr(asked, "ids", None) or [])
         for index, person in enumerate(people):
             if not any(planner.id_column for planner in planners):
                 raise DataValidationError("needs the data's `id`: the column that names people", "explain", part, "ids")
