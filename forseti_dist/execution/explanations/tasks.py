@@ -61,7 +61,7 @@ def plan_explanations(job: Job, manifest: Manifest, planned: list[PlannedData]) 
 def _require_known_people(job: Job, planners: list[_Planner]) -> None:
     """An ID applies to each dataset that has it. No other ID is offered, since it would be someone's."""
     for part, asked in job.explain:
-        people = list[str](getattr(asked, "ids", None) or [])
+        people: tuple[str, ...] = getattr(asked, "ids", None) or ()
         for index, person in enumerate(people):
             if not any(planner.id_column for planner in planners):
                 raise DataValidationError("needs the data's `id`: the column that names people", "explain", part, "ids")
@@ -143,7 +143,7 @@ class _Planner:
         if numbers and texts_of(self._dataset.data_notes, "dropped_rows"):
             kept = f"the {self._rows:,} rows that the job keeps of {self._dataset.name}"
             warnings.warn(f"`row_numbers` count among {kept}, not among the table's own.", stacklevel=2)
-        people = asked.ids or () if isinstance(asked, OfRows) else ()
+        people: list[str] = list(asked.ids or []) if isinstance(asked, OfRows) else []
         return list(dict.fromkeys([*numbers, *(row for person in people for row in self.rows_of(person))]))
 
     def _settings(self, part: str, asked: Search) -> SearchSettings:
