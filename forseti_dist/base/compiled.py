@@ -20,6 +20,7 @@ import numba
 import numpy as np
 from filelock import FileLock
 from numba.core import config, event
+from numba.core.caching import UserProvidedCacheLocator
 from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import DTypeLike
 
@@ -64,7 +65,7 @@ def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], 
     def compile_once(function: Callable[..., Any]) -> Callable[..., Any]:
         compiled = _jit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
         folder = folder_for(Path(inspect.getfile(function)))
-        with _settings(CACHE_DIR=str(folder)):
+        with _settings(CACHE_DIR=str(folder), CACHE_LOCATOR_CLASSES=f"{__name__}.{_Locator.__name__}"):
             compiled.enable_caching()
         # Numba's own slow set-up comes first, so that processes do not queue for it.
         compiled.targetctx.refresh()
@@ -78,6 +79,14 @@ def kernel(*argument_types: numba.types.Type) -> Callable[[Callable[..., Any]], 
         return compiled
 
     return compile_once
+
+
+class _Locator(UserProvidedCacheLocator):
+    """Numba's own would add a folder that is named after the source's path."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return ""
 
 
 class _Announcer(event.Listener):

@@ -18,9 +18,12 @@ _VARIABLE = "NUMBA_CACHE_DIR"
 
 
 def folder_for(source: Path) -> Path:
-    """Other code gets another folder: Numba, if killed while replacing a kernel, would go on with the old one."""
+    """Other code gets another folder: Numba, if killed while replacing a kernel, would go on with the old one.
+
+    The same code gets the same one wherever it lies, since a cluster unpacks the package in ever new places.
+    """
     code = source.read_bytes() + Path(__file__).with_name("compiled.py").read_bytes()
-    folder = _root() / digest(str(source), code.hex(), _tools())
+    folder = _root() / digest(source.parent.name, source.name, code.hex(), _tools())
     folder.mkdir(exist_ok=True)
     return folder
 
