@@ -54,13 +54,14 @@ class LoopbackCluster:
 
 
 @contextmanager
-def loopback_cluster(nodes: int) -> Iterator[LoopbackCluster]:
+def loopback_cluster(nodes: int, **variables: str) -> Iterator[LoopbackCluster]:
     """The head runs no trials, and each node has one core."""
     home = Path(tempfile.mkdtemp(prefix="cluster-", dir="/tmp"))
     # Without this file a head asks cloud metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")} | SETTINGS
     environment |= {
+        **variables,
         "HOME": str(home),
         "RAY_TMPDIR": str(home),
         "RAY_AUTH_TOKEN": secrets.token_hex(32),

@@ -1,19 +1,70 @@
+import fnmatch
+import gc
 import os
 import signal
+from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
+from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
+from undrawn import undrawn_figures, with_undrawn_figures
 
 from forseti_dist import datasets
+from forseti_dist.base.kernel_cache import PACKAGE
 from forseti_dist.cli import app
 from forseti_dist.data.download import data_folder
 from forseti_dist.data.public import DATASETS
+from forseti_dist.report import writing
 
 # Without it scikit-learn skips one of its estimator checks. SciPy reads it when first imported.
 os.environ["SCIPY_ARRAY_API"] = "1"
+# Threads that spin while they wait would take the other test process's core.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+threadpool_limits(1, "blas")
+# So that the copies of the package that a cluster unpacks find the kernels compiled.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(PACKAGE / "__pycache__"))
+
+# Started first, so that parallel workers finish together.
+LONGEST_FILES = ["test_clusters.py", "test_report_programs.py", "test_ray.py", "test_report.py", "test_faults.py"]
+
+
+def pytest_collection_modifyitems(items):
+    places = {name: place - len(LONGEST_FILES) for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.name, 0))
+
+
+def pytest_collection_finish():
+    """Every full collection of garbage would otherwise look through all the libraries."""
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def undrawn_unless_marked(request):
+    """Reports are written whole, but Matplotlib draws their charts only in tests that are marked `figures`.
+
+    The mark's `only` is a pattern for the figures' names, and `pdf=False` leaves their PDF files empty.
+    """
+    # Not the tests' own `monkeypatch`, which some undo.
+    with pytest.MonkeyPatch.context() as patch:
+        if (mark := request.node.get_closest_marker("figures")) is None:
+            patch.setattr(writing, "drawing", undrawn_figures.drawing)
+            patch.setenv("PYTHONPATH", with_undrawn_figures())
+        elif mark.kwargs:
+            patch.setattr(writing, "drawing", partial(partly_drawn, **mark.kwargs))
+        yield
+
+
+@contextmanager
+def partly_drawn(charts, only="*", pdf=True):
+    from forseti_dist.report.drawing import to_files
+
+    with undrawn_figures.drawing(charts) as undrawn:
+        yield dict(undrawn) | {name: to_files(name, charts[name], pdf) for name in fnmatch.filter(charts, only)}
 
 
 @pytest.fixture

@@ -122,6 +122,7 @@ def test_files_are_the_same_whichever_process_draws_them(monkeypatch):
     assert made[0] == made[1] == {name: to_files(name, chart) for name, chart in charts.items()}
 
 
+@pytest.mark.figures
 def test_a_script_without_a_guard_runs_once_and_only_figures_load_matplotlib(tmp_path):
     results_table(["a", "b"], datasets=list("xyz")).to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "script.py").write_text(

@@ -30,6 +30,7 @@ def files_in(folder):
     return {path.relative_to(folder).as_posix() for each in ("figures", "tables") for path in folder.glob(f"{each}/*")}
 
 
+@pytest.mark.figures
 def test_each_figure_and_table_is_saved_twice_and_linked(job, tmp_path):
     study = forseti_dist.run(job, tmp_path, workers=0, progress=False)
     files = files_in(tmp_path)
@@ -91,6 +92,7 @@ def test_a_study_without_results_says_so(job, tmp_path):
     assert "No trial has finished" in page_of(tmp_path)
 
 
+@pytest.mark.figures(only="*sweep-*", pdf=False)
 def test_sweeps_of_models_and_data_are_curves(job, tmp_path):
     job["data"]["synthetic"]["separability"] = [0, 1]
     job["models"] = {"nb": {"kind": "naive_bayes", "binning": ["uniform", "quantile"]}}
@@ -102,6 +104,7 @@ def test_sweeps_of_models_and_data_are_curves(job, tmp_path):
     assert {"uniform", "quantile"} <= set(texts_of(along_model[0]))
 
 
+@pytest.mark.figures(only="synthetic-fairness", pdf=False)
 def test_the_best_of_a_long_sweep_comes_with_a_warning(job, tmp_path):
     job["models"]["forest"]["theta"] = [step / 100 for step in range(30)]
     study = run_here(job, tmp_path, repetitions=2)
@@ -126,6 +129,7 @@ def test_explanations_are_shown_with_changed_cells_marked(job, tmp_path):
     assert "x1 &lt;= 2" in page
 
 
+@pytest.mark.figures(only="e-*")
 def test_names_stay_text(tmp_path):
     compared(results_table(AWKWARD_NAMES, datasets=["../é", "..\\E", "公"]), tmp_path)
     assert "<script" not in page_of(tmp_path)
@@ -137,6 +141,7 @@ def test_names_stay_text(tmp_path):
     assert "'=1+1" in set(pd.read_csv(tmp_path / "tables/e-fairness.csv")["model"])
 
 
+@pytest.mark.figures(only="table-fairness")
 def test_letters_that_no_font_has_are_kept_in_svg_and_reported_once(tmp_path):
     with pytest.warns(UserWarning, match="no font here has") as caught:
         compared(results_table(["𐀀𐀁𐀂", "عدل"]), tmp_path)
@@ -148,6 +153,7 @@ def test_letters_that_no_font_has_are_kept_in_svg_and_reported_once(tmp_path):
 
 
 @pytest.mark.filterwarnings("error:The PDF figures")
+@pytest.mark.figures(only="table-fairness")
 def test_a_named_font_gives_its_letters(tmp_path, monkeypatch):
     monkeypatch.setenv("FORSETI_PDF_FONT", f"{matplotlib.get_data_path()}/fonts/ttf/STIXGeneral.ttf")
     compared(results_table(["𝔄", "b"]), tmp_path)
@@ -167,6 +173,7 @@ def test_no_earlier_figure_is_left(tmp_path):
     ("module", "name", "left"),
     [(tradeoffs, "PlaneChart", "<svg"), (drawing, "to_files", "<table"), (writing, "drawing", "saved")],
 )
+@pytest.mark.figures
 def test_a_fault_in_drawing_loses_no_results(module, name, left, tmp_path, monkeypatch):
     monkeypatch.setattr(module, name, lambda *_: 1 / 0)
     with pytest.warns(UserWarning, match="could not be drawn"):
@@ -177,6 +184,7 @@ def test_a_fault_in_drawing_loses_no_results(module, name, left, tmp_path, monke
 
 
 @pytest.mark.parametrize("kind", ["study", "comparison", "audit"])
+@pytest.mark.figures(only="*fairness*", pdf=False)
 def test_the_command_draws_the_same_report_again(kind, forseti, loans, tmp_path):
     results_table(["a", "b"]).to_csv("results.csv", index=False)
     groups = loans["insurance"].replace({"None": "=x", "Privé": "01"})
@@ -221,6 +229,7 @@ def test_a_study_shows_its_answer_and_main_figure_in_a_notebook():
     assert all(f">{mean:.3f} ±" in shown for mean in study.summary.query("metric == 'accuracy'")["mean"])
 
 
+@pytest.mark.figures(pdf=False)
 def test_size_does_not_grow_with_repetitions(tmp_path):
     for repetitions in (360, 3600):
         forseti_dist.compare(results_table(["a", "b"], repetitions), out=tmp_path / str(repetitions))

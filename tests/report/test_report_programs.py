@@ -98,6 +98,7 @@ def opened(browser, folder):
     return page
 
 
+@pytest.mark.figures(pdf=False)
 @pytest.mark.parametrize("name", JOBS)
 def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     datasets, overrides = JOBS[name]
@@ -120,6 +121,7 @@ def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     )
 
 
+@pytest.mark.figures(pdf=False)
 def test_many_long_and_awkward_names_fit(browser, tmp_path):
     names = [f"gradient_boosting_with_reweighing_and_calibrated_thresholds_{index}" for index in range(34)]
     forseti_dist.compare(results_table([*names, *AWKWARD_NAMES]), out=tmp_path)
@@ -127,6 +129,7 @@ def test_many_long_and_awkward_names_fit(browser, tmp_path):
     assert [row[0] for row in rows[1:]] == [*names, *AWKWARD_NAMES]
 
 
+@pytest.mark.figures(pdf=False)
 def test_explanations_and_audits_open(browser, job, loans, tmp_path):
     columns = [f"a column with a long name, {index}" for index in range(300)]
     page = opened(browser, drawn(with_explanations(run_here(job, tmp_path / "study"), columns), tmp_path / "study"))
@@ -142,6 +145,7 @@ def test_explanations_and_audits_open(browser, job, loans, tmp_path):
 
 
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex on the PATH, with booktabs")
+@pytest.mark.figures(only="synthetic-fairness")
 def test_tables_methods_and_figures_compile(job, tmp_path):
     compared(results_table(AWKWARD_NAMES), tmp_path / "names")
     drawn(with_explanations(run_here(job, tmp_path / "study"), AWKWARD_NAMES), tmp_path / "study")

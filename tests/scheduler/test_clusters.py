@@ -16,6 +16,7 @@ import pytest
 from greedy import GREEDY
 from helpers import run_here, untimed
 from manual import OWN_STUDY, write_files
+from undrawn import with_undrawn_figures
 
 from forseti_dist import datasets, open_study, run
 
@@ -72,7 +73,7 @@ class Meeting:
 
 @pytest.fixture(scope="module")
 def cluster():
-    with loopback_cluster(soak.NODES) as running:
+    with loopback_cluster(soak.NODES, PYTHONPATH=with_undrawn_figures()) as running:
         yield running
 
 

@@ -76,10 +76,11 @@ def long_run(folder, **environment):
 
 
 def test_any_number_of_workers_gives_identical_results(tmp_path):
-    none = forseti_dist.run("synthetic", tmp_path / "0", workers=0, progress=False)
+    options = {"overrides": {"repetitions": 30}, "progress": False, "report": False}
+    none = forseti_dist.run("synthetic", tmp_path / "0", workers=0, **options)
     # Only now, since importing scikit-learn sets variables.
     environment, handler = dict(os.environ), signal.getsignal(signal.SIGTERM)
-    one, two = (forseti_dist.run("synthetic", tmp_path / str(n), workers=n, progress=False) for n in (1, 2))
+    one, two = (forseti_dist.run("synthetic", tmp_path / str(n), workers=n, **options) for n in (1, 2))
     for study in (one, two):
         pd.testing.assert_frame_equal(untimed(study.results), untimed(none.results), check_exact=True)
         pd.testing.assert_frame_equal(study.tests, none.tests, check_exact=True)
@@ -92,8 +93,9 @@ def test_a_real_table_reaches_the_workers_whatever_lies_in_the_current_folder(ne
     monkeypatch.setenv("FORSETI_DATA", str(forseti_dist.data.download.data_folder()))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "numba.py").write_text("raise SystemExit")
-    on_ray = forseti_dist.run("compas", workers=2, overrides={"repetitions": 1}, progress=False)
-    here = run_here("compas", "here", repetitions=1)
+    quickly = {"repetitions": 1} | {f"models.forest_0{theta}.n_estimators": 5 for theta in (3, 5, 7)}
+    on_ray = forseti_dist.run("compas", workers=2, overrides=quickly, progress=False, report=False)
+    here = run_here("compas", "here", **quickly)
     pd.testing.assert_frame_equal(untimed(on_ray.results), untimed(here.results), check_exact=True)
 
 
