@@ -6,12 +6,12 @@ python benchmarks/install.py      the wheel is of the files as they are, and the
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PYTHON = (ROOT / ".python-version").read_text("utf-8").strip()
 ROUNDS = 5
 MISTAKEN_JOB = "data: {synthetic: {}}\nmodels: {forest: {kind: fair_forest, theta: 2}}\n"
 UNSET = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "NUMBA_CACHE_DIR")
@@ -33,7 +33,7 @@ def against(measured: float, target: float) -> str:
 def measure(name: str, *source: str | Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        seconds("uv", "venv", "--python", sys.executable, "venv", folder=folder)
+        seconds("uv", "venv", "--python", PYTHON, "venv", folder=folder)
         seconds("uv", "pip", "install", "--python", "venv", *source, folder=folder)
         forseti = folder / "venv" / ("Scripts" if os.name == "nt" else "bin") / "forseti"
         first = seconds(forseti, "run", "--out", "first", folder=folder, says=b"Compiling")

@@ -91,6 +91,7 @@ def keep() -> None:
     # Any free ports, so that it can run beside another Ray.
     shared = {"object_store_memory": OBJECT_STORE_BYTES, "dashboard_agent_listen_port": 0}
     head = {"num_cpus": 0, "include_dashboard": True, "dashboard_port": 0, "_system_config": QUICK_TO_NOTICE_DEATH}
+    head |= {"no_monitor": True, "include_log_monitor": False}  # nothing here scales, or follows workers' logs
     cluster, nodes = Cluster(initialize_head=True, head_node_args=shared | head), []
     print(json.dumps([cluster.address, f"http://{cluster.head_node.webui_url}"]), file=replies, flush=True)
     for line in sys.stdin:

@@ -76,7 +76,7 @@ class Study:
         self.driver = None
 
     def suffer(self, event: str) -> None:
-        if self.driver is None:
+        if self.driver is None and not (event == "truncated part" and self.parts()):
             self.start(1_000_000)  # more than it will get through, so that every blow lands
             self.await_progress()
         time.sleep(self.chance.uniform(0, 0.5))

@@ -54,6 +54,8 @@ def python(tmp_path):
 def test_without_a_writable_package_or_home_kernels_compile_once_and_say_so(python, tmp_path):
     assert python(AHEAD) == 1
     assert python(f"{AHEAD}; {USE}") == 0
+    moved = shutil.copytree(tmp_path / "site", tmp_path / "moved")
+    assert python(f"import sys; sys.path.insert(0, {str(moved)!r}); {USE}; assert 'moved' in small.__file__") == 0
     damaged = list(tmp_path.glob("tmp/**/*.nbc"))
     assert len(damaged) == 2
     for path in damaged:
@@ -78,6 +80,12 @@ def test_a_temporary_cache_that_others_can_write_to_is_refused(tmp_path, monkeyp
         kernel_cache._root()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "chosen"))
     assert kernel_cache._root().parent == tmp_path / "chosen"
+
+
+def test_kernels_lie_in_the_package_unless_another_folder_is_named(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.setattr(kernel_cache, "PACKAGE", tmp_path)
+    assert kernel_cache._root() == tmp_path / "__pycache__/kernels"
 
 
 def test_trials_wait_only_for_their_own_kernels():

@@ -67,7 +67,7 @@ def unruly_job(folder, *deeds):
 @pytest.mark.skipif(sys.platform != "linux", reason="names signals as Linux does")
 def test_each_fault_on_ray_is_recorded_with_its_cause_and_spares_the_rest(tmp_path):
     job = unruly_job(tmp_path, "raises", "hoards", "crashes", "dawdles", "hangs", "is_killed_once")
-    study = forseti_dist.run(job, tmp_path / "study", workers=2, progress=False)
+    study = forseti_dist.run(job, tmp_path / "study", workers=2, progress=False, report=False)
     assert dict(zip(study.failures["model"], study.failures["error"], strict=True)) == {
         "raises": "ValueError: on purpose (unruly.py, line 19)",
         "hoards": "MemoryError:  (unruly.py, line 22)",

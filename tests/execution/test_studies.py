@@ -47,7 +47,7 @@ def test_the_real_jobs_run_seven_models_and_the_labels_under_the_corrected_test(
 def test_on_the_adult_job_the_fair_network_is_accurate_and_fair(needs, tmp_path):
     needs("adult")
     network = JobDocument.read("adult").content["models"]["fair_bn"]
-    results = run_here("adult", tmp_path, models={"fair_bn": network}, hypotheses=[]).results
+    results = run_here("adult", tmp_path, models={"fair_bn": network}, hypotheses=[], repetitions=20).results
     results = results.query("model == 'fair_bn'")
     assert results["auc"].mean() >= 0.85
     assert results["intersectional_parity"].mean() >= 0.83

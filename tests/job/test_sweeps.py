@@ -135,8 +135,9 @@ def test_on_pure_noise_selecting_among_100_settings_gains_nothing(tmp_path):
         noise = pd.DataFrame(random.normal(size=(200, 6))).assign(
             sex=random.choice(2, 200), approved=["yes", "no"] * 100
         )
+        grid = {"max_bins": range(2, 22), "min_samples_leaf": range(1, 6)}
         models = {
-            "tree": {"kind": "fair_tree", "theta": 0, "max_features": 1, "max_bins": range(2, 102)},
+            "tree": {"kind": "fair_tree", "theta": 0, "max_features": 1, **grid},
             "best": {"select": "tree"},
         }
         results = run_here(job_for(noise), tmp_path / str(seed), models=models, repetitions=5).results

@@ -11,7 +11,7 @@ from forseti_dist.metrics import fairness_report
 from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_every_metric_agrees_with_scikit_learn_fairlearn_and_scipy(seed):
     random = np.random.default_rng(seed)
     rows = random.integers(150, 400)

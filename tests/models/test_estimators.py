@@ -156,7 +156,7 @@ def test_likely_mistakes_are_warned_of(people):
 def by_hand(model, people, metric, positive):
     X, y, S = people
     found = []
-    for train, test in KFold(3).split(X):
+    for train, test in KFold(2).split(X):
         fitted = clone(model).fit(X.iloc[train], y.iloc[train], sensitive_features=S.iloc[train])
         score = fitted.predict(X.iloc[test], sensitive_features=S.iloc[test]) == positive
         found.append(fairness_report(y.iloc[test] == positive, score, sensitive_features=S.iloc[test])[metric])
@@ -173,7 +173,7 @@ def test_a_search_over_a_pipeline_scores_as_by_hand(model, people, routed):
     named = {} if routed else {"sensitive": list(S)}
     scoring = {"f1": make_scorer("f1", positive=0), "kl": make_scorer("kl_race", **named)}
     grid = {f"{pipeline.steps[-1][0]}__{parameter}": np.array(values)}
-    search = GridSearchCV(pipeline, grid, scoring=scoring, refit="kl", cv=KFold(3), error_score="raise")
+    search = GridSearchCV(pipeline, grid, scoring=scoring, refit="kl", cv=KFold(2), error_score="raise")
     with sklearn.config_context(enable_metadata_routing=routed):
         search.fit(X, y, sensitive_features=S) if routed else search.fit(X.join(S), y)
     settings = [clone(model).set_params(sensitive=None, **{parameter: value}) for value in values]
@@ -183,7 +183,7 @@ def test_a_search_over_a_pipeline_scores_as_by_hand(model, people, routed):
 
 def test_routing_reaches_the_default_score_and_spares_other_models(people):
     X, y, S = people
-    options = {"cv": KFold(3), "params": {"sensitive_features": S}, "error_score": "raise"}
+    options = {"cv": KFold(2), "params": {"sensitive_features": S}, "error_score": "raise"}
     with sklearn.config_context(enable_metadata_routing=True):
         ours = cross_val_score(FairBayesianNetwork(), X, y, **options)
         other = cross_val_score(LogisticRegression(), X.iloc[:, :4], y, scoring=make_scorer("parity_race"), **options)

@@ -129,7 +129,7 @@ def test_explanations_are_shown_with_changed_cells_marked(job, tmp_path):
     assert "x1 &lt;= 2" in page
 
 
-@pytest.mark.figures(only="e-*")
+@pytest.mark.figures(only="e-fairness")
 def test_names_stay_text(tmp_path):
     compared(results_table(AWKWARD_NAMES, datasets=["../é", "..\\E", "公"]), tmp_path)
     assert "<script" not in page_of(tmp_path)

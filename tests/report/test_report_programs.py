@@ -53,8 +53,10 @@ JOBS = {
         },
     ),
 }
+# The figures to draw of jobs whose others are like those of an earlier job.
+DRAWN = {"synthetic-non-informative": "*-effects*", "synthetic-100k": "*-fairness*"}
 # Each figure's shapes, and any of its texts that reach beyond its edge.
-MEASURE = """() => [...document.querySelectorAll('figure svg')].map(svg => {
+MEASURE = """() => [...document.querySelectorAll('figure svg[viewBox]')].map(svg => {
     const frame = svg.getBoundingClientRect();
     const outside = box => box.left < frame.left - 2 || box.right > frame.right + 2
         || box.top < frame.top - 2 || box.bottom > frame.bottom + 2;
@@ -91,15 +93,16 @@ def opened(browser, folder):
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     figures = page.evaluate(MEASURE)
     assert (complaints, requests) == ([], [address])
-    assert len(figures) == len(list(folder.glob("figures/*.pdf"))) > 0
+    assert len(figures) == sum("viewBox" in svg.read_text("utf-8") for svg in folder.glob("figures/*.svg")) > 0
     assert all(figure["height"] > 30 and figure["shapes"] > 3 for figure in figures)
     assert [text for figure in figures for text in figure["cut"]] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 420
     return page
 
 
-@pytest.mark.figures(pdf=False)
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.figures(only=DRAWN.get(name, "*"), pdf=False)) for name in JOBS]
+)
 def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     datasets, overrides = JOBS[name]
     for dataset in datasets:

@@ -7,7 +7,7 @@ from html import escape
 def drawing(charts):
     """Each SVG holds its chart's texts, for the tests that search a study's files."""
     svgs = {name: "".join(f"<text>{escape(text)}</text>" for text in _texts(chart)) for name, chart in charts.items()}
-    return nullcontext((name, (f"<svg>{svg}</svg>", b"", False)) for name, svg in svgs.items())
+    return nullcontext((name, (f'<svg display="none">{svg}</svg>', b"", False)) for name, svg in svgs.items())
 
 
 def _texts(part):
