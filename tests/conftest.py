@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from ruamel.yaml import YAML
-from threadpoolctl import threadpool_limits
 from typer.testing import CliRunner
 from undrawn import undrawn_figures, with_undrawn_figures
 
@@ -24,8 +23,7 @@ from forseti_dist.report import writing
 os.environ["SCIPY_ARRAY_API"] = "1"
 # Threads that spin while they wait would take the other test process's core.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-threadpool_limits(1, "blas")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 # So that the copies of the package that a cluster unpacks find the kernels compiled.
 os.environ.setdefault("NUMBA_CACHE_DIR", str(PACKAGE / "__pycache__"))
 
