@@ -129,6 +129,7 @@ def test_performance_intervals_cover_for_a_very_accurate_model():
     assert np.mean(covered, axis=0).min() >= 0.93
 
 
+@pytest.mark.figures(pdf=False)
 def test_positive_rates_use_rows_without_a_label_and_error_rates_are_not_made_up(forseti):
     table = decided(m=(640, 1000), f=(200, 1000))
     table["y"] = table["y"].where(table["d"] == 1)
@@ -182,6 +183,7 @@ def test_a_group_without_a_favourable_label_leaves_both_odds_undefined():
     assert found.loc[["eodd_sex", "eodd_range_sex"], ["value", "low", "p_value"]].isna().all(axis=None)
 
 
+@pytest.mark.figures(pdf=False)
 def test_an_audit_of_0_2_0_opens_without_its_faulty_intervals(forseti, tmp_path):
     audit(decided(m=(30, 50), f=(10, 50)), out="old", report=False)
     for name, new in (("metrics", "^p_value"), ("groups", "^(labelled|too_small|reference|gap|ratio|p_value)")):

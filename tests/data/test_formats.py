@@ -112,14 +112,21 @@ WRITERS = {
 }
 
 
+@pytest.fixture(scope="module")
+def audits():
+    """By table, so that the CSV is audited once."""
+    return {}
+
+
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_format_gives_the_study_and_audit_of_its_csv(scored, forseti, name):
+def test_a_format_gives_the_study_and_audit_of_its_csv(scored, forseti, audits, name):
     scored.to_csv("plain.csv", index=False)
     WRITERS[name](scored, Path(name))
     assert planned(name)[0].sha256 == planned("plain.csv")[0].sha256
-    for table, out in ((name, "found"), ("plain.csv", "expected")):
-        assert forseti("audit", table, *AUDIT, "--out", out).exit_code == 0
-    assert Path("found/metrics.csv").read_text() == Path("expected/metrics.csv").read_text()
+    for table in {name, "plain.csv"} - audits.keys():
+        assert forseti("audit", table, *AUDIT, "--out", f"of-{table}").exit_code == 0
+        audits[table] = Path(f"of-{table}/metrics.csv").read_text()
+    assert audits[name] == audits["plain.csv"]
     assert forseti("init", name, *GUESSES, "--out", "job.yaml").exit_code == 0
 
 

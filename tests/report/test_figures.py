@@ -113,7 +113,8 @@ def test_forty_models_all_look_different():
 
 
 def test_files_are_the_same_whichever_process_draws_them(monkeypatch):
-    charts = {f"f{at}": row_charts(["a"], [Panel(Axis("x"), [Mark(0, at)])])[0] for at in range(10)}
+    charts = {f"f{at}": row_charts(["a"], [Panel(Axis("x"), [Mark(0, at)])])[0] for at in range(3)}
+    monkeypatch.setattr(figure_files, "_FIGURES_THAT_REPAY_A_PROCESS", 1)
     made = []
     for cores in (1, 2):
         monkeypatch.setattr(figure_files, "cores", lambda cores=cores: cores)

@@ -53,8 +53,8 @@ JOBS = {
         },
     ),
 }
-# The figures to draw of jobs whose others are like those of an earlier job.
-DRAWN = {"synthetic-non-informative": "*-effects*", "synthetic-100k": "*-fairness*"}
+# The figures to draw of a job, where its others are like these or an earlier job's.
+DRAWN = {"synthetic-non-informative": "*-effects*", "synthetic-100k": "*-fairness*", "explanations": "adult-*"}
 # Each figure's shapes, and any of its texts that reach beyond its edge.
 MEASURE = """() => [...document.querySelectorAll('figure svg[viewBox]')].map(svg => {
     const frame = svg.getBoundingClientRect();
@@ -152,7 +152,9 @@ def test_explanations_and_audits_open(browser, job, loans, tmp_path):
 def test_tables_methods_and_figures_compile(job, tmp_path):
     compared(results_table(AWKWARD_NAMES), tmp_path / "names")
     drawn(with_explanations(run_here(job, tmp_path / "study"), AWKWARD_NAMES), tmp_path / "study")
-    inputs = [rf"\input{{{path.relative_to(tmp_path).as_posix()}}}\clearpage" for path in tmp_path.rglob("*.tex")]
+    inputs = [
+        rf"\input{{{path.relative_to(tmp_path).as_posix()}}}\clearpage" for path in sorted(tmp_path.rglob("*.tex"))
+    ]
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     figure = r"\includegraphics[width=\linewidth]{study/figures/synthetic-fairness.pdf}"
     (tmp_path / "paper.tex").write_text("\n".join([start, *inputs, figure, r"\end{document}"]))
@@ -160,5 +162,8 @@ def test_tables_methods_and_figures_compile(job, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     assert "Float too large" not in done.stdout
-    text = "".join(page.extract_text() for page in PdfReader(tmp_path / "paper.pdf").pages)
-    assert all(part in text for part in ("alert(1)", "50% #1", "[a]*--../b", "516C", "Holm"))
+    unseen, pages = {"alert(1)", "50% #1", "[a]*--../b", "516C", "Holm"}, iter(PdfReader(tmp_path / "paper.pdf").pages)
+    while unseen and (page := next(pages, None)):  # reading all of them would take far longer than LaTeX does
+        text = page.extract_text()
+        unseen = {part for part in unseen if part not in text}
+    assert not unseen
