@@ -24,6 +24,7 @@ SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_worker_niceness": "0",  # by default, workers get a thirtieth of the share of the machine's other processes
 }
 QUICK_TO_NOTICE_DEATH = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 400}
 OBJECT_STORE_BYTES = 100 * 2**20

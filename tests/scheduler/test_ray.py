@@ -158,7 +158,8 @@ assert ray.get(ray.remote(lambda: 7).remote()) == 7
 """
     with tempfile.TemporaryDirectory(dir="/tmp" if os.name == "posix" else None) as folder:
         code = f"ray_folder = {folder!r}\n{script}"
-        subprocess.run([sys.executable, "-c", code], env=private._environment(), check=True, timeout=120)
+        environment = private._environment() | {"RAY_worker_niceness": "0"}  # or they starve on a busy machine
+        subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=120)
     expected = untimed(run_here(job, tmp_path / "here").results)
     pd.testing.assert_frame_equal(untimed(pd.read_parquet(tmp_path / "ray/results.parquet")), expected)
 
