@@ -24,6 +24,7 @@ SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "RAY_worker_niceness": "0",  # by default, workers get a thirtieth of the share of the machine's other processes
 }
 QUICK_TO_NOTICE_DEATH = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 400}
 OBJECT_STORE_BYTES = 100 * 2**20
@@ -54,13 +55,14 @@ class LoopbackCluster:
 
 
 @contextmanager
-def loopback_cluster(nodes: int) -> Iterator[LoopbackCluster]:
+def loopback_cluster(nodes: int, **variables: str) -> Iterator[LoopbackCluster]:
     """The head runs no trials, and each node has one core."""
     home = Path(tempfile.mkdtemp(prefix="cluster-", dir="/tmp"))
     # Without this file a head asks cloud metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")} | SETTINGS
     environment |= {
+        **variables,
         "HOME": str(home),
         "RAY_TMPDIR": str(home),
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
@@ -90,6 +92,7 @@ def keep() -> None:
     # Any free ports, so that it can run beside another Ray.
     shared = {"object_store_memory": OBJECT_STORE_BYTES, "dashboard_agent_listen_port": 0}
     head = {"num_cpus": 0, "include_dashboard": True, "dashboard_port": 0, "_system_config": QUICK_TO_NOTICE_DEATH}
+    head |= {"no_monitor": True, "include_log_monitor": False}  # nothing here scales, or follows workers' logs
     cluster, nodes = Cluster(initialize_head=True, head_node_args=shared | head), []
     print(json.dumps([cluster.address, f"http://{cluster.head_node.webui_url}"]), file=replies, flush=True)
     for line in sys.stdin:
