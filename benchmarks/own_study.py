@@ -1,6 +1,8 @@
 """What the runner adds to users' own code, and what keeping predictions costs.
 
 python benchmarks/own_study.py [function] [tune] [generator] [keep] [many]
+
+`tune` needs ray[tune], and starts Ray with Ray's own defaults, which ask cloud metadata addresses.
 """
 
 import resource
@@ -42,14 +44,15 @@ def gap(rows):
     return rates.max() - rates.min()
 """
 TUNE = f"""
-import time, ray, mine
+import os, time, ray, mine
 from ray import tune
-ray.init(address="local", num_cpus={WORKERS}, include_dashboard=False, runtime_env={{"env_vars": {{"PYTHONPATH": "."}}}})
+ray.cloudpickle.register_pickle_by_value(mine)
+ray.init(address="local", num_cpus={WORKERS}, include_dashboard=False)
 started = time.perf_counter()
 tune.Tuner(
     lambda config: mine.spin(config["seed"]), param_space={{"seed": tune.randint(0, 2**31)}},
     tune_config=tune.TuneConfig(num_samples={TUNED_TRIALS}, reuse_actors=True),
-    run_config=tune.RunConfig(verbose=0, storage_path=__import__("os").getcwd()),
+    run_config=tune.RunConfig(verbose=0, storage_path=os.getcwd()),
 ).fit()
 print(time.perf_counter() - started)
 """
@@ -83,9 +86,7 @@ def function(folder: Path) -> None:
 def tune(folder: Path) -> None:
     printed = subprocess.run([sys.executable, "-c", TUNE], cwd=folder, check=True, capture_output=True, text=True)
     seconds = float(printed.stdout.split()[-1])
-    print(
-        f"Ray Tune, actors reused, once Ray is up: overhead {duration(seconds / TUNED_TRIALS - SECONDS / WORKERS)} a trial"
-    )
+    print(f"Ray Tune, once Ray is up: overhead {duration(seconds / TUNED_TRIALS - SECONDS / WORKERS)} a trial")
 
 
 def generator(folder: Path, repetitions: int = 1000) -> None:
@@ -118,9 +119,7 @@ def generator(folder: Path, repetitions: int = 1000) -> None:
     alone = (time.process_time() - started) / repetitions
     built_in, with_own = each(ours), each(theirs)
     print(f"A repetition of 3 models: {duration(built_in)} built in, {duration(with_own)} with a generator and metric")
-    print(
-        f"  their own time is {duration(alone)}, so the runner adds {duration(with_own - built_in - alone)} (target 2 ms)"
-    )
+    print(f"  less their own {duration(alone)}, the runner adds {duration(with_own - built_in - alone)} (target 2 ms)")
 
 
 def kept_bytes(study: Path) -> float:

@@ -161,6 +161,10 @@ class Manifest(BaseModel):
     versions: dict[str, str] = {}
     explanations: list[ExplanationRecord] = Field(default=[], alias="pieces")
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """Without the cached formulas, which do not pickle."""
+        return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in type(self).model_fields}}
+
     @cached_property
     def catalogue(self) -> Catalogue:
         """All datasets' metrics, and the timings."""

@@ -1,5 +1,6 @@
 """Users' metrics, wherever ours are used."""
 
+import pickle
 import textwrap
 
 import numpy as np
@@ -102,6 +103,11 @@ def test_a_metric_added_to_the_same_file_needs_no_fit_if_predictions_are_kept(jo
     pd.testing.assert_frame_equal(
         untimed(later.results), untimed(run_here(job, tmp_path / "new").results), check_exact=True
     )
+
+
+def test_a_study_pickles(job, tmp_path):
+    study = run_here(job, tmp_path / "out")
+    assert pickle.loads(pickle.dumps(study)).front("right", "gap").equals(study.front("right", "gap"))
 
 
 def test_a_changed_metric_is_computed_again(job, tmp_path):

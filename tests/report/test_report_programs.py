@@ -32,6 +32,7 @@ JOBS = {
         ["compas"],
         {"data": {"dataset": "compas"}, "models.forest.n_estimators": 5, "models.forest_2_bins.n_estimators": 5},
     ),
+    "label-bias": ([], {"data.generator.bias": [0, 0.4]}),
     "synthetic-100k": ([], SMALL_FOREST),
     "explanations": (
         ["adult", "compas"],
@@ -54,7 +55,12 @@ JOBS = {
     ),
 }
 # The figures to draw of a job, where its others are like these or an earlier job's.
-DRAWN = {"synthetic-non-informative": "*-effects*", "synthetic-100k": "*-fairness*", "explanations": "adult-*"}
+DRAWN = {
+    "label-bias": "*sweep*",
+    "synthetic-non-informative": "*-effects*",
+    "synthetic-100k": "*-fairness*",
+    "explanations": "adult-*",
+}
 # Each figure's shapes, and any of its texts that reach beyond its edge.
 MEASURE = """() => [...document.querySelectorAll('figure svg[viewBox]')].map(svg => {
     const frame = svg.getBoundingClientRect();

@@ -85,7 +85,7 @@ def read_workbook(path: Path, reading: Reading, wanted: Sequence[str]) -> Sheet:
         if reading.sheet is not None and spelled_as(reading.sheet, book.sheet_names) is None:
             raise DataValidationError(unknown_name("sheet", reading.sheet, book.sheet_names), "sheet")
         titles = [title for title in book.sheet_names if reading.sheet is None or spelled_as(reading.sheet, [title])]
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
         for sheet in sheets.values():
             require_within_limits(path, sheet.total_height, sheet.total_width)
         heads = {title: _texts(sheet.to_python(False, ROWS_SEARCHED)) for title, sheet in sheets.items()}

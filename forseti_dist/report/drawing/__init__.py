@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from unittest.mock import patch
 
 import matplotlib.style
 from matplotlib.figure import Figure
@@ -39,19 +38,8 @@ def to_files(name: str, chart: Chart, with_pdf: bool = True) -> tuple[str, bytes
         figure = _DRAWERS[type(chart)](chart)
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         if with_pdf:
-            with _without_layout_tables():
-                figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     return svg.getvalue(), pdf.getvalue(), any(str(each.message).startswith(_MISSING_LETTER) for each in caught)
-
-
-@contextmanager
-def _without_layout_tables() -> Iterator[None]:
-    """A PDF names each glyph and its place. Embedding a font's rules for those would take a quarter of the time."""
-    from fontTools.subset import Options
-
-    usual = Options().drop_tables
-    with patch.object(Options, "_drop_tables_default", [*usual, "GSUB", "GPOS", "GDEF", "MATH", "kern"], create=True):
-        yield
 
 
 @contextmanager
