@@ -67,6 +67,8 @@ def load(store: Store) -> Audit:
             groups.assign(labelled=groups["rows"], too_small=groups["rows"] < SMALL_GROUP),
         )
         settings["warnings"].append("Version 0.2.0 made this audit. Run it again for the gaps' intervals and tests.")
+    if "effective_rows" not in groups:
+        groups = groups.assign(effective_rows=groups["rows"])
     notes = list(map(DataNote._make, settings.get("data_notes") or from_sentences(settings["notes"])))
     return Audit(metrics, groups, notes, settings["warnings"], store.folder)
 
@@ -77,9 +79,23 @@ def read_settings(store: Store) -> dict:
 
 def _read_table(store: Store, name: str, *texts: str) -> pd.DataFrame:
     """A group may be called NA or 01, and one that looks like a formula was saved behind an apostrophe."""
-    converters = dict.fromkeys(texts, lambda cell: re.sub(r"^'(?=[-=+@\t\r])", "", cell))
-    file = io.BytesIO(_read(store, name))
-    return pd.read_csv(file, converters=converters, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    table = pd.read_csv(io.BytesIO(_read(store, name)), dtype=object, keep_default_na=False)
+    for column, cells in table.items():
+        table[column] = list(map(_unquoted, cells)) if column in texts else _typed(cells)
+    return table
+
+
+def _unquoted(cell: str) -> str:
+    return re.sub(r"^'(?=[-=+@\t\r])", "", cell)
+
+
+def _typed(cells: pd.Series) -> np.ndarray:
+    """By Python's own conversion, which gives back every digit in any version of pandas."""
+    if cells.isin(["True", "False"]).all():
+        return (cells == "True").to_numpy()
+    if all(map(str.isdecimal, cells)):
+        return np.array(list(map(int, cells)))
+    return np.array([float(cell or "nan") for cell in cells])
 
 
 def _read(store: Store, name: str) -> bytes:

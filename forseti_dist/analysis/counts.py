@@ -35,6 +35,10 @@ class Repetition(NamedTuple):
     groups: Integers  # among the dataset's
     grouping: Grouping
     counts: Floats  # [arm, group, (tn, fp, fn, tp)], NaN for an arm without a result
+    weights: Floats | None = None  # [arm, group, the same four of the weights' squares and then the rows]
+
+    def squares(self, arm: int) -> Floats | None:
+        return None if self.weights is None else self.weights[arm, :, :4]
 
 
 def group_names(text: str) -> list[tuple[str, ...]]:
@@ -42,10 +46,20 @@ def group_names(text: str) -> list[tuple[str, ...]]:
     return [tuple(group.values()) for group in json.loads(text)]
 
 
+def unpacked(cells: np.ndarray, kind: str, shape: tuple[int, int]) -> Floats:
+    """Each arm's stored bytes as an array, of NaN if it has none."""
+    found = np.full((len(cells), *shape), np.nan)
+    for arm in np.flatnonzero(pd.notna(cells)):
+        found[arm] = np.frombuffer(cells[arm], kind).reshape(shape)
+    return found
+
+
 class Counts:
     def __init__(self, array: ResultsArray, stored: Stored, prefix: str = "") -> None:
         self.attributes, self.repetitions = array.dataset.sensitive, []
-        texts, cells = stored.cells(array, [f"{prefix}groups", f"{prefix}counts"])
+        self.is_weighted = array.is_weighted
+        columns = ["groups", "counts", *["weights"] * self.is_weighted]
+        texts, cells, *weighted = stored.cells(array, [prefix + name for name in columns])
         known: dict[tuple[str, ...], int] = {}
         layouts: dict[str, tuple[Integers, Grouping]] = {}
         for position, is_stored in enumerate(pd.notna(texts).T):
@@ -57,5 +71,7 @@ class Counts:
                 )
             counts = np.full((len(texts), 4 * len(layouts[text][0])), np.nan)
             counts[is_stored] = np.stack(cells[is_stored, position])
-            self.repetitions.append(Repetition(position, *layouts[text], counts.reshape(len(texts), -1, 4)))
+            counts = counts.reshape(len(texts), -1, 4)
+            weights = unpacked(weighted[0][:, position], "<f8", (counts.shape[1], 5)) if weighted else None
+            self.repetitions.append(Repetition(position, *layouts[text], counts, weights))
         self.names = np.array(list(known), object).reshape(-1, len(self.attributes))  # [group, attribute]

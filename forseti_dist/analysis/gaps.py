@@ -11,9 +11,10 @@ from forseti_dist.analysis.pooled import PooledGroups
 from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.analysis.worst import Worst, WorstAsMeasured, WorstContrasts
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.counts import mean_of_defined
+from forseti_dist.metrics.counts import PRECISION, mean_of_defined
 from forseti_dist.metrics.definitions import Between, metrics_between
 from forseti_dist.metrics.gaps import Gap, root
+from forseti_dist.metrics.losses import BINS
 
 _ALPHA = 0.05
 
@@ -26,8 +27,11 @@ class Gaps:
         self.squares = linearised(gap.scaled, array.design, *self.terms) if gap.mean_rate else self.terms[0]
         self.sizes = root(array.design.centre(self.squares))
         freedoms = [mean_of_defined(array.values(name).ravel()) for name in gap.freedoms]
-        self._freedom = float(np.fmax(np.fmin.reduce(freedoms), 1))
+        # Calibration errors are compared in each bin.
+        self._freedom = float(np.fmax(np.fmin.reduce(freedoms), 1)) * (BINS if "ece" in between.metric.rates else 1)
         grain = mean_of_defined(np.ravel([array.values(name) for name in gap.grains]))
+        if PRECISION in between.metric.rates:  # it rests on the rows that each model accepts
+            grain = mean_of_defined(np.hstack([array.values(name) for name in gap.grains]))
         self._grains = np.nan_to_num(gap.scaled(grain + 0 * self.sizes, array.design.centre(self.terms[1])))
 
     def test(self, smaller: int, larger: int, repetitions: slice = slice(None)) -> GapTest:

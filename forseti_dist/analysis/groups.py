@@ -6,15 +6,16 @@ import pandas as pd
 from forseti_dist.analysis.pooled import PooledGroups
 from forseti_dist.analysis.results_array import ResultsArray
 from forseti_dist.data.groups import sizeable
-from forseti_dist.metrics.counts import rate
+from forseti_dist.metrics.counts import PRECISION, rate
 from forseti_dist.metrics.gaps import COUNTED_RATES
 from forseti_dist.metrics.groups import RATES, rate_terms
+from forseti_dist.metrics.losses import LOSSES
 from forseti_dist.metrics.proportions import exact_interval
 
 COLUMNS = [
     "dataset", "model", "setting", "attribute", "group", "rows", *RATES, "change",
     *(f"{name}_{end}" for name in (*COUNTED_RATES, "change") for end in ("low", "high")), "too_small",
-    "is_reference_group",
+    "is_reference_group", "precision_low", "precision_high", *LOSSES, "effective_rows",
 ]  # fmt: skip
 _SMALLEST_CHANGE = 0.01
 
@@ -23,7 +24,8 @@ def groups_table(pooled: PooledGroups, reference: int | None) -> pd.DataFrame:
     """`rows` is per repetition, and `arm` the position among the arms."""
     array, listed, arms = pooled.array, pooled.listed, len(pooled.array.arms)
     found = {name: rate(*rate_terms(pooled.cells, name)) for name in RATES}
-    for name in COUNTED_RATES:
+    found |= dict(zip(LOSSES, pooled.losses, strict=True), effective_rows=pooled.effective_rows)
+    for name in (*COUNTED_RATES, PRECISION):
         value, rows, _ = pooled.rate(name)
         found[f"{name}_low"], found[f"{name}_high"] = exact_interval(value * rows, rows)
     value, _, series = pooled.rate("positive_rate")
@@ -46,7 +48,7 @@ def groups_table(pooled: PooledGroups, reference: int | None) -> pd.DataFrame:
 def moved_groups(groups: pd.DataFrame, sensitive: list[str]) -> pd.DataFrame:
     """Of one dataset's rows, those whose positive rate is shown to change, each with its `move` in words."""
     groups = groups[groups["attribute"].isin(sensitive)]
-    rows = groups.groupby(["attribute", "group"])["rows"].max()
+    rows = groups.groupby(["attribute", "group"])["effective_rows"].max()
     is_judged = rows.groupby("attribute").transform(lambda sizes: sizeable(sizes.to_numpy(), 1)).astype(bool)
     groups = groups[is_judged[pd.MultiIndex.from_frame(groups[["attribute", "group"]])].to_numpy()]
     could_be_none = (groups["change_low"] <= 0) & (groups["change_high"] >= 0)

@@ -14,9 +14,10 @@ from forseti_dist.data.groups import reference_group, references_note
 from forseti_dist.data.notes import Notes
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import DatasetRecord, Manifest
+from forseti_dist.metrics.catalogue import catalogue_for, derived
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, SIZEABLE_PREFIX, metrics_between
-from forseti_dist.metrics.floors import STUDY_DRAWS, error_rate_floors, fair_counts
+from forseti_dist.metrics.floors import STUDY_DRAWS, drawn_floors, error_rate_floors, fair_counts, normals
 from forseti_dist.metrics.gaps import counted_gaps
 from forseti_dist.metrics.measure import Grouping, metrics_of, sizeable_metrics
 from forseti_dist.store import MOST_REPETITIONS_COUNTED, Store
@@ -24,7 +25,7 @@ from forseti_dist.store.parts import DETAIL
 
 
 def completed(manifest: Manifest, store: Store) -> Manifest:
-    """With each table's reference groups, and the datasets that were read from one file as one table."""
+    """With each table's reference groups, the metrics that follow from counts, and each file's datasets as one table."""
     if manifest.detail:
         return manifest
     datasets, first = [], dict[object, str]()
@@ -34,6 +35,9 @@ def completed(manifest: Manifest, store: Store) -> Manifest:
         if dataset.design != "independent" and (references := _reference_groups(dataset, store)):
             (notes := Notes(dataset.data_notes)).add("preparation", references_note(references))
             found |= {"reference_groups": references, "data_notes": notes}
+        ours = catalogue_for(dataset.sensitive)
+        known = {*dataset.metrics, *derived(ours)}
+        found["metrics"] = [name for name in ours if name in known]
         datasets.append(dataset.model_copy(update=found))
     return manifest.model_copy(update={"datasets": datasets})
 
@@ -94,9 +98,10 @@ def _recounted(
 ) -> dict[str, Floats]:
     joint, between = GroupCounts.of_counts(counts), metrics_between(tuple(dataset.sensitive))
     grouping = Grouping.of_names(dataset.sensitive, np.array(group_names(text), object), dataset.reference_groups)
-    from_counts = [name for name, each in between.items() if "rank" not in each.metric.rates]
+    from_counts = [name for name, each in between.items() if not each.metric.needs_scores]
     is_fresh = dataset.design == "independent"
-    found = metrics_of(joint, grouping, [name for name in from_counts if not is_fresh or "eodd_range" in name])
+    changed = [name for name in from_counts if not is_fresh or "eodd_range" in name]
+    found = metrics_of(joint, grouping, {*changed, *derived(catalogue_for(dataset.sensitive))})
     if not dataset.has_units:  # their noise is not in the counts
         found |= counted_gaps(joint, grouping)
     if validates:
@@ -105,4 +110,5 @@ def _recounted(
     if repetition >= MOST_REPETITIONS_COUNTED:
         return found | {FLOOR_PREFIX + name: np.full(len(counts), np.nan) for name in by_label}
     if_fair = [fair_counts(each, STUDY_DRAWS, random_stream(repetition)) for each in counts]
-    return found | error_rate_floors(joint.sums, if_fair, grouping)
+    luck = normals(grouping, STUDY_DRAWS, random_stream(repetition))
+    return found | error_rate_floors(joint, if_fair, grouping) | drawn_floors(joint, luck, grouping)

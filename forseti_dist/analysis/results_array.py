@@ -15,7 +15,15 @@ from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
 from forseti_dist.metrics.counts import GroupCounts, mean_of_defined, variance_of_defined
-from forseti_dist.metrics.definitions import FILE_PREFIX, PERFORMANCE, REFIT_PREFIX, SIZES, TIMINGS
+from forseti_dist.metrics.definitions import (
+    FILE_PREFIX,
+    PERFORMANCE,
+    REFIT_PREFIX,
+    SIZES,
+    SLOPES,
+    TIMINGS,
+    WEIGHTED_SIZES,
+)
 
 _CHANCE_ALPHA = 0.001  # strict, since a coin that passes would look the fairest
 _NEARLY_NEVER = 0.05  # of how often the labels give their rarer answer
@@ -39,6 +47,7 @@ class ResultsArray:
         self.has_refits = is_fixed and self.has(REFIT_PREFIX + "accuracy")
         # Our own trials of 0.2.0, whose spread leaves out the luck of the training rows.
         self.lacks_refits = is_fixed and bool(dataset.keys) and not self.has_refits
+        self.is_weighted = self.has(WEIGHTED_SIZES[0])
 
     def has(self, column: str) -> bool:
         return column in self._results and not np.isnan(self.column(column)[self.rows[self.rows >= 0]]).all()
@@ -74,6 +83,12 @@ class ResultsArray:
         true_negative, balanced, rows, positives = (each[[first, second]] for each in self._by_label)
         share, true_positive = positives / rows, 2 * balanced - true_negative
         error = np.sqrt(share * (1 - share) * self.design.test_share / rows)
+        if self.is_weighted:  # the same luck in the odds
+            unweighted, share = share, self.means(WEIGHTED_SIZES[0])[[first, second]]
+            error = error * share * (1 - share) / (unweighted * (1 - unweighted))
+        if metric in SLOPES:
+            moves = self.means(SLOPES[metric])[[first, second]] * error
+            return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(moves)[0] ** 2)))
         shares = share + np.array([[-0.5], [0.5]]) * error
         counts = [
             (1 - shares) * true_negative,
@@ -109,8 +124,11 @@ class ResultsArray:
         if not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
             return [""] * len(self.arms)
         rows, positives = map(self.means, SIZES)
-        rarer = np.minimum(positive_rate := self.samples("positive_rate"), 1 - positive_rate)
         labels_rarer = np.nan_to_num(np.minimum(positives, rows - positives) / rows, nan=0.2)
+        if self.is_weighted:
+            share, negatives, positives = map(self.means, WEIGHTED_SIZES)
+            rows, labels_rarer = negatives + positives, np.minimum(share, 1 - share)
+        rarer = np.minimum(positive_rate := self.samples("positive_rate"), 1 - positive_rate)
         is_nearly_never = np.where(np.isnan(rarer), np.nan, rarer <= _NEARLY_NEVER * labels_rarer[:, None])
         is_constant = self.design.centre(is_nearly_never) > 0.5
         is_chance = self._chance_p_values(rows, positives) > _CHANCE_ALPHA

@@ -44,6 +44,7 @@ def audit(
     draws: int = 1000,
     reference: Any = None,
     all_groups: bool = False,
+    weight: str | None = None,
     out: str | Path | None = None,
     report: bool = True,
     **data: Any,
@@ -62,6 +63,7 @@ def audit(
         draws: Resamples and permutations, or 0 for no intervals and tests.
         reference: By attribute, the group that gaps are measured from. By default it is the commonest known one.
         all_groups: Let every group count in the gaps, also one that is too small beside the others.
+        weight: The column of survey weights. Intervals, tests and floors go by the effective sample size.
         out: A folder to save to. Without one nothing is written.
         report: With `out`, write `report.html`, with its figures and tables.
         data: Keys of a job's `data`, such as `positive`, `where`, `groups`, and `features` for consistency.
@@ -70,7 +72,11 @@ def audit(
         raise InputError("name the predictions' column as either the score or the decision")
     if decision is not None and (threshold is not None or lower_is_favourable):
         raise InputError("a decision is a predicted label, so it takes no threshold or direction")
-    recipe = validated(Recipe, {"label": label, "sensitive": sensitive, **data}, "audit")
+    recipe = validated(Recipe, {"label": label, "sensitive": sensitive, "weight": weight, **data}, "audit")
+    if recipe.true_label:
+        raise InputError("true_label: an audit trains nothing, so name the true outcomes' column as its label")
+    if recipe.id:
+        raise InputError("id: an audit names no rows, so it takes no id")
     try:
         predictions, notes = _read(
             table, recipe, str(score or decision), score is None, threshold, lower_is_favourable, reference, all_groups
@@ -78,7 +84,7 @@ def audit(
     except DataValidationError as error:
         raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
     metrics = predictions.metrics_table(draws)
-    cautions = [*small_groups(predictions.sensitive), *predictions.cautions()]
+    cautions = [*small_groups(predictions.sensitive, predictions.weight), *predictions.cautions()]
     for message in cautions:
         warnings.warn(message, stacklevel=2)
     found = Audit(
@@ -117,13 +123,15 @@ def _read(
     reference: Any,
     all_groups: bool,
 ) -> tuple[Predictions, Notes]:
-    sheet = read_sheet(table, recipe, [recipe.label or "", column, *(recipe.sensitive or ())])
+    sheet = read_sheet(table, recipe, [*recipe.single_roles.values(), column, *(recipe.sensitive or ())])
     require_keys_used(sheet, recipe)
     used = [recipe.label or "", column, *(recipe.sensitive or ()), *(recipe.features or ())]
     for unused in (each for each in recipe.groups if spelled_as(each, used) is None):
         raise DataValidationError(f"has no effect: {unused!r} is not among the sensitive columns", "groups", unused)
     sheet.notes.add("source", sheet.description())
     name = sheet.find(column, "decision" if is_decision else "score")
+    if recipe.weight and sheet.find(recipe.weight, "weight") == name:
+        raise DataValidationError(f"{name!r} holds the predictions, so it cannot be the weight too", "weight")
     preparation = Preparation(sheet, recipe, keeps_unlabelled=True)
     sheet.keep(Condition(missing=False).holds(preparation.column(name)), "without a prediction")
     if len(sheet.rows) == 0:
@@ -138,12 +146,22 @@ def _read(
     if is_risk or (not is_decision and (threshold is not None or ((score != 0) & (score != 1)).any())):
         given = THRESHOLD if threshold is None else threshold
         rule = f": those below {given}" if is_risk else f": those from {given} up"
-    sheet.notes.add("preparation", f"The predictions in {name!r} favour {(score >= cut).mean():.1%} of the rows{rule}.")
-    references = reference_groups(grouped.sensitive, reference)
+    favoured = f"{np.average(score >= cut, weights=grouped.weight):.1%} of the {'weighted ' * bool(recipe.weight)}rows"
+    sheet.notes.add("preparation", f"The predictions in {name!r} favour {favoured}{rule}.")
+    references = reference_groups(grouped.sensitive, reference, grouped.weight)
     sheet.notes.add("preparation", references_note(references))
     is_labelled, features = preparation.is_labelled(), preparation.features() if recipe.features else ()
     predictions = Predictions(
-        grouped.label, is_labelled, grouped.sensitive, references, score, cut, features, all_groups
+        grouped.label,
+        is_labelled,
+        grouped.sensitive,
+        references,
+        score,
+        cut,
+        features,
+        all_groups,
+        grouped.weight,
+        bool(is_risk),
     )
     may_be_risk = suggests_harm(name) or suggests_harm(labels.name) or folded(str(positive.equals)) in _LOW_LABELS
     if is_risk is None and not is_decision and may_be_risk and predictions.runs_against_labels:

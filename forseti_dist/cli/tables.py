@@ -68,6 +68,7 @@ def audit(
         bool | None, typer.Option("--lower-is-favourable/--higher-is-favourable", help="Whether the score is a risk.")
     ] = None,
     feature: Annotated[list[str] | None, typer.Option(help="A column for consistency; repeat for more.")] = None,
+    weight: Annotated[str | None, typer.Option(help="The column of survey weights.")] = None,
     draws: Annotated[int, typer.Option(help="Resamples and permutations; 0 for no intervals or tests.")] = 1000,
     reference: Annotated[
         list[str] | None,
@@ -92,7 +93,7 @@ def audit(
             report=False,
             reference=_reference_groups(reference or []),
             out=out or Path("runs", f"{table.name.partition('.')[0]}-audit"),
-            **_data_keys(settings, positive, label=label, sensitive=sensitive, features=feature),
+            **_data_keys(settings, positive, label=label, sensitive=sensitive, features=feature, weight=weight),
         )
         show(found, "audit")
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from forseti_dist.base.errors import InputError, some_of, unknown_name
 from forseti_dist.data.spelling import folded, spelled_as
-from forseti_dist.data.table import MISSING, Bytes, Column
+from forseti_dist.data.table import MISSING, Bytes, Column, Floats
 
 SMALL_GROUP = 30
 MOST_NAMED = 8
@@ -33,10 +33,12 @@ def reference_group(groups: Sequence[str], rows: NDArray) -> str:
     return next((group for group in commonest_first if not is_unknown(group)), commonest_first[0])
 
 
-def reference_groups(sensitive: Sequence[Column], named: object = None) -> dict[str, str]:
+def reference_groups(sensitive: Sequence[Column], named: object = None, weight: Floats | None = None) -> dict[str, str]:
     """By attribute, the group that gaps are measured from. With one attribute, `named` may be just the group."""
     columns = {column.name: column for column in sensitive}
-    found = {name: reference_group(each.levels or (), np.bincount(each.values)) for name, each in columns.items()}
+    found = {
+        name: reference_group(each.levels or (), np.bincount(each.values, weight)) for name, each in columns.items()
+    }
     if named is not None and not isinstance(named, Mapping):
         if len(columns) > 1:
             raise InputError(f"reference: say of which attribute {named!r} is a group, among {some_of(columns)}")
@@ -61,11 +63,13 @@ def sizeable(rows: NDArray, share: float) -> NDArray[np.bool_]:
     return rows >= min(SMALL_GROUP, share * largest, second)
 
 
-def small_groups(sensitive: Sequence[Column]) -> Iterator[str]:
+def small_groups(sensitive: Sequence[Column], weight: Floats | None = None) -> Iterator[str]:
     for column in sensitive:
-        yield from _named(
-            column, np.bincount(column.values) < SMALL_GROUP, f"fewer than {SMALL_GROUP} rows, too few to judge"
-        )
+        rows, kind = np.bincount(column.values, weight), "rows"
+        if weight is not None:
+            squares, kind = np.bincount(column.values, weight**2), "effective rows"
+            rows = np.round(rows**2 / np.where(squares > 0, squares, 1), 9)
+        yield from _named(column, rows < SMALL_GROUP, f"fewer than {SMALL_GROUP} {kind}, too few to judge")
 
 
 def undefined_rates(sensitive: Sequence[Column], label: Bytes) -> Iterator[str]:

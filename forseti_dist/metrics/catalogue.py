@@ -14,6 +14,8 @@ from forseti_dist.metrics.definitions import (
 
 _UNDECLARED = Metric(None, None, "")
 _SECONDS = Metric(None, "lower", "seconds")
+# These follow from the counts that every stored trial has.
+_DERIVED = PERFORMANCE["precision"], PER_ATTRIBUTE["fpr"], PER_ATTRIBUTE["pp"]
 
 
 class Catalogue(dict[str, Metric]):
@@ -35,7 +37,13 @@ def catalogue_for(attributes: Iterable[str]) -> Catalogue:
 
 def required(metrics: Catalogue, asked: Collection[str]) -> list[str]:
     """Those without which a stored trial runs again, when a job asks about some of them."""
-    return list(metrics)
+    spared = {*derived(metrics), *(name for name in metrics if metrics[name].needs_probabilities and name not in asked)}
+    return [name for name in metrics if name not in spared]
+
+
+def derived(metrics: Catalogue) -> list[str]:
+    """Those that 0.2.0 did not store, but that follow from its counts."""
+    return [name for name, metric in metrics.items() if metric in _DERIVED]
 
 
 def recognised(names: Iterable[str]) -> Catalogue:

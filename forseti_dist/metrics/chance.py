@@ -5,6 +5,7 @@ import numpy as np
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.counts import GroupCounts, rate
 from forseti_dist.metrics.definitions import auc_against_rest
+from forseti_dist.metrics.effective import divisor, whole_rows
 
 FEWEST_PERMUTATIONS = 999
 _MOST_CELLS = 20_000_000
@@ -14,7 +15,7 @@ _TIE = 1e-9
 def p_equal_rates(groups: GroupCounts, rates: tuple[str, ...], draws: int) -> float:
     """That all groups have the same rates, by Pearson's statistic. Error rates are permuted within each label."""
     random, statistic = np.random.default_rng(0), np.zeros(1)
-    for part, whole in map(groups.terms, rates):
+    for part, whole in map(groups.effective, rates):
         expected = whole * (overall := part.sum() / max(whole.sum(), 1))
         deviations = _with_permutations(part, whole, draws, random) - expected
         statistic = statistic + np.nansum(rate(deviations**2, expected * (1 - overall)), axis=1)
@@ -38,6 +39,8 @@ def p_equal_ranks(groups: GroupCounts, rank_variance: float) -> float:
 
     rows, everyone = groups.rows, groups.total.rows
     errors = np.sqrt(rank_variance / (rows * (everyone - rows) * everyone) * everyone / (everyone - 1))
+    if groups.squares is not None:
+        errors = np.sqrt(rank_variance * (1 / groups.sizes() + 1 / groups.others.sizes())) / everyone
     largest = np.nan_to_num(rate(np.abs(auc_against_rest(groups) - 0.5), errors)).max()
     return float(min(2 * ndtr(-largest) * (len(rows) if len(rows) > 2 else 1), 1))
 
@@ -45,4 +48,6 @@ def p_equal_ranks(groups: GroupCounts, rank_variance: float) -> float:
 def _with_permutations(part: Floats, whole: Floats, draws: int, random: np.random.Generator) -> Floats:
     """[the real counts and then each permutation's, group]."""
     draws = max(min(draws, _MOST_CELLS // len(whole)), FEWEST_PERMUTATIONS)
-    return np.vstack([part, random.multivariate_hypergeometric(whole.astype(np.int64), round(part.sum()), draws)])
+    rows = whole_rows(whole)  # effective ones have fractions
+    drawn = random.multivariate_hypergeometric(rows, round(part.sum() * (rows.sum() / divisor(whole.sum()))), draws)
+    return np.vstack([part, drawn * (whole / divisor(rows))])

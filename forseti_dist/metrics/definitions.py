@@ -12,7 +12,9 @@ import numpy as np
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.counts import LABELLED_RATES, GroupCounts, mean_of_defined, rate
+from forseti_dist.metrics.counts import LABELLED_RATES, PRECISION, GroupCounts, mean_of_defined, rate
+from forseti_dist.metrics.effective import divisor
+from forseti_dist.metrics.losses import LOSSES
 
 Direction = Literal["higher", "lower"]
 # What a difference in rates is set against: nothing, the mean rate, or the decisions' standard deviation.
@@ -32,8 +34,9 @@ class Metric(NamedTuple):
     scale: Scale = "points"
     is_individual: bool = False  # about fairness to single rows
     is_mean_of_groups: bool = False
-    needs_scores: bool = False  # it ranks the rows, which decisions alone do not
+    needs_scores: bool = False  # decisions alone leave it undefined
     is_own_fairness: bool = False  # a user's function, which the job names for its verdicts
+    needs_probabilities: bool = False  # and so do scores on any other scale
 
     def of(self, groups: GroupCounts) -> Floats:
         assert self.formula
@@ -54,7 +57,7 @@ class Metric(NamedTuple):
 
     @property
     def uses_labels(self) -> bool:
-        return not set(self.rates).isdisjoint(LABELLED_RATES)
+        return not set(self.rates).isdisjoint((*LABELLED_RATES, PRECISION, *LOSSES))
 
 
 def _overall(formula: Callable[[GroupCounts], Floats]) -> Callable[[GroupCounts], Floats]:
@@ -69,7 +72,7 @@ def _auc(rank_sum: Floats, members: Floats, rows: Floats) -> Floats:
 def _mcc(total: GroupCounts) -> Floats:
     """A constant decision scores 0, which is the limit."""
     tn, fp, fn, tp = total.counts
-    spread = np.sqrt(total.positives * total.negatives * np.maximum(total.accepted * (tn + fn), 1))
+    spread = np.sqrt(total.positives * total.negatives * divisor(total.accepted * (tn + fn)))
     return rate(tp * tn - fp * fn, spread)
 
 
@@ -87,9 +90,9 @@ def _group_auc(groups: GroupCounts) -> Floats:
 
 def _of_reference(groups: GroupCounts, rates: Floats, defined: np.ndarray) -> Floats:
     """If it has no such rate, that of the largest group that has; of equally large groups, the last."""
-    if defined.all():
-        return rates[..., groups.reference, None]
-    claims = np.where(np.arange(rates.shape[-1]) == groups.reference, np.inf, groups.rows)
+    if (named := groups.named_reference) is not None and defined[..., named].all():
+        return rates[..., named, None]
+    claims = np.where(np.arange(rates.shape[-1]) == named, np.inf, groups.rows)
     chosen = np.where(defined, claims, 0)[..., ::-1].argmax(axis=-1, keepdims=True)
     return np.take_along_axis(rates[..., ::-1], chosen, axis=-1)
 
@@ -110,7 +113,7 @@ def _largest(gaps: Floats) -> Floats:
     return np.where((~undefined).sum(axis=-1) > 1, np.fmax.reduce(gaps, axis=-1), np.nan)
 
 
-def _gap(groups: GroupCounts, *rates: Floats) -> Floats:
+def gap_from_reference(groups: GroupCounts, *rates: Floats) -> Floats:
     defined = ~np.isnan(reduce(np.add, rates))
     return _largest(
         reduce(np.add, (np.abs(each - _of_reference(groups, each, defined)) for each in rates)) / len(rates)
@@ -123,6 +126,16 @@ def _range(rates: Floats) -> Floats:
 
 def _ratio(groups: GroupCounts) -> Floats:
     return rate(groups.positive_rate.min(axis=-1), groups.positive_rate.max(axis=-1))
+
+
+def _loss(name: str, meaning: str) -> Metric:
+    return Metric(_overall(lambda t: t.loss(name)), "lower", meaning, needs_scores=True, needs_probabilities=True)
+
+
+def _loss_gap(name: str, title: str) -> Metric:
+    return _loss(name, f"the same in {title}")._replace(
+        formula=lambda t: gap_from_reference(t, t.loss(name)), rates=(name,), contrast="reference"
+    )
 
 
 PERFORMANCE = {
@@ -146,6 +159,10 @@ PERFORMANCE = {
     "group_f1": Metric(
         lambda t: mean_of_defined(t.f1), "higher", "F1, averaged over the groups", is_mean_of_groups=True
     ),
+    PRECISION: Metric(_overall(lambda t: t.precision), "higher", "share of favourable decisions that are right"),
+    "brier": _loss("brier", "mean squared error of the probabilities"),
+    "log_loss": _loss("log_loss", "mean negative logarithm of the true label's probability"),
+    "ece": _loss("ece", "expected calibration error, over ten bins of probability"),
 }
 _SELECTION, _OPPORTUNITY = ("positive_rate",), ("tpr",)
 INTERSECTIONAL = {
@@ -169,15 +186,17 @@ PER_ATTRIBUTE = {
         "spread",
     ),
     "sp": Metric(
-        lambda t: _gap(t, t.positive_rate),
+        lambda t: gap_from_reference(t, t.positive_rate),
         "lower",
         "largest gap in positive rate from the reference group",
         _SELECTION,
         "reference",
     ),
-    "eo": Metric(lambda t: _gap(t, t.tpr), "lower", "the same in true positive rate", _OPPORTUNITY, "reference"),
+    "eo": Metric(
+        lambda t: gap_from_reference(t, t.tpr), "lower", "the same in true positive rate", _OPPORTUNITY, "reference"
+    ),
     "eodd": Metric(
-        lambda t: _gap(t, t.tpr, t.fpr),
+        lambda t: gap_from_reference(t, t.tpr, t.fpr),
         "lower",
         "the same, averaged over true and false positive rate",
         LABELLED_RATES,
@@ -197,6 +216,23 @@ PER_ATTRIBUTE = {
         LABELLED_RATES,
         "range",
     ),
+    "fpr": Metric(
+        lambda t: gap_from_reference(t, t.fpr),
+        "lower",
+        "largest gap in false positive rate from the reference group",
+        ("fpr",),
+        "reference",
+    ),
+    "pp": Metric(
+        lambda t: gap_from_reference(t, t.precision),
+        "lower",
+        "the same in precision: predictive parity",
+        (PRECISION,),
+        "reference",
+    ),
+    "brier": _loss_gap("brier", "Brier score"),
+    "log_loss": _loss_gap("log_loss", "log loss"),
+    "ece": _loss_gap("ece", "calibration error"),
 }
 # Under its bare name each is the largest over the attributes, so that datasets can be compared.
 WORST_ATTRIBUTE = ("sp", "eo", "eodd")
@@ -219,6 +255,10 @@ FILE_PREFIX, REFIT_PREFIX = "file_", "refit_"
 SIZEABLE_PREFIX = "sizeable_"
 ROC_FALSE_POSITIVE_RATES = np.linspace(0, 1, 51).round(2)
 SIZES = ("test_rows", "test_positives")
+# With weights: the favourable labels' share of them, and the rows that each label's rate is worth.
+WEIGHTED_SIZES = ("test_base_rate", "test_effective_negatives", "test_effective_positives")
+# How fast each loss grows with the share of favourable labels.
+SLOPES = {name: f"slope_{name}" for name in LOSSES}
 TIMINGS = ("fit_seconds", "predict_seconds", "trial_seconds")
 
 
@@ -253,6 +293,10 @@ def metrics_between(attributes: tuple[str, ...]) -> dict[str, Between]:
 
 
 @cache
-def metrics_of_scores(attributes: tuple[str, ...]) -> tuple[str, ...]:
+def metrics_of_scores(attributes: tuple[str, ...], only_probabilities: bool = False) -> tuple[str, ...]:
     declared = PERFORMANCE | {name: each.metric for name, each in metrics_between(attributes).items()}
-    return tuple(name for name, metric in declared.items() if metric.needs_scores)
+    return tuple(
+        name
+        for name, each in declared.items()
+        if (each.needs_probabilities if only_probabilities else each.needs_scores)
+    )

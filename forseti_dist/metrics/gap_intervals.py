@@ -5,6 +5,7 @@ gets its own interval. The end nearer to fairness holds for all contrasts at onc
 needs no such allowance, since it only has to hold for the contrast that truly is the largest.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 
@@ -13,10 +14,12 @@ import numpy as np
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import Contrast, Metric, auc_against_rest, divergence
+from forseti_dist.metrics.effective import whole_rows
 from forseti_dist.metrics.proportions import TAIL, Rates
 
 Ends = tuple[float, float]
 _MOST_EXTREMES, _DRAWS = 100, 1000
+_TAILS = np.geomspace(5e-7, 0.5, 256)
 
 
 def gap_interval(metric: Metric, groups: GroupCounts, tail: float) -> Ends:
@@ -24,12 +27,21 @@ def gap_interval(metric: Metric, groups: GroupCounts, tail: float) -> Ends:
     return _BY_CONTRAST[metric.contrast](groups, metric.rates, tail)
 
 
+def p_by_interval(metric: Metric, groups: GroupCounts) -> float:
+    """That there is no gap: the highest level at which the interval still leaves 0 out."""
+
+    def shows(tail: float) -> bool:
+        return gap_interval(metric, groups, tail)[0] > 0
+
+    return min(2 * float(_TAILS[min(bisect_left(_TAILS, True, key=shows), len(_TAILS) - 1)]), 1)
+
+
 def _from_reference(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     groups = groups.defined(rates)
     others = np.arange(len(groups.rows)) != groups.reference
 
     def least(tail: float, way: int) -> Floats:
-        each = [Rates.of(*groups.terms(name), tail) for name in rates]
+        each = [Rates.in_groups(groups, name, tail) for name in rates]
         pairs = [(found.at(others), found.at(groups.reference)) for found in each]
         return (
             np.array([np.maximum(way * a.least_over(b), way * b.least_over(a)) for a, b in pairs]).clip(0).mean(axis=0)
@@ -40,7 +52,7 @@ def _from_reference(groups: GroupCounts, rates: tuple[str, ...], tail: float) ->
 
 def _pairs(groups: GroupCounts, name: str, tail: float) -> tuple[Rates, Rates]:
     """Each two groups, in both orders. Of very many, those that could be the highest or the lowest."""
-    rates = Rates.of(*groups.terms(name), tail)
+    rates = Rates.in_groups(groups, name, tail)
     order = np.argsort(rates, axis=1)
     extremes = np.union1d(order[:, :_MOST_EXTREMES], order[:, -_MOST_EXTREMES:])
     first, second = np.nonzero(~np.eye(len(extremes), dtype=bool))
@@ -71,19 +83,19 @@ def _parity(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     if len(groups.rows) == 2:
         low, high = _range(groups, rates, tail)
         return 1 - high, 1 - low
-    (accepted, rows), found = groups.terms(rates[0]), groups.positive_rate
+    (accepted, rows), found = groups.effective(rates[0]), groups.positive_rate
     random, overall, size = np.random.default_rng(0), accepted.sum() / rows.sum(), (_DRAWS, len(rows))
     # Around each group's own rate, and around the common one, which is the noisier where small groups look extreme.
     errors = (
         random.beta(accepted + 1, rows - accepted + 1, size) - found,
-        random.binomial(rows.astype(int), overall, size) / rows,
+        random.binomial(tried := whole_rows(rows), overall, size) / tried,
     )
     parity, reach = 1 - 2 * found.std(), 2 * max(np.quantile(each.std(axis=1), 1 - tail) for each in errors)
     return max(parity - reach, 0), min(parity + reach, 1)
 
 
 def _divergence(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
-    accepted, rows = groups.terms(rates[0])
+    accepted, rows = groups.effective(rates[0])
     others, edge = np.arange(len(rows)) != groups.reference, TAIL / (rows + 1)
 
     def corners(tail: float) -> tuple[Floats, Floats]:
@@ -97,7 +109,7 @@ def _divergence(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> End
 
 def _auc(groups: GroupCounts, rates: tuple[str, ...], tail: float) -> Ends:
     """An AUC varies no more than a rate over the smaller side's rows does (Birnbaum and Klose 1957)."""
-    auc, rows = auc_against_rest(groups), np.minimum(groups.rows, groups.total.rows - groups.rows)
+    auc, rows = auc_against_rest(groups), np.minimum(groups.sizes(), groups.others.sizes())
     folded = partial(Rates.of, np.maximum(auc, 1 - auc) * rows, rows)
     return max(folded(tail / (len(rows) if len(rows) > 2 else 1)).low.max(), 0.5), folded(TAIL).high.max()
 

@@ -9,46 +9,64 @@ from numpy.typing import NDArray
 from forseti_dist.data.groups import SMALL_GROUP, is_unknown
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.chance import p_like_reference
-from forseti_dist.metrics.counts import rate
-from forseti_dist.metrics.groups import RATES, GroupList, rate_terms
-from forseti_dist.metrics.proportions import TAIL, Rates, exact_interval
+from forseti_dist.metrics.counts import GroupCounts, rate
+from forseti_dist.metrics.groups import RATES, GroupList, effective_rate_terms, rate_terms
+from forseti_dist.metrics.losses import LOSSES
+from forseti_dist.metrics.proportions import TAIL, Rates, exact_interval, loss_interval
 
 _AMONG_ONE_DECISION = ("precision",)
 
 
 def group_table(
-    everyone: NDArray, labelled: NDArray, names: NDArray, references: Mapping[str, str], draws: int, is_censored: bool
+    everyone: GroupCounts,
+    labelled: GroupCounts,
+    sizes: NDArray,
+    names: NDArray,
+    references: Mapping[str, str],
+    draws: int,
+    is_censored: bool,
 ) -> pd.DataFrame:
-    """From counts as [intersection, (tn, fp, fn, tp)]: of all rows, and of those with a label.
+    """From each intersection's counts and [intersection, 2] `sizes`: of all rows, and of those with a label.
 
     Where the decision settled who has a label, only the rates within one decision are known.
     """
     listed = GroupList(list(references), names)
-    everyone, labelled = listed.added_up(everyone), listed.added_up(labelled)
-    terms = {name: rate_terms(everyone if name == "positive_rate" else labelled, name) for name in RATES}
-    for name in RATES.keys() - {"positive_rate", *_AMONG_ONE_DECISION} if is_censored else ():
-        terms[name][1][:] = 0
-    accepted, rows = terms["positive_rate"]
+    everyone, labelled, (rows, with_label) = listed.counts(everyone), listed.counts(labelled), listed.added_up(sizes).T
     table = {"attribute": listed.attributes, "group": listed.groups, "rows": rows}
-    table |= {name: rate(*each) for name, each in terms.items()}
-    for name, each in terms.items() if draws else ():
-        table[f"{name}_low"], table[f"{name}_high"] = exact_interval(*each)
-    table |= {"labelled": labelled.sum(axis=1), "too_small": rows < SMALL_GROUP}
-    contrasts = []
+    intervals = {}
+    for name in (*RATES, *LOSSES):
+        of = everyone if name == "positive_rate" else labelled
+        known = np.nan if is_censored and name not in ("positive_rate", *_AMONG_ONE_DECISION) else 1
+        table[name] = known * (of.loss(name) if name in LOSSES else rate(*rate_terms(of.counts.T, name)))
+        if draws:
+            intervals[f"{name}_low"], intervals[f"{name}_high"] = known * _interval(of, name)
+    effective = everyone.sizes()
+    table |= intervals | {"labelled": with_label, "effective_rows": effective, "too_small": effective < SMALL_GROUP}
+    (accepted, worth), contrasts = everyone.effective("positive_rate"), []
     for attribute, stretch in listed.stretches.items():
         groups = listed.groups[stretch]
         reference = groups.index(
-            references[attribute] if attribute else _joint_reference(listed, names, references, rows)
+            references[attribute] if attribute else _joint_reference(listed, names, references, everyone)
         )
-        found = _against(accepted[stretch], rows[stretch], reference, draws)
+        found = _against(accepted[stretch], worth[stretch], reference, draws)
         contrasts.append({"reference": np.full(len(groups), groups[reference], object)} | found)
     return pd.DataFrame(table | {name: np.concatenate([each[name] for each in contrasts]) for name in contrasts[0]})
 
 
-def _joint_reference(listed: GroupList, names: NDArray, references: Mapping[str, str], rows: NDArray) -> str:
+def _interval(groups: GroupCounts, name: str) -> Floats:
+    if name in LOSSES:
+        return loss_interval(groups, name)
+    squares = None if groups.squares is None else groups.squares.T
+    return exact_interval(*effective_rate_terms(groups.counts.T, squares, name))
+
+
+def _joint_reference(listed: GroupList, names: NDArray, references: Mapping[str, str], everyone: GroupCounts) -> str:
     """The intersection of the attributes' reference groups or, if that is small, the commonest without unknowns."""
-    sizes = dict(zip(listed.groups[listed.stretches[None]], rows[listed.stretches[None]].tolist(), strict=True))
-    if sizes.get(own := listed.title(references.values()), 0) >= SMALL_GROUP:
+    sizes, effective = (
+        dict(zip(listed.groups[listed.stretches[None]], each[listed.stretches[None]].tolist(), strict=True))
+        for each in (everyone.rows, everyone.sizes())
+    )
+    if effective.get(own := listed.title(references.values()), 0) >= SMALL_GROUP:
         return own
     commonest_first = sorted(names.tolist(), key=lambda parts: -sizes[listed.title(parts)])
     return listed.title(

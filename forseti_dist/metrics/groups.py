@@ -1,9 +1,13 @@
 """The list of groups and intersections, and the rates that are given for each."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+
+from forseti_dist.metrics.counts import GroupCounts
+from forseti_dist.metrics.effective import effective_terms
 
 # Each rate's numerator and denominator, as the cells (tn, fp, fn, tp) that they add up.
 RATES = {
@@ -20,6 +24,12 @@ RATES = {
 def rate_terms(cells: NDArray, name: str) -> tuple[NDArray, NDArray]:
     part, whole = RATES[name]
     return cells[..., part].sum(axis=-1), cells[..., whole].sum(axis=-1)
+
+
+def effective_rate_terms(cells: NDArray, squares: NDArray | None, name: str) -> tuple[NDArray, NDArray]:
+    """As independent rows, given the same sums of the weights' squares."""
+    terms = rate_terms(cells, name)
+    return terms if squares is None else effective_terms(*terms, *rate_terms(squares, name))
 
 
 class GroupList:
@@ -56,6 +66,9 @@ class GroupList:
     def added_up(self, cells: NDArray) -> NDArray:
         """From [..., intersection, cell] to [..., listed group, cell]."""
         return np.add.reduceat(cells[..., self._order, :], self._starts, axis=-2)
+
+    def counts(self, joint: GroupCounts) -> GroupCounts:
+        return replace(joint.merged(self._order, self._starts), everyone=joint.total)
 
     def are_references(self, references: Mapping[str, str]) -> list[bool]:
         return [

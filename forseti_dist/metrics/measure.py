@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from forseti_dist.data.groups import reference_groups, sizeable
 from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Bytes, Column, Floats, Integers, intersect
-from forseti_dist.metrics.counts import GroupCounts
+from forseti_dist.metrics.counts import PRECISION, GroupCounts
 from forseti_dist.metrics.definitions import PERFORMANCE, SIZEABLE_PREFIX, Metric, metrics_between, metrics_of_scores
+from forseti_dist.metrics.losses import LOSSES, are_probabilities, loss_sums
 from forseti_dist.metrics.proportions import TAIL, stands_out
 
 # A small group with less than this share of the largest one's rows is left out: of an audit's gaps, and of a choice's.
@@ -22,7 +23,7 @@ _MOST_ROWS_AT_ONCE, _MOST_ROWS_KEPT_WIDE = 1000, 100_000
 
 class Measurement(NamedTuple):
     metrics: dict[str, float]
-    counts: Integers  # [group, (tn, fp, fn, tp)]
+    counts: NDArray  # [group, (tn, fp, fn, tp)]
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,7 @@ class Grouping:
 
     def view(self, joint: GroupCounts, attribute: str | None) -> GroupCounts:
         """By one attribute, or with None by intersection."""
-        if attribute is None:
-            return joint
-        order, starts, reference = self._merges[attribute]
-        return GroupCounts(np.add.reduceat(joint.sums[..., order], starts, axis=-1), reference)
+        return joint if attribute is None else joint.merged(*self._merges[attribute])
 
     @cached_property
     def _merges(self) -> dict[str, tuple[Integers, Integers, int | None]]:
@@ -68,8 +66,9 @@ class Grouping:
         """Which groups count in the metric. The reference always does, and the formula sees to undefined rates."""
         sizes = [groups.behind([name]) for name in metric.rates]
         is_large = found = np.all([sizeable(each, self.smallest_share) | (each == 0) for each in sizes], axis=0)
-        for name in {"positive_rate", *metric.rates} - {"rank"} if self.heeds_evidence and not found.all() else ():
-            part, whole = (each.reshape(-1, len(found))[0] for each in groups.terms(name))
+        shares = {"positive_rate", *metric.rates} - {"rank", *LOSSES}
+        for name in shares if self.heeds_evidence and not found.all() else ():
+            part, whole = (each.reshape(-1, len(found))[0] for each in groups.effective(name))
             found = found | stands_out(part, whole, is_large)
         return found | (np.arange(len(found)) == groups.named_reference)
 
@@ -102,7 +101,7 @@ class EvaluationSet:
     """The labelled, grouped rows on which scores are judged.
 
     With `shuffles`, each set of counts also holds the same scores randomly permuted, for the noise floors. Without
-    `references`, these rows' own reference groups are used.
+    `references`, these rows' own reference groups are used. With a `weight`, a row counts as that many.
     """
 
     def __init__(
@@ -113,14 +112,16 @@ class EvaluationSet:
         random: np.random.RandomState | None = None,
         references: Mapping[str, str] | None = None,
         smallest_share: float = 0.0,
+        weight: Floats | None = None,
     ) -> None:
-        self.sensitive = sensitive
+        self.sensitive, self.label, self.weight = sensitive, label, weight
         self.group, self.levels = intersect(sensitive, len(label))
-        self.references = references or reference_groups(sensitive)
+        self.references = references or reference_groups(sensitive, weight=weight)
         positions = {column.name: (column.levels or ()).index(self.references[column.name]) for column in sensitive}
         self.grouping = Grouping(tuple(positions), self.levels, positions, smallest_share, heeds_evidence=True)
         self.cell = 2 * self.group + label
-        self.cell_rows = np.bincount(self.cell, minlength=2 * len(self.levels))
+        self.cell_rows = np.bincount(self.cell, weight, 2 * len(self.levels))
+        shuffles = shuffles if weight is None else 0  # they would change the groups' weights
         # Half the memory, at the cost of a conversion in each count.
         narrow = self.cell.astype(np.int32) if len(label) > _MOST_ROWS_KEPT_WIDE else self.cell
         self._permuted = [self.cell, *(random.permutation(narrow) for _ in range(shuffles) if random)]
@@ -138,14 +139,31 @@ class EvaluationSet:
             for row in self.levels.tolist()
         ]
 
-    def group_counts(self, score: Floats, threshold: float = THRESHOLD, ranked: bool = True) -> Floats:
-        """`GroupCounts`'s sums, as [6, the real order and then each shuffle, group]."""
-        values = [(score >= threshold).astype(float), *([midranks(score)] if ranked else [])]
-        return self.counts_from(self.sums_by_cell(values))
+    def group_counts(
+        self, score: Floats, threshold: float = THRESHOLD, ranked: bool = True, with_losses: bool = True
+    ) -> GroupCounts:
+        """The losses are known only if the scores could be probabilities."""
+        accepted = score >= threshold
+        values = [accepted.astype(float), *([midranks(score, self.weight)] if ranked else [])]
+        losses = self.losses(score) if with_losses and are_probabilities(score) else None
+        sums = self.counts_from(self.sums_by_cell(values))
+        return GroupCounts(sums[:, 0], squares=self.squares(accepted), losses=losses)
+
+    def losses(self, probability: Floats, rows: NDArray[np.bool_] | slice = slice(None)) -> Floats:
+        weight = None if self.weight is None else self.weight[rows]
+        return loss_sums(self.group[rows], len(self.levels), self.label[rows], probability[rows], weight)
+
+    def squares(self, accepted: NDArray[np.bool_]) -> Floats | None:
+        return None if self.weight is None else self.confusion(accepted, self.weight**2).T
+
+    def confusion(self, accepted: NDArray[np.bool_], weight: NDArray | None = None) -> NDArray:
+        """[group, (tn, fp, fn, tp)]: the rows, or the sums of a weight."""
+        return np.bincount(2 * self.cell + accepted, weight, 4 * len(self.levels)).reshape(-1, 4)
 
     def sums_by_cell(self, values: Sequence[Floats]) -> Floats:
         """[kind of value, the real order and then each shuffle, cell]."""
         permutations, cells = len(self._permuted), len(self.cell_rows)
+        values = values if self.weight is None else [each * self.weight for each in values]
         if self._at_once is None:
             return np.array([[np.bincount(cell, each, cells) for cell in self._permuted] for each in values])
         found = [
@@ -161,31 +179,37 @@ class EvaluationSet:
         sums[4:] = ranks[0] if ranks else np.nan
         return sums
 
-    def metrics(self, counted: Sequence[Floats], only: Collection[str] | None = None) -> dict[str, Floats]:
+    def metrics(self, counted: Sequence[GroupCounts], only: Collection[str] | None = None) -> dict[str, Floats]:
         """Each metric, with one value for each of the counts."""
-        return metrics_of(GroupCounts(np.stack([each[:, 0] for each in counted], axis=1)), self.grouping, only)
+        return metrics_of(GroupCounts.stacked(counted), self.grouping, only)
 
     def measure(self, score: Floats, threshold: float = THRESHOLD, only: Collection[str] | None = None) -> Measurement:
         """Every metric, or at least those in `only`."""
-        is_ranked = only is None or not set(only).isdisjoint(metrics_of_scores(self.grouping.attributes))
-        sums = self.group_counts(score, threshold, ranked=is_ranked)
-        found = self.metrics([sums], only)
-        return Measurement({name: float(values[0]) for name, values in found.items()}, counts_of(sums))
+        is_ranked, has_losses = (
+            only is None or not set(only).isdisjoint(metrics_of_scores(self.grouping.attributes, only_probabilities))
+            for only_probabilities in (False, True)
+        )
+        joint = self.group_counts(score, threshold, is_ranked, has_losses)
+        found = self.metrics([joint], only)
+        return Measurement({name: float(values[0]) for name, values in found.items()}, counts_of(joint))
 
 
 def sizeable_metrics(joint: GroupCounts, grouping: Grouping) -> dict[str, Floats]:
-    """What a selection goes by: each gap, without the small groups that would swing it."""
-    found = metrics_of(
-        joint,
-        replace(grouping, smallest_share=_SMALLEST_SHARE_SELECTING, heeds_evidence=False),
-        metrics_between(grouping.attributes),
-    )
-    return {SIZEABLE_PREFIX + name: values for name, values in found.items()}
+    """What a selection goes by: each gap, without the small groups that would swing it. From [model, group]."""
+    grouping = replace(grouping, smallest_share=_SMALLEST_SHARE_SELECTING, heeds_evidence=False)
+    between = metrics_between(grouping.attributes)
+    # The rows behind a precision are each model's own.
+    alone = [name for name, each in between.items() if PRECISION in each.metric.rates]
+    found = metrics_of(joint, grouping, between.keys() - alone)
+    models = (joint.mapped(partial(np.take, indices=model, axis=-2)) for model in range(len(joint.rows)))
+    by_model = [metrics_of(model, grouping, alone) for model in models]
+    found |= {name: np.array([each[name] for each in by_model]) for name in alone}
+    return {SIZEABLE_PREFIX + name: found[name] for name in between}
 
 
-def counts_of(sums: Floats) -> Integers:
-    """[group, (tn, fp, fn, tp)] from `EvaluationSet.group_counts`."""
-    return sums[:4, 0].T.astype(np.int64)
+def counts_of(joint: GroupCounts) -> NDArray:
+    """[group, (tn, fp, fn, tp)]: whole numbers, unless rows have weights."""
+    return joint.counts.T.astype(np.int64 if joint.squares is None else float)
 
 
 def interval(draws: Floats) -> Floats:
@@ -195,11 +219,12 @@ def interval(draws: Floats) -> Floats:
     return np.take_along_axis(ordered, np.stack([outside, defined - 1 - outside]), axis=0)
 
 
-def midranks(values: Floats) -> Floats:
+def midranks(values: Floats, weight: Floats | None = None) -> Floats:
     """As `scipy.stats.rankdata`, whose import would cost every worker most of a second."""
-    order = np.argsort(values)
-    ordered = values[order]
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    ranks = np.empty(len(values))
-    ranks[order] = np.repeat((edges[:-1] + edges[1:] + 1) / 2, edges[1:] - edges[:-1])
+    order = values.argsort()
+    ordered, is_edge = values[order], np.ones(len(values) + 1, bool)
+    is_edge[1:-1] = ordered[1:] != ordered[:-1]
+    edges, ranks = is_edge.nonzero()[0], np.empty(len(values))
+    below = edges if weight is None else np.append(0, weight[order].cumsum())[edges]
+    ranks[order] = ((below[:-1] + below[1:] + 1) / 2).repeat(edges[1:] - edges[:-1])
     return ranks

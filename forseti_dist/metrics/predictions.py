@@ -14,6 +14,7 @@ from forseti_dist.base.threads import cores
 from forseti_dist.data.groups import undefined_rates
 from forseti_dist.data.table import Bytes, Column, Floats
 from forseti_dist.metrics.catalogue import catalogue_for
+from forseti_dist.metrics.counts import PRECISION
 from forseti_dist.metrics.definitions import (
     CONSISTENCY,
     FLOOR_PREFIX,
@@ -23,8 +24,8 @@ from forseti_dist.metrics.definitions import (
     metrics_of_scores,
 )
 from forseti_dist.metrics.group_table import group_table
+from forseti_dist.metrics.losses import are_probabilities
 from forseti_dist.metrics.measure import SMALLEST_SHARE
-from forseti_dist.metrics.proportions import exact_interval
 from forseti_dist.metrics.sample import Sample
 
 MOST_DRAWS = 100_000
@@ -43,11 +44,21 @@ class Predictions:
     threshold: float
     features: Sequence[Column] = ()
     all_groups: bool = False
+    weight: Floats | None = None
+    is_risk: bool = False  # the score is the negative of one that is high for the unfavourable outcome
+
+    @cached_property
+    def _are_decisions(self) -> bool:
+        return bool(np.isin(self.score[:_ROWS_GLANCED], _DECISIONS).all() and np.isin(self.score, _DECISIONS).all())
 
     @cached_property
     def _everyone(self) -> Sample:
         share = 0 if self.all_groups else SMALLEST_SHARE
-        return Sample(self.label, self.sensitive, self.references, self.score, self.threshold, share)
+        probability = 1 + self.score if self.is_risk else self.score
+        known = probability if are_probabilities(probability) and not self._are_decisions else None
+        return Sample(
+            self.label, self.sensitive, self.references, self.score, self.threshold, share, self.weight, known
+        )
 
     @cached_property
     def _labelled(self) -> Sample:
@@ -55,12 +66,14 @@ class Predictions:
             return self._everyone
         rows = np.flatnonzero(self.is_labelled)
         sensitive = [column.take(rows) for column in self.sensitive]
-        return replace(self._everyone, label=self.label[rows], sensitive=sensitive, score=self.score[rows])
+        by_row = {name: getattr(self._everyone, name) for name in ("label", "score", "weight", "probability")}
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return replace(self._everyone, sensitive=sensitive, **taken)
 
     @cached_property
     def _labelled_by_decision(self) -> tuple[Floats, Floats]:
         """Of the refused and of the accepted: how many have a label, and how many there are."""
-        return tuple(each.counts.reshape(-1, 2).sum(axis=0) for each in (self._labelled, self._everyone))
+        return tuple(np.bincount(each.accepted, minlength=2) for each in (self._labelled, self._everyone))
 
     @cached_property
     def _is_censored(self) -> bool:
@@ -79,16 +92,24 @@ class Predictions:
         return [*(name for name in PERFORMANCE if name != "positive_rate"), *by_group]
 
     @cached_property
+    def _among_accepted(self) -> list[str]:
+        """These need no label of a row that was refused."""
+        between = metrics_between(tuple(self.references))
+        return [PRECISION, *(name for name, each in between.items() if each.metric.rates == (PRECISION,))]
+
+    @cached_property
     def _auc(self) -> float:
         """Of decisions too."""
         return self._labelled.auc()
 
     @property
     def runs_against_labels(self) -> bool:
-        rows, positives = len(self._labelled.label), np.count_nonzero(self._labelled.label)
         if self._is_censored or not self._auc < 0.5:
             return False
-        return 0.5 - self._auc > _STANDARD_ERRORS * math.sqrt((rows + 1) / (12 * positives * (rows - positives)))
+        negatives, positives = (self._labelled.joint.total.sizes(name).item() for name in ("fpr", "tpr"))
+        return 0.5 - self._auc > _STANDARD_ERRORS * math.sqrt(
+            (negatives + positives + 1) / (12 * positives * negatives)
+        )
 
     def cautions(self) -> Iterator[str]:
         """What makes a figure undefined or misleading."""
@@ -119,19 +140,20 @@ class Predictions:
         found = self._everyone.metrics(noise_floors)
         if self._labelled is not self._everyone:
             known = self._labelled.metrics(noise_floors)
-            for name in known.keys() & {
-                prefix + name for name in self._needing_labels for prefix in ("", FLOOR_PREFIX)
-            }:
-                found[name] = np.nan if self._is_censored else known[name]
-        if np.isin(self.score[:_ROWS_GLANCED], _DECISIONS).all() and np.isin(self.score, _DECISIONS).all():
+            for name in self._needing_labels:
+                is_unknown = self._is_censored and name not in self._among_accepted
+                for column in known.keys() & {name, FLOOR_PREFIX + name}:
+                    found[column] = np.nan if is_unknown else known[column]
+        if self._are_decisions:
             ranked = metrics_of_scores(tuple(self.references))
             found |= dict.fromkeys(found.keys() & {p + name for name in ranked for p in ("", FLOOR_PREFIX)}, np.nan)
         if self.features:
-            from forseti_dist.metrics.consistency import consistency, permuted_consistency
+            from forseti_dist.metrics.consistency import consistency, permuted_consistency, weight_of_a_copy
 
-            found[CONSISTENCY] = float(consistency(self.features, self._everyone.accepted[None], threads=cores())[0])
+            accepted, weight, copy = self._everyone.accepted[None], self.weight, weight_of_a_copy(self.weight)
+            found[CONSISTENCY] = consistency(self.features, accepted, threads=cores(), weight=weight, copy=copy).item()
             if noise_floors:
-                floor = permuted_consistency(np.array(found["positive_rate"]), len(self.label))
+                floor = permuted_consistency(np.array(found["positive_rate"]), len(self.label), weight, copy)
                 found[FLOOR_PREFIX + CONSISTENCY] = float(floor)
         return found
 
@@ -140,7 +162,8 @@ class Predictions:
         if not _checked(draws):
             return {}
         ends = {} if self._is_censored else self._labelled.performance_intervals(found, draws)
-        ends["positive_rate"] = exact_interval(*np.array([self._everyone.accepted.sum(), len(self.label)]))
+        ends["positive_rate"] = self._everyone.rate_interval("positive_rate")
+        ends[PRECISION] = self._labelled.rate_interval(PRECISION)
         figures = {
             name: (float(low), float(high), np.nan) for name, (low, high) in ends.items() if not np.isnan(found[name])
         }
@@ -159,9 +182,10 @@ class Predictions:
 
     def groups_table(self, draws: int) -> pd.DataFrame:
         everyone = self._everyone
-        labelled = everyone.counts if self._labelled is everyone else everyone.counts_among(self.is_labelled)
+        labelled = everyone.joint if self._labelled is everyone else everyone.among(self.is_labelled)
+        sizes = np.column_stack([everyone.rows(), everyone.rows(self.is_labelled)])
         return group_table(
-            everyone.counts, labelled, everyone.names, self.references, _checked(draws), self._is_censored
+            everyone.joint, labelled, sizes, everyone.names, self.references, _checked(draws), self._is_censored
         )
 
 

@@ -1,4 +1,4 @@
-"""Intervals for a rate, and for the difference and the ratio of two."""
+"""Intervals for a rate or a mean loss, and for the difference and the ratio of two."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Floats
-from forseti_dist.metrics.counts import rate
+from forseti_dist.metrics.counts import GroupCounts, rate
+from forseti_dist.metrics.effective import divisor
+from forseti_dist.metrics.losses import LOSSES, Losses
 
 TAIL = 0.025  # on each side of a 95% interval
 _BEYOND_DOUBT, _FEWEST_ROWS = 0.001, 5
@@ -22,6 +24,32 @@ def exact_interval(part: Floats, whole: Floats, tail: float = TAIL) -> Floats:
     return np.where(whole > 0, [low, high], np.nan)
 
 
+def loss_interval(groups: GroupCounts, name: str, tail: float = TAIL) -> Floats:
+    """Each group is lent the variance of one bad row, which its own may happen to lack."""
+    from scipy.special import gammaincinv, ndtri
+
+    value = groups.loss(name)
+    if groups.losses is None or groups.total.losses is None:
+        return np.array([value, value])
+    sums, whole, rows = Losses.of(groups.losses), divisor(groups.rows), divisor(groups.sizes())
+    if name == "ece":
+        # Noise adds to the size of each bin's error, by at most its own mean size.
+        bias = np.sqrt(2 / np.pi * sums.squares[2:]).sum(axis=0) / whole
+        reach = -ndtri(tail) * np.hypot(np.sqrt(sums.squares[2:].sum(axis=0)) / whole, 1 / rows)
+        return np.clip([value - bias - reach, value + reach], 0, 1)
+    series, everyone = LOSSES.index(name), Losses.of(groups.total.losses)
+    # A log loss has no bound: twice the size of the losses that make up most of it.
+    bad = (1 if name == "brier" else np.maximum(2 * everyone.squares[1] / divisor(everyone.crossed[1]), 1)) / rows
+    scatter = sums.squares[series] - 2 * value * sums.crossed[series] + value**2 * sums.squared_weights[series]
+    variance = np.maximum(scatter, 0) / whole**2 + bad**2
+    # Losses are skewed, so the ends are a gamma distribution's (Fay and Feuer 1997).
+    low, high = (
+        gammaincinv(divisor(mean) ** 2 / variance, share) * variance / divisor(mean) * (mean > 0) + 0 * mean
+        for mean, share in ((value, tail), (value + bad, 1 - tail))
+    )
+    return np.array([np.minimum(low, value), np.clip(high, value, 1 if name == "brier" else np.inf)])
+
+
 class Rates(NamedTuple):
     """Independent rates with their intervals, which combine by Newcombe's (1998) and Zou and Donner's (2008) rule."""
 
@@ -32,6 +60,12 @@ class Rates(NamedTuple):
     @classmethod
     def of(cls, part: Floats, whole: Floats, tail: float = TAIL) -> "Rates":
         return cls(rate(part, whole), *exact_interval(part, whole, tail))
+
+    @classmethod
+    def in_groups(cls, groups: GroupCounts, name: str, tail: float = TAIL) -> "Rates":
+        if name in LOSSES:
+            return cls(groups.loss(name), *loss_interval(groups, name, tail))
+        return cls.of(*groups.effective(name), tail)
 
     def at(self, index: object) -> "Rates":
         return Rates(*(each[index] for each in self))  # type: ignore[call-overload]

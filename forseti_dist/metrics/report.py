@@ -15,8 +15,10 @@ from forseti_dist.data.conditions import Condition
 from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.groups import reference_groups
 from forseti_dist.data.table import Column
+from forseti_dist.data.weights import as_frequencies
 from forseti_dist.metrics.definitions import HIGH_PREFIX, LOW_PREFIX
 from forseti_dist.metrics.predictions import Predictions
+from forseti_dist.metrics.weighting import sample_weights
 
 _MOST_FRACTIONS_AS_GROUPS = 20
 
@@ -39,6 +41,7 @@ def fairness_report(
     draws: int = 0,
     reference: Any = None,
     all_groups: bool = False,
+    sample_weight: Any = None,
 ) -> Report:
     """Every metric by name. One that is undefined on these rows is NaN.
 
@@ -55,8 +58,9 @@ def fairness_report(
             `p_<metric>`: how often chance alone would set the groups as far apart.
         reference: By attribute, the group that gaps are measured from. By default it is the commonest known one.
         all_groups: Let every group count in the gaps, also one that is too small beside the others.
+        sample_weight: Each row counts as this many. Intervals, tests and floors go by the effective sample size.
     """
-    predictions = _predictions(y, score, sensitive_features, positive, threshold, features, reference)
+    predictions = _predictions(y, score, sensitive_features, positive, threshold, features, reference, sample_weight)
     predictions = replace(predictions, all_groups=all_groups)
     found = Report(predictions.metrics(noise_floors))
     found.reference_groups = predictions.references
@@ -78,23 +82,38 @@ def group_rates(
     threshold: float | None = None,
     draws: int = 0,
     reference: Any = None,
+    sample_weight: Any = None,
 ) -> pd.DataFrame:
     """The size and rates of each group and each intersection. The arguments are `fairness_report`'s.
 
     `gap` and `ratio` set its positive rate against that of its `reference`. With `draws`, they and each rate get a 95%
     interval, in `<name>_low` and `<name>_high`, and `p_value` tells whether the gap could be chance.
     """
-    return _predictions(y, score, sensitive_features, positive, threshold, None, reference).groups_table(draws)
+    predictions = _predictions(y, score, sensitive_features, positive, threshold, None, reference, sample_weight)
+    return predictions.groups_table(draws)
 
 
 def _predictions(
-    y: Any, score: Any, sensitive: Any, positive: Any, threshold: float | None, features: Any, reference: Any
+    y: Any,
+    score: Any,
+    sensitive: Any,
+    positive: Any,
+    threshold: float | None,
+    features: Any,
+    reference: Any,
+    sample_weight: Any,
 ) -> Predictions:
     if sensitive is None:
         raise InputError("sensitive_features is None: fairness is measured between groups")
     y, score, sensitive, features = map(to_pandas, (y, score, sensitive, features))
     truth, scores = frames.one_column(y, "y"), frames.one_column(score, "score")
     frames.require_same_rows(y=y, score=score, sensitive_features=sensitive, features=features)
+    groups, weight = frames.sensitive_frame(sensitive)[0], None
+    features = None if features is None else pd.DataFrame(features)
+    if sample_weight is not None:
+        kept = (weight := sample_weights(sample_weight, y)) > 0
+        truth, scores, groups, weight = truth[kept], scores[kept], groups[kept], as_frequencies(weight[kept])
+        features = None if features is None else features[kept]
     written = frames.category_column(frames.label_name(truth), truth)
     if not (is_labelled := written.values >= 0).any():
         raise InputError("y has no label" if len(truth) else "y has no rows")
@@ -105,14 +124,12 @@ def _predictions(
     values, threshold = labels.as_scores(frames.feature_column("score", scores), label_column, wanted, threshold)
     columns: list[Column] = []
     if features is not None:
-        columns = [frames.feature_column(str(name), cells) for name, cells in pd.DataFrame(features).items()]
-    groups = frames.sensitive_frame(sensitive)[0]
+        columns = [frames.feature_column(str(name), cells) for name, cells in features.items()]
     for name, cells in groups.items():
         if cells.dtype.kind == "f" and (cells.dropna() % 1).any() and cells.nunique() > _MOST_FRACTIONS_AS_GROUPS:
             raise InputError(
                 f"the sensitive attribute {name!r} holds measurements, not groups. Cut it first, as with pd.cut."
             )
     attributes = frames.group_columns(groups)
-    return Predictions(
-        label, is_labelled, attributes, reference_groups(attributes, reference), values, threshold, columns
-    )
+    references = reference_groups(attributes, reference, weight)
+    return Predictions(label, is_labelled, attributes, references, values, threshold, columns, weight=weight)

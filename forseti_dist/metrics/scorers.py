@@ -10,11 +10,13 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
+from forseti_dist.data.weights import as_frequencies
 from forseti_dist.interop.answers import Asked, classes_of, gives_scores
 from forseti_dist.interop.parts import DECIDING, needs_groups
 from forseti_dist.metrics.catalogue import catalogue_for, recognised
 from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
 from forseti_dist.metrics.measure import SMALLEST_SHARE, EvaluationSet
+from forseti_dist.metrics.weighting import sample_weights
 
 
 def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> "Scorer":
@@ -42,7 +44,9 @@ class Scorer:
     positive: Any
     sensitive: tuple[str, ...]
 
-    def __call__(self, estimator: Any, X: Any, y: Any, *, sensitive_features: Any = None) -> float:
+    def __call__(
+        self, estimator: Any, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
+    ) -> float:
         # An outside model gets the kind of table that it was fitted to, unless that has no rows yet.
         X, sensitive_features = X if hasattr(X, "shape") else to_pandas(X), to_pandas(sensitive_features)
         labels = frames.one_column(y := to_pandas(y), "y")
@@ -55,24 +59,34 @@ class Scorer:
 
         given = groups if not groups.empty and needs_groups(estimator, DECIDING) else None
         asked = Asked(estimator, classes_of(estimator).index(positive))
-        if declared.needs_scores:
+        if declared.needs_probabilities:
+            if not hasattr(estimator, "predict_proba"):
+                raise InputError(f"{self.metric} takes probabilities, and {type(estimator).__name__} gives none")
+            score = asked("probability", X, given)
+        elif declared.needs_scores:
             if not gives_scores(estimator):
                 raise InputError(f"{self.metric} takes scores, and {type(estimator).__name__} gives only decisions")
             score = asked("score", X, given)
         else:
             score = asked("decision", X, given)
-        evaluation = EvaluationSet(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE)
+        weight = None
+        if sample_weight is not None:
+            kept = (weight := sample_weights(sample_weight, y)) > 0
+            label, score, weight = label[kept], score[kept], as_frequencies(weight[kept])
+            groups = groups if groups.empty else groups[kept]
+        evaluation = EvaluationSet(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE, weight=weight)
         value = evaluation.measure(score, only=[self.metric]).metrics[self.metric]
         return value if declared.better == "higher" else -value
 
     def get_metadata_routing(self) -> MetadataRequest:
         request = MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="sensitive_features", alias=True)
+        request.score.add_request(param="sample_weight", alias=True)
         return request
 
     def _accept_sample_weight(self) -> bool:
         """scikit-learn's searches ask this of a scorer."""
-        return False
+        return True
 
     def _groups(self, X: Any, sensitive_features: Any) -> pd.DataFrame:
         if self.sensitive:

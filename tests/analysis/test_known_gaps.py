@@ -17,8 +17,9 @@ from forseti_dist.analysis.gap_test import GapTest
 from forseti_dist.analysis.paired import Design
 from forseti_dist.data.table import Column
 from forseti_dist.metrics.bands import at_positive_rates, count_bands
+from forseti_dist.metrics.clustered import ClusteredGaps
 from forseti_dist.metrics.counts import GroupCounts
-from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps, squared_gap
+from forseti_dist.metrics.gaps import counted_gaps, squared_gap
 from forseti_dist.metrics.measure import EvaluationSet, midranks
 from forseti_dist.report.sections.answer import headline
 from forseti_dist.report.view import views_of

@@ -8,7 +8,8 @@ from forseti_dist.metrics.definitions import ROC_FALSE_POSITIVE_RATES
 DIAGNOSED_REPETITIONS = 10
 
 
-def roc(label: Bytes, score: Floats) -> list[float]:
+def roc(label: Bytes, score: Floats, weight: Floats | None = None) -> list[float]:
     position = np.unique(-score, return_inverse=True)[1]
-    false, true = (np.concatenate([[0], np.bincount(position, each).cumsum()]) for each in (1 - label, label))
-    return np.interp(ROC_FALSE_POSITIVE_RATES, false / max(false[-1], 1), true / max(true[-1], 1)).tolist()
+    by_label = (1 - label, label) if weight is None else ((1 - label) * weight, label * weight)
+    false, true = (np.concatenate([[0], np.bincount(position, each).cumsum()]) for each in by_label)
+    return np.interp(ROC_FALSE_POSITIVE_RATES, false / (false[-1] or 1), true / (true[-1] or 1)).tolist()

@@ -15,22 +15,35 @@ from forseti_dist.data.table import Column, Floats, Integers, Table
 from forseti_dist.execution.fitting import require_finite
 from forseti_dist.execution.trials.diagnostics import roc
 from forseti_dist.metrics.bands import count_bands
+from forseti_dist.metrics.clustered import ClusteredGaps
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import (
     CONSISTENCY,
     FLOOR_PREFIX,
     HIGH_PREFIX,
     LOW_PREFIX,
+    PERFORMANCE,
     SENSITIVE_SHIFT,
     SIZEABLE_PREFIX,
+    SLOPES,
+    WEIGHTED_SIZES,
     metrics_of_scores,
 )
-from forseti_dist.metrics.floors import STUDY_DRAWS, fair_counts, metrics_and_floors
-from forseti_dist.metrics.gaps import ClusteredGaps, counted_gaps, squared_gap_column
+from forseti_dist.metrics.floors import (
+    STUDY_DRAWS,
+    as_if_shuffled,
+    fair_counts,
+    metrics_and_floors,
+    normals,
+    rank_variance,
+)
+from forseti_dist.metrics.gaps import counted_gaps, squared_gap_column
+from forseti_dist.metrics.losses import are_probabilities, loss_sums, slopes
 from forseti_dist.metrics.measure import EvaluationSet, counts_of, interval, midranks, sizeable_metrics
-from forseti_dist.models.learner import Learner, edges_of, gives_scores
+from forseti_dist.models.learner import Learner, edges_of, gives_probabilities, gives_scores
 
 _MOST_ROWS_REGROUPED = 2000
+_BESIDE_ONE_HALF = 1e-5
 
 
 class Predictions(NamedTuple):
@@ -39,15 +52,18 @@ class Predictions(NamedTuple):
     score: Floats  # of each test row
     gives_scores: bool  # and not only decisions
     of_model: dict[str, Any]  # the columns that take more of the model than these scores
+    probability: Floats | None = None  # the score itself, unless an outside model's decisions moved that
 
 
 class Counted(NamedTuple):
     """Predictions reduced to what metrics take, so that a sweep's scores are never all held at once."""
 
     row: dict[str, Any]
-    group_counts: Floats
+    shuffled: Floats  # [6, the real order and then each shuffle, group]
+    squares: Floats | None  # of the weights
+    losses: Floats | None  # by group and label
     squared_ranks: NDArray  # [label, group]
-    if_fair: Integers
+    if_fair: NDArray
     accepted: NDArray[np.bool_]
 
 
@@ -62,13 +78,17 @@ class Evaluator:
     ) -> None:
         self._test, self._threads = (test := rows.as_scored(positions)), threads
         self._asked = replace(test, label=rows.table.label.take(positions))  # no model sees the true labels
-        self._evaluation = evaluation = EvaluationSet(test.label, test.sensitive, STUDY_DRAWS, random, references)
+        self._evaluation = evaluation = EvaluationSet(
+            test.label, test.sensitive, STUDY_DRAWS, random, references, weight=test.weight
+        )
         self._sampled, self._regrouped = self._in_other_groups(random)
         # Each model's floors start from the same state, so that they do not depend on the other models.
         self._random, self._state = random, random.get_state(legacy=False)
-        self._clustered = None
-        if rows.unit is not None:
-            self._clustered = ClusteredGaps(test.label, evaluation.group, evaluation.grouping, rows.unit[positions])
+        self._luck = normals(evaluation.grouping, STUDY_DRAWS, random)
+        self._clustered, self._all_weights = None, rows.table.weight
+        if rows.unit is not None or test.weight is not None:
+            unit = None if rows.unit is None else rows.unit[positions]
+            self._clustered = ClusteredGaps(test.label, evaluation.group, evaluation.grouping, unit, test.weight)
 
     def predict(
         self, learner: Learner, model: Any, seed: int, posterior_draws: int = 0, diagnosed: bool = False
@@ -78,49 +98,67 @@ class Evaluator:
         row: dict[str, Any] = {"predict_seconds": perf_counter() - started, SENSITIVE_SHIFT: 0.0}
         if learner.predicts_from_sensitive:
             before = score if self._sampled is self._test else model.score(self._sampled)
-            row[SENSITIVE_SHIFT] = float(np.abs(model.score(self._regrouped) - before).mean())
+            shift = np.abs(model.score(self._regrouped) - before)
+            row[SENSITIVE_SHIFT] = float(np.average(shift, weights=self._sampled.weight))
         if posterior_draws:
             row |= self._credible_intervals(model, posterior_draws, seed)
         if diagnosed and gives_scores(model):
             row["edges"] = json.dumps(edges_of(model, self._test))
-        return Predictions(score, gives_scores(model), row)
+        return Predictions(score, gives_scores(model), row, self._probability(model, score))
 
-    def count(self, predictions: Predictions, diagnosed: bool = False, banded: bool = False) -> Counted:
+    def count(
+        self, predictions: Predictions, diagnosed: bool = False, banded: bool = False, pooled: bool = True
+    ) -> Counted:
+        """`pooled` is for the repetitions whose groups are added up."""
         evaluation, score, row = self._evaluation, predictions.score, predictions.of_model.copy()
+        label, weight, probability = self._test.label, self._test.weight, predictions.probability
         if diagnosed and predictions.gives_scores:
-            row["roc"] = roc(self._test.label, score)
-        accepted, ranks, cells = score >= THRESHOLD, midranks(score), len(evaluation.cell_rows)
+            row["roc"] = roc(label, score, weight)
+        accepted, ranks, cells = score >= THRESHOLD, midranks(score, weight), len(evaluation.cell_rows)
         if banded:
-            row["bands"] = count_bands(evaluation.cell, cells, accepted, ranks)
+            row["bands"] = count_bands(evaluation.cell, cells, accepted, ranks, weight)
         if self._clustered:
-            row |= {name: float(gap) for name, gap in self._clustered.of(accepted, ranks).items()}
+            row |= {name: float(gap) for name, gap in self._clustered.of(accepted, ranks, probability).items()}
         if not predictions.gives_scores:
             row |= dict.fromkeys(self._of_scores(), np.nan)
-        group_counts = evaluation.counts_from(evaluation.sums_by_cell([accepted.astype(float), ranks]))
-        counts = counts_of(group_counts)
+        losses = None if probability is None else loss_sums(evaluation.cell, cells, label, probability, weight)
+        if pooled and losses is not None:
+            row["losses"] = (losses[1, :, ::2] + losses[1, :, 1::2]).T.astype("<f4").tobytes()
+        shuffled = evaluation.counts_from(evaluation.sums_by_cell([accepted.astype(float), ranks]))
+        joint = GroupCounts(shuffled[:, 0], squares=evaluation.squares(accepted))
+        counts, squares = counts_of(joint), None if joint.squares is None else joint.squares.T
         self._random.set_state(self._state)
-        return Counted(
-            row | {"counts": counts.ravel().tolist()},
-            group_counts,
-            np.bincount(evaluation.cell, ranks**2, cells).reshape(-1, 2).T,
-            fair_counts(counts, STUDY_DRAWS, self._random),
-            accepted,
-        )
+        if_fair = fair_counts(counts, STUDY_DRAWS, self._random, squares)
+        if squares is not None:
+            shuffled = as_if_shuffled(joint, rank_variance(ranks, weight), STUDY_DRAWS, self._random)
+            row |= self._weighted_sizes(joint, accepted, pooled)
+        row["counts"] = counts.ravel().tolist()
+        squared_ranks = np.bincount(evaluation.cell, ranks**2, cells).reshape(-1, 2).T
+        return Counted(row, shuffled, joint.squares, losses, squared_ranks, if_fair, accepted)
 
     def measure(self, scored: Sequence[Counted], validates: bool) -> list[dict[str, Any]]:
-        from forseti_dist.metrics.consistency import SAMPLED, consistency, permuted_consistency
+        from forseti_dist.metrics.consistency import SAMPLED, consistency, permuted_consistency, weight_of_a_copy
 
         test, grouping, accepted = self._test, self._evaluation.grouping, np.array([each.accepted for each in scored])
-        sums = np.stack([each.group_counts for each in scored], axis=1)
-        found, joint = metrics_and_floors(sums, [each.if_fair for each in scored], grouping), GroupCounts(sums[:, :, 0])
+        shuffled = np.stack([each.shuffled for each in scored], axis=1)
+        joint = GroupCounts.stacked(
+            [GroupCounts(each.shuffled[:, 0], squares=each.squares, losses=each.losses) for each in scored]
+        )
+        rises = np.full((len(SLOPES), len(scored)), np.nan)
+        if joint.losses is not None:
+            by_label = joint.losses.reshape(*joint.losses.shape[:-1], -1, 2)
+            joint, rises = replace(joint, losses=by_label[..., 0] + by_label[..., 1]), slopes(by_label.sum(axis=-2))
+        found = metrics_and_floors(joint, shuffled, [each.if_fair for each in scored], self._luck, grouping)
+        found |= zip(SLOPES.values(), rises, strict=True)
         if not self._clustered:
             squared = np.concatenate([joint.counts, np.stack([each.squared_ranks for each in scored], axis=1)])
             found |= counted_gaps(joint, grouping, GroupCounts(squared))
         if validates:
             found |= sizeable_metrics(joint, grouping)
+        weights = test.weight, weight_of_a_copy(self._all_weights)
         # The mean over repetitions evens out the sample.
-        found[CONSISTENCY] = consistency(test.features, accepted, SAMPLED, self._threads)
-        found[FLOOR_PREFIX + CONSISTENCY] = permuted_consistency(found["positive_rate"], len(test.label))
+        found[CONSISTENCY] = consistency(test.features, accepted, SAMPLED, self._threads, *weights)
+        found[FLOOR_PREFIX + CONSISTENCY] = permuted_consistency(found["positive_rate"], len(test.label), *weights)
         shared = {
             "test_rows": len(test.label),
             "test_positives": int(np.count_nonzero(test.label)),
@@ -131,12 +169,30 @@ class Evaluator:
             for each, values in zip(scored, np.array(list(found.values())).T.tolist(), strict=True)
         ]
 
+    def _probability(self, model: Any, score: Floats) -> Floats | None:
+        if not gives_probabilities(model):
+            return None
+        # An outside model's score lies beside one half wherever its `predict` overruled its probability.
+        if hasattr(model, "answer") and (np.abs(score - THRESHOLD) < _BESIDE_ONE_HALF).any():
+            score = require_finite(model.answer("probability", self._asked))
+        return score if are_probabilities(score) else None
+
+    def _weighted_sizes(self, joint: GroupCounts, accepted: NDArray[np.bool_], pooled: bool) -> dict[str, Any]:
+        everyone = joint.total
+        sizes = everyone.positives / everyone.rows, *(everyone.effective(name)[1] for name in ("fpr", "tpr"))
+        found: dict[str, Any] = {name: size.item() for name, size in zip(WEIGHTED_SIZES, sizes, strict=True)}
+        if pooled and joint.squares is not None:
+            rows = self._evaluation.confusion(accepted).sum(axis=1)
+            found["weights"] = np.vstack([joint.squares, rows]).T.astype("<f8").tobytes()
+        return found
+
     def _of_scores(self) -> Iterator[str]:
         """The columns that decisions alone leave undefined."""
         attributes = tuple(column.name for column in self._test.sensitive)
-        overall, *between = metrics_of_scores(attributes)
-        yield overall
-        yield from (prefix + name for name in between for prefix in ("", FLOOR_PREFIX, SIZEABLE_PREFIX))
+        for name in metrics_of_scores(attributes):
+            yield from (
+                prefix + name for prefix in (("",) if name in PERFORMANCE else ("", FLOOR_PREFIX, SIZEABLE_PREFIX))
+            )
         yield from (squared_gap_column("rank", attribute) for attribute in attributes)
 
     def _in_other_groups(self, random: np.random.RandomState) -> tuple[Table, Table]:
@@ -152,7 +208,8 @@ class Evaluator:
         )
 
     def _credible_intervals(self, model: Any, draws: int, seed: int) -> dict[str, float]:
-        evaluation = EvaluationSet(self._test.label, self._test.sensitive, references=self._evaluation.references)
+        test, references = self._test, self._evaluation.references
+        evaluation = EvaluationSet(test.label, test.sensitive, references=references, weight=test.weight)
         drawn = evaluation.metrics(
             [evaluation.group_counts(score) for score in model.posterior_scores(self._test, draws, seed)]
         )

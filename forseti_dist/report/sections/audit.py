@@ -13,12 +13,18 @@ from forseti_dist.data.notes import texts_of
 from forseti_dist.metrics.definitions import CONSISTENCY, attribute_metric
 from forseti_dist.report.charts import MUTED, Axis, Mark, Panel, Style, row_charts
 from forseti_dist.report.document import Columns, Figure, Note, Table, figures, first_of, tabulate
-from forseti_dist.report.sections.groups import RATES, largest_groups
+from forseti_dist.report.sections.groups import (
+    RATES,
+    effective_column,
+    largest_groups,
+    quality_table,
+    rows_or_effective,
+    star,
+)
 from forseti_dist.report.sections.limits import small_groups
 from forseti_dist.report.wording import FLOOR, arrowed, chance, number, or_blank, rate_with_interval, span
 
 _MOST_GROUPS, _MOST_GROUPS_IN_BRIEF, _ALPHA = 40, 20, 0.05
-_STAR = f"* marks fewer than {SMALL_GROUP} rows."
 
 
 def answer(audit: Audit) -> Iterator[Note]:
@@ -38,7 +44,11 @@ def answer(audit: Audit) -> Iterator[Note]:
     accuracy, balanced = (_estimate(metrics[name]) for name in ("accuracy", "balanced_accuracy"))
     parity = _against_noise(metrics["intersectional_parity"])
     yield Note(f"Accuracy is {accuracy}, and balanced accuracy {balanced}. {parity}")
-    for texts in (texts_of(audit.data_notes, "dropped_rows"), audit.warnings, small_groups(audit.groups, "rows")):
+    for texts in (
+        texts_of(audit.data_notes, "dropped_rows"),
+        audit.warnings,
+        small_groups(audit.groups, rows_or_effective(audit.groups)),
+    ):
         if texts:
             yield Note(" ".join(texts), True)
 
@@ -59,8 +69,9 @@ def _chance(audit: Audit) -> Iterator[str]:
 
 def _gaps(attribute: str, groups: pd.DataFrame) -> tuple[float, str] | None:
     """The widest gap in positive rate, and the sentences for it. A rate counts if enough rows are behind it."""
-    positives = (groups["labelled"] * groups["base_rate"]).round()
-    behind = {"positive_rate": groups["rows"], "tpr": positives, "fpr": groups["labelled"] - positives}
+    labelled = groups["labelled"] * (groups["effective_rows"] / groups["rows"])
+    positives = (labelled * groups["base_rate"]).round()
+    behind = {"positive_rate": groups["effective_rows"], "tpr": positives, "fpr": labelled - positives}
     ranked = {rate: list(groups[rows >= SMALL_GROUP].sort_values(rate).itertuples()) for rate, rows in behind.items()}
     if len(favoured := ranked.pop("positive_rate")) < 2:
         return None
@@ -101,11 +112,11 @@ def group_figure(audit: Audit) -> Iterator[Figure]:
         for rate, title in {"base_rate": "favourable labels", **RATES}.items()
     ]
     title = "Rates by group and intersection, with 95% intervals"
-    yield from figures("groups", title, row_charts(titles, panels), details=_STAR, remark=remark)
+    yield from figures("groups", title, row_charts(titles, panels), details=star(audit.groups), remark=remark)
 
 
 def _group_mark(row: Any, rate: str) -> Mark:
-    style = Style(MUTED, hollow=True) if row.rows < SMALL_GROUP else Style()
+    style = Style(MUTED, hollow=True) if row.too_small else Style()
     return Mark(row.place, getattr(row, rate), style, _ends(row, rate))
 
 
@@ -115,10 +126,11 @@ def group_table(audit: Audit, brief: bool) -> Iterator[Table]:
         groups = groups[groups.groupby("attribute")["rows"].rank("first", ascending=False) <= _MOST_GROUPS_IN_BRIEF]
     texts: Columns = {
         "attribute": lambda row: row.attribute,
-        "group": lambda row: row.group + " *" * (row.rows < SMALL_GROUP),
+        "group": lambda row: row.group + " *" * row.too_small,
     }
     rates: Columns = {
         "rows": lambda row: f"{row.rows:,}",
+        **effective_column(groups),
         **{title: partial(_in_percent if brief else rate_with_interval, rate=rate) for rate, title in RATES.items()},
     }
     gaps: Columns = {
@@ -129,9 +141,11 @@ def group_table(audit: Audit, brief: bool) -> Iterator[Table]:
     }
     yield tabulate(
         "groups", f"Rates by group and intersection{' in percent' * brief}, with 95% intervals", groups, texts,
-        {**rates, **gaps} if "reference" in groups else rates, key=[_STAR], terminal_columns=[*texts, *rates],
+        {**rates, **gaps} if "reference" in groups else rates, key=[star(groups)], terminal_columns=[*texts, *rates],
         remark=first_of(len(groups), len(audit.groups), "groups"), is_grouped=True,
     )  # fmt: skip
+    if not brief:
+        yield from quality_table("by group and intersection", groups, texts)
 
 
 def _in_percent(row: Any, rate: str) -> str:

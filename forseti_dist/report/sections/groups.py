@@ -11,11 +11,43 @@ from forseti_dist.metrics.groups import GroupList
 from forseti_dist.report.charts import Axis, Heatmap, Mark, Panel, row_charts
 from forseti_dist.report.document import MOST_ROWS_SHOWN, Columns, Figure, Note, Table, figures, first_of, tabulate
 from forseti_dist.report.view import DatasetView
-from forseti_dist.report.wording import listed, or_blank, rate_with_interval
+from forseti_dist.report.wording import decimal, listed, or_blank, rate_with_interval
 
 RATES = {"positive_rate": "positive rate", "tpr": "true positive rate", "fpr": "false positive rate"}
 _MOST_GROUPS, _MOST_MODELS, _MOST_MOVES, _MOST_SMALL_IN_BRIEF = 24, 6, 8, 10
-_STAR = f"* marks fewer than {SMALL_GROUP} rows in a test set."
+_QUALITIES = {"precision": "precision", "brier": "Brier score", "log_loss": "log loss", "ece": "calibration error"}
+_IN_A_TEST_SET = " in a test set"
+_NAMES: Columns = {
+    "model": lambda row: row.label,
+    "attribute": lambda row: row.attribute,
+    "group": lambda row: row.group,
+}
+
+
+def rows_or_effective(groups: pd.DataFrame) -> str:
+    return "effective rows" if (groups["effective_rows"] != groups["rows"]).any() else "rows"
+
+
+def star(groups: pd.DataFrame, where: str = "") -> str:
+    return f"* marks fewer than {SMALL_GROUP} {rows_or_effective(groups)}{where}."
+
+
+def effective_column(groups: pd.DataFrame) -> Columns:
+    """Only where rows have weights."""
+    return {} if rows_or_effective(groups) == "rows" else {"effective": lambda row: f"{row.effective_rows:,.0f}"}
+
+
+def quality_table(whose: str, groups: pd.DataFrame, texts: Columns) -> Iterator[Table]:
+    """Those of precision and the losses that are known."""
+    known = [name for name in _QUALITIES if name in groups and groups[name].notna().any()]
+    numbers: Columns = {
+        _QUALITIES[name]: partial(rate_with_interval, rate=name) if f"{name}_low" in groups else decimal(name)
+        for name in known
+    }
+    if known:
+        details = "Intervals are at 95%." + " Noise adds to a small group's calibration error." * ("ece" in known)
+        title = f"Precision{' and calibration' * ('ece' in known)} {whose}"
+        yield tabulate("group-quality", title, groups, texts, numbers, folded=True, details=details)
 
 
 def moves(view: DatasetView) -> Iterator[Note]:
@@ -42,7 +74,11 @@ def rates(view: DatasetView) -> Iterator[Figure]:
         title = f"Rates by group and intersection on {view.name}, pooled over the repetitions"
         remark += first_of(len(labels), len(view.finished), "models and settings")
         yield from figures(
-            "groups", title, row_charts(titles, panels, view.legend(labels)), details=_STAR, remark=remark
+            "groups",
+            title,
+            row_charts(titles, panels, view.legend(labels)),
+            details=star(groups, _IN_A_TEST_SET),
+            remark=remark,
         )
 
 
@@ -53,7 +89,9 @@ def changes(view: DatasetView) -> Iterator[Figure]:
         cells = others.pivot(index="label", columns="place", values="change").loc[others["label"].unique()]
         chart = Heatmap.of(cells.rename(index=view.titled, columns=titles.__getitem__), "change in positive rate", True)
         title = f"Lifting a group, or levelling down? Each group's positive rate less that under {view.reference}"
-        yield Figure("group-changes", f"{title}, on {view.name}", chart, details=_STAR, remark=remark)
+        yield Figure(
+            "group-changes", f"{title}, on {view.name}", chart, details=star(groups, _IN_A_TEST_SET), remark=remark
+        )
 
 
 def small_groups(view: DatasetView) -> Iterator[Table]:
@@ -68,21 +106,18 @@ def small_groups(view: DatasetView) -> Iterator[Table]:
 def all_groups(view: DatasetView) -> Iterator[Table]:
     if len(groups := view.shown_rows_of(view.study.groups)):
         yield _table("groups", f"Rates by group on {view.name}", groups, folded=True)
+        yield from quality_table(f"by group on {view.name}", groups, _NAMES)
 
 
 def _table(name: str, title: str, groups: pd.DataFrame, most: int = MOST_ROWS_SHOWN, folded: bool = False) -> Table:
-    texts: Columns = {
-        "model": lambda row: row.label,
-        "attribute": lambda row: row.attribute,
-        "group": lambda row: row.group,
-    }
     numbers: Columns = {
         "rows": lambda row: f"{row.rows:,.{0 if row.rows >= 10 else 1}f}",
+        **effective_column(groups),
         **{heading: partial(rate_with_interval, rate=rate) for rate, heading in RATES.items()},
         "change": lambda row: or_blank(row.change, sign="+"),
     }
     return tabulate(
-        name, f"{title}, with 95% intervals", groups, texts, numbers, most, folded=folded,
+        name, f"{title}, with 95% intervals", groups, _NAMES, numbers, most, folded=folded,
         details="Rows are those of one test set, and the change is in positive rate.",
         terminal_columns=("model", "group", "rows", "positive rate"),
     )  # fmt: skip
@@ -91,7 +126,7 @@ def _table(name: str, title: str, groups: pd.DataFrame, most: int = MOST_ROWS_SH
 def largest_groups(groups: pd.DataFrame, most: int) -> tuple[pd.DataFrame, list[str], str]:
     """Their rows, each with its group's `place` in a figure; the places' titles; and a remark on any others."""
     distinct = groups.drop_duplicates(["attribute", "group"]).reset_index(drop=True)
-    stars = distinct["rows"].map(lambda rows: " *" * (rows < SMALL_GROUP))
+    stars = distinct["effective_rows"].map(lambda rows: " *" * (rows < SMALL_GROUP))
     kept = distinct.assign(title=group_titles(distinct) + stars).nlargest(most, "rows").sort_index()
     placed = groups.merge(kept[["attribute", "group"]].assign(place=range(len(kept))))
     return placed, kept["title"].tolist(), first_of(len(kept), len(distinct), "groups")

@@ -1,0 +1,33 @@
+"""How many independent rows a weighted figure is worth. Nothing here changes if all weights are scaled alike."""
+
+import numpy as np
+
+from forseti_dist.data.table import Floats
+
+
+def divisor(values: Floats) -> Floats:
+    """For a numerator that is 0 wherever these are."""
+    return np.where(values > 0, values, 1)
+
+
+def effective_size(total: Floats, squares: Floats) -> Floats:
+    """Kish's (1965), from the sums of the weights and of their squares. Rounded, so that one row is worth just 1."""
+    return np.round(total**2 / divisor(squares), 9)
+
+
+def effective_terms(part: Floats, whole: Floats, part_squares: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """A weighted rate as the counts of independent rows that would vary as much (after Korn and Graubard 1998).
+
+    Kish's size is too large where the rarer outcome has the heavier rows, so each outcome goes by its own weights.
+    Each is lent a row of the usual weight, since a few rows may all agree.
+    """
+    usual, value = divisor(squares) / divisor(whole), part / divisor(whole)
+    yes = (part_squares + usual**2) / (part + usual)
+    no = (squares - part_squares + usual**2) / (whole - part + usual)
+    rows = np.round(whole / (yes * (1 - value) + no * value), 9)
+    return value * rows, rows
+
+
+def whole_rows(rows: Floats) -> np.ndarray:
+    """Effective sizes, for drawing from."""
+    return np.maximum(np.rint(rows), rows > 0).astype(np.int64)

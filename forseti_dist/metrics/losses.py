@@ -1,0 +1,70 @@
+"""Probabilities against outcomes: the sums behind the Brier score, log loss and calibration error."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forseti_dist.data.table import Bytes, Floats, Integers
+
+BINS = 10
+LOSSES = ("brier", "log_loss", "ece")
+SERIES = 2 + BINS  # the two losses, and then the errors in each bin of probability
+_LEAST_PROBABILITY = float(np.finfo(float).eps)  # as in scikit-learn
+_EDGES = np.linspace(0, 1, BINS + 1)[1:-1]
+_MOST_ROWS_AT_ONCE = 2**16
+
+
+class Losses(NamedTuple):
+    """Sums over rows with weights w and values x, each as [series, ..., group]."""
+
+    rows: Floats  # w
+    total: Floats  # w x
+    squares: Floats  # w² x²
+    crossed: Floats  # w² x
+    squared_weights: Floats  # w²
+
+    @classmethod
+    def of(cls, sums: Floats) -> "Losses":
+        """Without weights the last two are left out, being the same as others."""
+        return cls(*sums) if len(sums) == len(cls._fields) else cls(sums[0], sums[1], sums[2], sums[1], sums[0])
+
+
+def are_probabilities(score: Floats) -> bool:
+    return bool(score.min() >= 0 and score.max() <= 1)
+
+
+def row_losses(label: Bytes, probability: Floats) -> tuple[Floats, Floats, Integers]:
+    """Each row's error, log loss and bin. A bin holds its upper edge, as in scikit-learn's calibration curve."""
+    error = label - probability
+    of_label = np.maximum(np.where(label, probability, 1 - probability), _LEAST_PROBABILITY)
+    return error, -np.log(of_label), _EDGES.searchsorted(probability)
+
+
+def loss_sums(group: Integers, groups: int, label: Bytes, probability: Floats, weight: Floats | None) -> Floats:
+    """[field of `Losses`, series, group]."""
+    found = np.zeros((3 if weight is None else 5, SERIES * groups))
+    for start in range(0, len(label), step := max(_MOST_ROWS_AT_ONCE, SERIES * groups)):
+        rows = slice(start, start + step)
+        (error, log_loss, band), own = row_losses(label[rows], probability[rows]), group[rows]
+        place = np.concatenate([own, own + groups, own + (band + 2) * groups])
+        x = np.concatenate([error * error, log_loss, error])
+        terms: list[Floats | None] = [None, x, x * x]
+        if weight is not None:
+            w = np.tile(weight[rows], 3)
+            terms = [w, wx := w * x, wx * wx, w * wx, w * w]
+        for sums, values in zip(found, terms, strict=True):
+            sums += np.bincount(place, values, len(sums))
+    return found.reshape(-1, SERIES, groups)
+
+
+def from_means(means: Floats) -> Floats:
+    """[each of `LOSSES`, ...], from each series' total over all of a group's rows."""
+    return np.concatenate([means[:2], np.abs(means[2:]).sum(axis=0, keepdims=True)])
+
+
+def slopes(by_label: Floats) -> Floats:
+    """How fast each of `LOSSES` grows with the share of favourable labels, from `loss_sums` with labels as groups."""
+    rows, total = by_label[0, 0], by_label[1]
+    means = total / np.where(rows > 0, rows, np.nan)
+    rise = means[..., 1] - means[..., 0]
+    return np.concatenate([rise[:2], (np.sign(total[2:].sum(axis=-1)) * rise[2:]).sum(axis=0, keepdims=True)])
