@@ -121,7 +121,7 @@ class ResultsArray:
     @cached_property
     def triviality(self) -> list[str]:
         """For each arm `constant`, `chance` or nothing, as far as the results can tell."""
-        if not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
+        if not self.dataset.has_rows or not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
             return [""] * len(self.arms)
         rows, positives = map(self.means, SIZES)
         labels_rarer = np.nan_to_num(np.minimum(positives, rows - positives) / rows, nan=0.2)
