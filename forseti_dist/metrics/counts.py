@@ -79,14 +79,14 @@ class GroupCounts:
         """With the groups put in this order, and added up from each start."""
         return self.mapped(lambda sums: np.add.reduceat(sums.take(order, axis=-1), starts, axis=-1), reference)
 
-    def only(self, kept: NDArray[np.bool_]) -> "GroupCounts":
+    def only(self, kept: NDArray[np.bool_]) -> GroupCounts:
         if kept.all():
             return self
         named = self.named_reference
         reference = int(kept[:named].sum()) if named is not None and kept[named] else None
         return self.mapped(lambda sums: sums[..., kept], reference, self.total)
 
-    def defined(self, rates: Sequence[str]) -> "GroupCounts":
+    def defined(self, rates: Sequence[str]) -> GroupCounts:
         """The groups that have these rates."""
         return self.only(self.behind(rates) > 0)
 

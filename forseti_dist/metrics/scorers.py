@@ -19,7 +19,7 @@ from forseti_dist.metrics.measure import SMALLEST_SHARE, EvaluationSet
 from forseti_dist.metrics.weighting import sample_weights
 
 
-def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> "Scorer":
+def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> Scorer:
     """A `scoring=` argument for any metric. Those where lower is better are negated.
 
     Args:
