@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from forseti_dist.analysis.calibration import ECE, p_smaller_square
 from forseti_dist.analysis.gap_test import GapTest
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.hypotheses import (
     GAP_COLUMNS,
     Tested,
     decided,
+    held_to,
     lead_in,
     paired_arms,
     pairs_of,
@@ -25,6 +27,7 @@ from forseti_dist.data.table import Floats
 from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.questions import Hypothesis
 from forseti_dist.metrics.counts import mean_of_defined
+from forseti_dist.metrics.gaps import SQUARED_MISCALIBRATION
 from forseti_dist.metrics.measure import midranks
 
 ALL_DATASETS = "(all)"
@@ -110,6 +113,10 @@ class Datasets:
             test = test_pair(asked, self._pair(asked.metric, self._means[asked.metric], arms), _DESIGN, sides)
             if asked.metric in self._gaps:
                 test = self._on_gaps(test, asked, arms)
+            elif asked.metric == ECE and self._arrays[0].has(SQUARED_MISCALIBRATION):
+                squares = np.transpose([array.means(SQUARED_MISCALIBRATION) for array in self._arrays])
+                pair = self._pair(ECE, squares, arms[:: -1 if asked.higher_is_better else 1])
+                test = held_to(test, p_smaller_square(pair, _DESIGN))
             trivial = self._is_trivial[arms[0]].all() and f"{asked.better} is constant or chance"
             test.row.update(dataset=ALL_DATASETS, note=trivial or test.row.get("note") or note)
             tests.append(test)

@@ -7,7 +7,7 @@ from forseti_dist.analysis.counts import Stored
 from forseti_dist.analysis.dilution import diluted
 from forseti_dist.analysis.gaps import Gaps
 from forseti_dist.analysis.pooled import PooledGroups
-from forseti_dist.analysis.tricks import Trick, Tricks, share_kept
+from forseti_dist.analysis.tricks import Trick, Tricks, share_kept, tricks_for
 from forseti_dist.analysis.verdicts import TIE_ALPHA, AgainstTricks, Judge
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import Manifest
@@ -20,6 +20,7 @@ class GapJudge(Judge):
     def __init__(self, gaps: Gaps, pooled: PooledGroups, stored: Stored, manifest: Manifest) -> None:
         super().__init__(gaps.metric, pooled, manifest)
         self._gaps, self._counts, self._stored = gaps, pooled.counts, stored
+        self._tricks: Tricks | None = None
 
     @property
     def _sizes(self) -> Floats:
@@ -34,7 +35,7 @@ class GapJudge(Judge):
 
     def _against_tricks(self, reference: int, fairer: Integers) -> AgainstTricks:
         array, gaps = self._array, self._gaps
-        tricks = Tricks(gaps, self._counts, self._stored.cells(array, ["bands"], [reference])[0][0], reference, fairer)
+        tricks = self._tricks = self._tricks_on(reference, fairer)
 
         def p_beats(trick: Trick) -> Floats:
             smaller = [gaps.test_against(*pair).p_value for pair in zip(fairer.tolist(), trick.squares, strict=True)]
@@ -47,6 +48,10 @@ class GapJudge(Judge):
             columns["threshold_gap"] = self._spread(fairer, root(array.design.centre(moved)))
         p_values = p_beats(guessed), p_beats(Trick(moved, 0 * moved)), p_beats(tricks.both())
         return AgainstTricks(*p_values, tricks.knows_scores, columns)
+
+    def _tricks_on(self, reference: int, fairer: Integers) -> Tricks:
+        bands = self._stored.cells(self._array, ["bands"], [reference])[0][0]
+        return tricks_for(self._gaps, self._counts, bands, reference, fairer)
 
     def _diluted_as_measured(self, reference: int, arms: Integers) -> dict[str, Floats]:
         array = self._array
@@ -64,8 +69,6 @@ class GapJudge(Judge):
         shares, rates = np.broadcast_arrays(replaced[:, None], array.values("positive_rate")[reference])
         curves = diluted(self._counts, reference, shares, rates, ["accuracy", "balanced_accuracy", self._metric])
         found = pd.DataFrame({name: array.design.centre(values) for name, values in curves.items()})
-        square, mean_rate = (array.design.centre(each[reference]) for each in self._gaps.terms)
-        mean_rates = mean_rate + replaced * (array.means("positive_rate")[reference] - mean_rate)
-        gap = root(self._gaps.definition.scaled((1 - replaced) ** 2 * square, mean_rates))
+        gap = (self._tricks or self._tricks_on(reference, np.empty(0, int))).guessing_curve(replaced)
         names = {"dataset": array.dataset.name, "reference": array.labels[reference], "metric": self._metric}
         return found.rename(columns={self._metric: "fairness"}).assign(replaced=replaced, gap=gap, **names)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from forseti_dist.analysis.calibration import ECE, p_better_calibrated
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.looks import FEW_REPETITIONS, Looks, share_of_alpha
 from forseti_dist.analysis.paired import Design
@@ -88,6 +89,12 @@ def test_pair(asked: Hypothesis, values: Floats, design: Design, sides: int) -> 
     return Tested(row, row["p_value"], lambda alpha: design.repetitions_needed(gains, alpha / sides))
 
 
+def held_to(measured: Tested, p_value: float) -> Tested:
+    """A win must also show in a one-sided test without sampling noise."""
+    p_gap = np.maximum(measured.p_value, np.minimum(measured.row["sides"] * p_value, 1))
+    return measured._replace(row=measured.row | {"p_gap": p_gap}, p_value=p_gap)
+
+
 def decided(family: list[Tested]) -> pd.DataFrame:
     """Adjust a family's p-values, and give each its outcome. A row with a `note` names no winner."""
     tests: dict[str, Any] = {name: [test.row.get(name) for test in family] for name in COLUMNS}
@@ -118,6 +125,9 @@ def _tests(gaps: GapsByMetric, hypotheses: Sequence[Hypothesis], sides: int, loo
         design = array.design_for(asked.metric, better, than)
         test = test_pair(asked, values[asked.metric][[better, than], repetitions], design, sides)
         test = _on_gaps(test, gaps, asked, better, than, repetitions)
+        if asked.metric == ECE:
+            p_value = p_better_calibrated(array, *(better, than)[:: -1 if asked.higher_is_better else 1], repetitions)
+            test = held_to(test, p_value)
         if trivial := array.triviality[better]:
             test.row["note"] = f"{asked.better} is {trivial}"
         elif array.lacks_refits:

@@ -25,7 +25,7 @@ from forseti_dist.store.parts import DETAIL
 
 
 def completed(manifest: Manifest, store: Store) -> Manifest:
-    """With each table's reference groups, the metrics that follow from counts, and each file's datasets as one table."""
+    """With the reference groups, the metrics that follow from counts, and each file's datasets as one table."""
     if manifest.detail:
         return manifest
     datasets, first = [], dict[object, str]()

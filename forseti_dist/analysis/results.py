@@ -15,7 +15,9 @@ from forseti_dist.metrics.definitions import (
     REFIT_PREFIX,
     SIZEABLE_PREFIX,
     SIZES,
+    SLOPES,
     TIMINGS,
+    WEIGHTED_SIZES,
 )
 from forseti_dist.metrics.gaps import gap_columns
 
@@ -29,7 +31,7 @@ def stored_columns(manifest: Manifest) -> list[str]:
     extras = [prefix + name for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX) for name in metrics]
     is_fixed = any(dataset.design == "fixed" for dataset in manifest.datasets)
     refits = [prefix + name for prefix in (FILE_PREFIX, REFIT_PREFIX) for name in (*metrics, *gaps) if is_fixed]
-    return [*metrics, *extras, *TIMINGS, *SIZES, *gaps, *refits]
+    return [*metrics, *extras, *TIMINGS, *SIZES, *WEIGHTED_SIZES, *SLOPES.values(), *gaps, *refits]
 
 
 def assemble(manifest: Manifest, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:

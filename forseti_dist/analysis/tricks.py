@@ -155,7 +155,7 @@ class Tricks:
 
 
 class PrecisionTricks(Tricks):
-    """Guesses bring a group's precision towards its share of favourable labels, the sooner the fewer it had accepted."""
+    """Guesses bring a group's precision towards its base rate, the sooner the fewer it had accepted."""
 
     def __init__(self, gaps: Gaps, counts: Counts, bands: np.ndarray, reference: int, arms: Integers) -> None:
         super().__init__(gaps, counts, bands, reference, arms)

@@ -29,7 +29,9 @@ from forseti_dist.metrics.definitions import (
     LOW_PREFIX,
     REFIT_PREFIX,
     SIZES,
+    SLOPES,
     TIMINGS,
+    WEIGHTED_SIZES,
     metric_names,
 )
 from forseti_dist.metrics.gaps import GAP_PREFIXES, MEAN_RATE, squared_gap_column
@@ -153,7 +155,7 @@ def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: "Job |
     metrics = [
         metric
         for metric in rows
-        if metric not in (*KEYS, *SIZES, *TIMINGS, *companions)
+        if metric not in (*KEYS, *SIZES, *WEIGHTED_SIZES, *SLOPES.values(), *TIMINGS, *companions)
         and (rows[metric].notna().any() or results[metric].isna().all())
     ]
     own = {

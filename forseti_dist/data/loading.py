@@ -98,7 +98,7 @@ def load(
             f"{group!r} has {len(sizes):,} values, the commonest in {sizes.max() / len(unit):.0%} of the rows. "
             "Splits will be uneven and alike, so tests are rough."
         )
-    warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
+    warnings += [*small_groups(table.sensitive, table.weight), *undefined_rates(table.sensitive, table.label)]
     sheet.notes.add("summary", what_is_used(table))
     if unit is None and (unit := _people(ids)) is not None and in_test is None:
         sheet.notes.add("preparation", f"Rows with the same {recipe.id!r} stay on one side of each split.")

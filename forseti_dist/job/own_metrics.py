@@ -8,13 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Val
 from forseti_dist.base.spec import Spec, code_folder, mistake
 from forseti_dist.interop.code.function import OwnFunction
 from forseti_dist.job.manifest import OwnMetricRecord
-from forseti_dist.metrics.definitions import SIZES, Direction
+from forseti_dist.metrics.definitions import SIZES, SLOPES, WEIGHTED_SIZES, Direction
 
 _MOST_METRICS = 200
 # The columns of results and of stored trials that are no metrics.
 RESERVED = frozenset(
     ("dataset", "repetition", "model", "setting", "chosen", "feasible", "held_on_test", "trial_seconds", *SIZES)
-) | {"key", "detail", "has_metrics", "row", "label"}
+) | {"key", "detail", "has_metrics", "row", "label", *WEIGHTED_SIZES, *SLOPES.values()}
 
 
 class Declaration(Spec):

@@ -150,10 +150,11 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         content = record.sha256 = loaded.rows.content_hash()
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)
         record.row_names = loaded.rows.naming_hash()
-        groups = loaded.rows.table.sensitive
+        groups, weight = loaded.rows.table.sensitive, loaded.rows.table.weight
         if how.conditions:  # so that they are the same for every test value
-            groups = tuple(column.take(np.flatnonzero(np.logical_not(loaded.rows.in_test))) for column in groups)
-        record.reference_groups = reference_groups(groups)
+            train = np.flatnonzero(np.logical_not(loaded.rows.in_test))
+            groups, weight = tuple(column.take(train) for column in groups), None if weight is None else weight[train]
+        record.reference_groups = reference_groups(groups, weight=weight)
         loaded.notes.add("preparation", references_note(record.reference_groups))
     seed = seed_of(job.seed, origin)
     is_refitted = record.design == "fixed"

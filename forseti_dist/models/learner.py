@@ -50,6 +50,11 @@ def gives_scores(fitted: Fitted) -> bool:
     return getattr(fitted, "gives_scores", True)
 
 
+def gives_probabilities(fitted: Fitted) -> bool:
+    """False where a score only ranks and decides, which leaves the losses and calibration undefined."""
+    return getattr(fitted, "gives_probabilities", True)
+
+
 def edges_of(fitted: Fitted, table: Table) -> list[tuple[str, str]]:
     """A model with a graph to draw has `edges(table)`, as pairs of parent and child."""
     return fitted.edges(table) if hasattr(fitted, "edges") else []

@@ -131,8 +131,9 @@ class _Stages:
     def count(self, key: str, predictions: dict[str, Predictions]) -> dict[str, Counted]:
         """The part of measuring that is done model by model."""
         detail, repetition = self._split.data.trials[key].detail, self._split.repetition
-        banded = repetition < MOST_REPETITIONS_COUNTED and detail == WITH_BANDS
-        counted = {"": self._evaluators[""].count(predictions[""], self._is_diagnosed, banded)}
+        pooled = repetition < MOST_REPETITIONS_COUNTED
+        banded = pooled and detail == WITH_BANDS
+        counted = {"": self._evaluators[""].count(predictions[""], self._is_diagnosed, banded, pooled)}
         counted[""].row.update(key=key, repetition=repetition, detail=max(detail, WITH_GAPS))
         return counted | {name: self._evaluators[name].count(each) for name, each in predictions.items() if name}
 

@@ -56,6 +56,10 @@ class FittedExternal:
     def gives_scores(self) -> bool:
         return gives_scores(self.estimator)
 
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.estimator, "predict_proba")
+
     def score(self, table: Table, threads: int = 1) -> Floats:
         return self.answer("score", table)
 

@@ -38,6 +38,7 @@ class FittedThresholds:
     base: Fitted
     attribute: str | None
     cuts: dict[Group, Cut]  # any other group keeps one half
+    gives_probabilities = False  # its scores are stretched
 
     @property
     def gives_scores(self) -> bool:
