@@ -5,10 +5,20 @@ from fairlearn import metrics as fair
 from fairlearn.metrics import MetricFrame, demographic_parity_difference, selection_rate
 from scipy.stats import entropy
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 from forseti_dist import InputError
 from forseti_dist.metrics import fairness_report
 from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
+
+
+def calibration_error(y, probability):
+    observed, predicted = calibration_curve(y, probability, n_bins=10, pos_label=1)
+    rows = np.bincount(np.linspace(0, 1, 11)[1:-1].searchsorted(probability))
+    return np.average(np.abs(observed - predicted), weights=rows[rows > 0])
+
+
+LOSSES = {"brier": metrics.brier_score_loss, "log_loss": metrics.log_loss, "ece": calibration_error}
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -30,6 +40,8 @@ def test_every_metric_agrees_with_scikit_learn_fairlearn_and_scipy(seed):
         "specificity": metrics.recall_score(y, decision, pos_label=0),
         "auc": metrics.roc_auc_score(y, score),
         "mcc": metrics.matthews_corrcoef(y, decision),
+        "precision": metrics.precision_score(y, decision),
+        **{name: loss(y, score) for name, loss in LOSSES.items()},
         "group_accuracy": rates(S, metrics.accuracy_score).mean(),
         "group_f1": rates(S, lambda *pair: metrics.f1_score(*pair, zero_division=np.nan)).mean(),
         "positive_rate": selection_rate(y, decision),
@@ -43,15 +55,20 @@ def test_every_metric_agrees_with_scikit_learn_fairlearn_and_scipy(seed):
         counts = pd.crosstab(groups, decision) + 0.5
         commonest = counts.loc[counts.sum(axis=1)[::-1].idxmax()]
         expected[f"kl_{name.lower()}"] = max(entropy(row, commonest) for row in counts.to_numpy())
-        sp, eo, fp = (
+        sp, eo, fp, pp = (
             (found := rates(groups, metric)).sub(found[commonest.name]).abs()
-            for metric in (selection_rate, fair.true_positive_rate, fair.false_positive_rate)
+            for metric in (selection_rate, fair.true_positive_rate, fair.false_positive_rate, metrics.precision_score)
         )
+        for family, loss in LOSSES.items():
+            found = pd.Series({group: loss(y[groups == group], score[groups == group]) for group in groups.unique()})
+            expected[f"{family}_{name.lower()}"] = (found - found[commonest.name]).abs().max()
         theirs = {"y_true": y, "y_pred": decision, "sensitive_features": groups}
         for family, value in {
             "sp": sp.max(),
             "eo": eo.max(),
             "eodd": (eo + fp).max() / 2,
+            "fpr": fp.max(),
+            "pp": pp.max(),
             "sp_range": demographic_parity_difference(**theirs),
             "sp_ratio": fair.demographic_parity_ratio(**theirs),
             "eo_range": fair.equal_opportunity_difference(**theirs),
@@ -88,7 +105,8 @@ def test_any_spelling_of_labels_and_decisions_gives_the_same_report():
         assert fairness_report(labels[y], labels[decision], sensitive_features=groups, positive=positive) == expected
     assert fairness_report(1 - y, decision == 1, sensitive_features=groups, positive=0) == expected
     scored = fairness_report(1 - y, 0.2 + 0.6 * decision, sensitive_features=groups, positive=0)
-    assert {name for name in scored if scored[name] != expected[name]} == {"auc", "auc_sensitive"}
+    of_scores = {name + end for name in ("auc", *LOSSES) for end in ("", "_sensitive")}
+    assert {name for name in scored if scored[name] != expected[name]} == of_scores
 
 
 def test_what_has_no_denominator_is_undefined():
@@ -102,6 +120,7 @@ def test_what_has_no_denominator_is_undefined():
         "eodd_sensitive",
         "eodd",
         "eodd_range_sensitive",
+        "fpr_sensitive",
     }
     with pytest.warns(UserWarning, match="one group only"):
         report = fairness_report([1, 0], [0.9, 0.2], sensitive_features={"sex": ["f", "f"]})
