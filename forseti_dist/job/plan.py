@@ -151,8 +151,8 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)
         record.row_names = loaded.rows.naming_hash()
         groups, weight = loaded.rows.table.sensitive, loaded.rows.table.weight
-        if how.conditions:  # so that they are the same for every test value
-            train = np.flatnonzero(np.logical_not(loaded.rows.in_test))
+        if how.conditions and (in_test := loaded.rows.in_test) is not None:  # the same for every test value
+            train = np.flatnonzero(~in_test)
             groups, weight = tuple(column.take(train) for column in groups), None if weight is None else weight[train]
         record.reference_groups = reference_groups(groups, weight=weight)
         loaded.notes.add("preparation", references_note(record.reference_groups))
