@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from forseti_dist.base.errors import InputError
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.notes import DataNote, from_sentences, texts_of
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
+from forseti_dist.metrics.definitions import Metric
 from forseti_dist.store import Store
 from forseti_dist.store.places import Url
 
@@ -26,6 +27,7 @@ class Audit:
         data_notes: What was read, left out and merged, by topic. `notes` has their sentences.
         warnings: What limits the figures, such as small groups.
         path: The folder, if it was saved.
+        own_metrics: The user's among the `metrics`, by name.
     """
 
     metrics: pd.DataFrame
@@ -33,6 +35,7 @@ class Audit:
     data_notes: list[DataNote]
     warnings: list[str]
     path: Path | Url | None = None
+    own_metrics: dict[str, Metric] = field(default_factory=dict)
 
     @property
     def notes(self) -> list[str]:
@@ -40,7 +43,9 @@ class Audit:
 
     @property
     def catalogue(self) -> Catalogue:
-        return catalogue_for(self.groups["attribute"].unique()).among(self.metrics["metric"])
+        return Catalogue(catalogue_for(self.groups["attribute"].unique()) | self.own_metrics).among(
+            self.metrics["metric"]
+        )
 
     def __repr__(self) -> str:
         saved = f", in {self.path}" if self.path else ""
@@ -70,7 +75,8 @@ def load(store: Store) -> Audit:
     if "effective_rows" not in groups:
         groups = groups.assign(effective_rows=groups["rows"])
     notes = list(map(DataNote._make, settings.get("data_notes") or from_sentences(settings["notes"])))
-    return Audit(metrics, groups, notes, settings["warnings"], store.folder)
+    own = {name: Metric(None, each["better"], each["meaning"]) for name, each in settings.get("metrics", {}).items()}
+    return Audit(metrics, groups, notes, settings["warnings"], store.folder, own)
 
 
 def read_settings(store: Store) -> dict:

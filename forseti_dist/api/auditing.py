@@ -1,10 +1,10 @@
 """All metrics for a table of predictions that were made elsewhere."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,14 @@ from forseti_dist.data.recipe import Recipe
 from forseti_dist.data.spelling import folded, spelled_as
 from forseti_dist.data.table import Column, Floats
 from forseti_dist.data.vocabulary import suggests_harm
+from forseti_dist.metrics.catalogue import catalogue_for
 from forseti_dist.metrics.predictions import Predictions
 from forseti_dist.report.writing import write_report
 from forseti_dist.store import Store, open_store
 from forseti_dist.store.places import locate
+
+if TYPE_CHECKING:
+    from forseti_dist.job.own_metrics import OwnMetric
 
 _LOW_LABELS = ("0", "-1", "false", "no")  # a score is usually that of the other
 
@@ -45,6 +49,7 @@ def audit(
     reference: Any = None,
     all_groups: bool = False,
     weight: str | None = None,
+    metrics: Mapping[str, Any] | None = None,
     out: str | Path | None = None,
     report: bool = True,
     **data: Any,
@@ -64,6 +69,7 @@ def audit(
         reference: By attribute, the group that gaps are measured from. By default it is the commonest known one.
         all_groups: Let every group count in the gaps, also one that is too small beside the others.
         weight: The column of survey weights. Intervals, tests and floors go by the effective sample size.
+        metrics: Your own, as in a job: by name, a function of the scored rows, or its `kind`, `better` and settings.
         out: A folder to save to. Without one nothing is written.
         report: With `out`, write `report.html`, with its figures and tables.
         data: Keys of a job's `data`, such as `positive`, `where`, `groups`, and `features` for consistency.
@@ -77,24 +83,29 @@ def audit(
         raise InputError("true_label: an audit trains nothing, so name the true outcomes' column as its label")
     if recipe.id:
         raise InputError("id: an audit names no rows, so it takes no id")
+    own = _own_metrics(metrics)
     try:
         predictions, notes = _read(
             table, recipe, str(score or decision), score is None, threshold, lower_is_favourable, reference, all_groups
         )
     except DataValidationError as error:
         raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
-    metrics = predictions.metrics_table(draws)
+    measured = predictions.metrics_table(draws)
     cautions = [*small_groups(predictions.sensitive, predictions.weight), *predictions.cautions()]
+    if own:
+        theirs, said = _measure_own(own, predictions, draws)
+        measured, cautions = pd.concat([measured, theirs], ignore_index=True), [*cautions, *said]
     for message in cautions:
         warnings.warn(message, stacklevel=2)
-    found = Audit(
-        metrics, predictions.groups_table(draws), notes, cautions, None if out is None else locate(out).location
-    )
+    path, records = None if out is None else locate(out).location, {name: each.record() for name, each in own.items()}
+    declared = {name: each.declaration for name, each in records.items()}
+    found = Audit(measured, predictions.groups_table(draws), notes, cautions, path, declared)
     if found.path is not None:
         settings = {
             "data": recipe.model_dump(mode="json", exclude_defaults=True),
             "draws": draws,
             "all_groups": all_groups,
+            "metrics": {name: each.model_dump(exclude={"is_fairness"}) for name, each in records.items()},
             "versions": versions(),
         }
         with open_store(found.path, "audit") as store:
@@ -102,6 +113,30 @@ def audit(
             save(found, settings, store)
             write_report(found, store, report)
     return found
+
+
+def _own_metrics(given: Mapping[str, Any] | None) -> dict[str, OwnMetric]:
+    if given is None:
+        return {}
+    from forseti_dist.job.own_metrics import AuditedMetrics
+
+    return validated(AuditedMetrics, {"metrics": given}, "audit").metrics
+
+
+def _measure_own(own: dict[str, OwnMetric], predictions: Predictions, draws: int) -> tuple[pd.DataFrame, list[str]]:
+    """Their rows of the table of metrics, and the cautions about them."""
+    from forseti_dist.metrics.own import OWN_COLUMNS
+    from forseti_dist.metrics.own_audited import audited
+
+    for name in sorted(own.keys() & catalogue_for(predictions.references)):
+        raise InputError(f"metrics.{name}: is the name of a built-in metric. Choose another.")
+    for name in sorted(predictions.references.keys() & OWN_COLUMNS):
+        raise InputError(f"sensitive: {name!r} is the name of a column that your metrics get. Rename it in the table.")
+    found = {name: audited(each.function, predictions, draws) for name, each in own.items() if each.function}
+    table = pd.DataFrame(
+        [(name, *each[:3]) for name, each in found.items()], columns=["metric", "value", "low", "high"]
+    )
+    return table, [f"{name} {each.caution}" for name, each in found.items() if each.caution]
 
 
 def _tell_of_replacing(store: Store, settings: dict[str, Any], notes: list[str]) -> None:

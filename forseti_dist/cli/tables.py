@@ -1,5 +1,6 @@
 """`forseti init` and `audit`, which take a table of the user's own."""
 
+import re
 import shlex
 import sys
 from collections.abc import Sequence
@@ -69,6 +70,10 @@ def audit(
     ] = None,
     feature: Annotated[list[str] | None, typer.Option(help="A column for consistency; repeat for more.")] = None,
     weight: Annotated[str | None, typer.Option(help="The column of survey weights.")] = None,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FILE.FUNCTION", help="A metric of your own, from a file in this folder."),
+    ] = None,
     draws: Annotated[int, typer.Option(help="Resamples and permutations; 0 for no intervals or tests.")] = 1000,
     reference: Annotated[
         list[str] | None,
@@ -82,6 +87,8 @@ def audit(
     with exit_codes():
         from forseti_dist.api import auditing
 
+        of_metrics = [each for each in settings or () if re.match(r"\s*metrics\s*[.=]", each)]
+        settings = [each for each in settings or () if each not in of_metrics]
         found = auditing.audit(
             table,
             score=score,
@@ -90,6 +97,7 @@ def audit(
             lower_is_favourable=lower_is_favourable,
             draws=draws,
             all_groups=all_groups,
+            metrics=_own_metrics(metric or [], of_metrics),
             report=False,
             reference=_reference_groups(reference or []),
             out=out or Path("runs", f"{table.name.partition('.')[0]}-audit"),
@@ -104,6 +112,21 @@ def _reference_groups(given: list[str]) -> dict[str, str]:
         if not equals or found.setdefault(column, group) != group:
             raise InputError(f"--reference takes one group for each column, as in race=White, not {given}")
     return found
+
+
+def _own_metrics(given: list[str], settings: list[str]) -> dict[str, Any] | None:
+    """From --metric, and from the `--set`s that start with `metrics`."""
+    from forseti_dist.job.document import JobDocument
+
+    found: dict[str, Any] = {}
+    changes = overrides(settings)
+    for name, equals, path in (each.partition("=") for each in given):
+        if not (name and equals) or name in found:
+            raise InputError(f"--metric takes one function for each name, as in cost=my_file.cost, not {given}")
+        if changes.keys() & {"metrics", f"metrics.{name}", f"metrics.{name}.kind"}:
+            raise InputError(f"the metric {name} is given both as an option and by --set. Give it once.")
+        found[name] = {"kind": path}
+    return JobDocument.read({"metrics": found}, changes).content["metrics"] or None
 
 
 def _data_keys(settings: list[str] | None, positive: list[str] | None, **options: Any) -> dict[str, Any]:

@@ -55,3 +55,13 @@ OwnMetrics = Annotated[
     BeforeValidator(lambda given: {} if given is None else given),
     AfterValidator(_named_freely),
 ]
+
+
+def _with_functions(metrics: dict[str, OwnMetric]) -> dict[str, OwnMetric]:
+    for name in (name for name, each in metrics.items() if each.function is None):
+        raise mistake("needs a `kind`: a function of the scored rows, such as my_file.my_metric", name)
+    return metrics
+
+
+class AuditedMetrics(Spec):
+    metrics: Annotated[OwnMetrics, AfterValidator(_with_functions)]

@@ -1,6 +1,6 @@
 """A user's metric: the rows that it is given, and its values when a reference's decisions are altered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from forseti_dist.interop.code.function import OwnFunction
 if TYPE_CHECKING:
     import pandas as pd
 
+OWN_COLUMNS = ("label", "score", "decision", "weight")
 MOST_REPETITIONS_ALTERED = 100
 # Shares of the decisions that stay, and positive rates to move the threshold to. They are close where rates are rare.
 SHARES_KEPT = np.linspace(0, 1, 5)
@@ -50,7 +51,7 @@ class ScoredRows:
 
         self._label, self._seed = label, seed
         self._weight = np.ones(len(label)) if weight is None else weight
-        columns = {"label": label.astype(np.int64), "score": 0.0, "decision": 0, "weight": self._weight}
+        columns = dict(zip(OWN_COLUMNS, (label.astype(np.int64), 0.0, 0, self._weight), strict=True))
         self._frame = pd.DataFrame(columns | {column.name: group_values(column) for column in sensitive})
 
     def frame(self, score: Floats, decision: np.ndarray) -> "pd.DataFrame":
@@ -61,7 +62,10 @@ class ScoredRows:
         return frame
 
     def measure(self, metric: OwnFunction, score: Floats, decision: np.ndarray) -> float:
-        return metric.as_number(metric(self.frame(score, decision), self._seed))
+        return self.of_frame(metric, self.frame(score, decision))
+
+    def of_frame(self, metric: OwnFunction, frame: "pd.DataFrame") -> float:
+        return metric.as_number(metric(frame, self._seed))
 
     def under_tricks(self, metric: OwnFunction, score: Floats, decision: np.ndarray) -> Floats:
         """[threshold, (positive rate, balanced accuracy, the metric at each of `SHARES_KEPT`)], with its own first.
@@ -78,12 +82,13 @@ class ScoredRows:
             refused, accepted = (np.bincount(self._label, weight * each, 2) for each in (~moved, moved))
             rates = accepted / np.maximum(refused + accepted, np.finfo(float).tiny)
             sources = (np.where(luck < share, np.arange(len(score)), other) for share in SHARES_KEPT)
-            values = [self._if_defined(metric, score[source], moved[source]) for source in sources]
+            values = [if_defined(self.measure, metric, score[source], moved[source]) for source in sources]
             found.append([accepted.sum() / weight.sum(), (1 + rates[1] - rates[0]) / 2, *values])
         return np.array(found)
 
-    def _if_defined(self, metric: OwnFunction, score: Floats, decision: np.ndarray) -> float:
-        """Far from its own threshold a group may have no favourable decision, which its author never meant to meet."""
-        with suppress(ArithmeticError, LookupError, ValueError), np.errstate(all="ignore"):
-            return self.measure(metric, score, decision)
-        return np.nan
+
+def if_defined(measure: Callable[..., float], *arguments: Any) -> float:
+    """Among altered rows a group may have no favourable decision, which a metric's author never meant to meet."""
+    with suppress(ArithmeticError, LookupError, ValueError), np.errstate(all="ignore"):
+        return measure(*arguments)
+    return np.nan

@@ -52,10 +52,19 @@ class Predictions:
         return bool(np.isin(self.score[:_ROWS_GLANCED], _DECISIONS).all() and np.isin(self.score, _DECISIONS).all())
 
     @cached_property
+    def favourable_score(self) -> Floats:
+        """A risk that could be a probability becomes that of the favourable outcome."""
+        return 1 + self.score if self.is_risk and are_probabilities(-self.score) else self.score
+
+    @property
+    def accepted(self) -> NDArray[np.bool_]:
+        return self._everyone.accepted
+
+    @cached_property
     def _everyone(self) -> Sample:
         share = 0 if self.all_groups else SMALLEST_SHARE
-        probability = 1 + self.score if self.is_risk else self.score
-        known = probability if are_probabilities(probability) and not self._are_decisions else None
+        are_known = are_probabilities(-self.score if self.is_risk else self.score) and not self._are_decisions
+        known = self.favourable_score if are_known else None
         return Sample(
             self.label, self.sensitive, self.references, self.score, self.threshold, share, self.weight, known
         )
@@ -76,7 +85,7 @@ class Predictions:
         return tuple(np.bincount(each.accepted, minlength=2) for each in (self._labelled, self._everyone))
 
     @cached_property
-    def _is_censored(self) -> bool:
+    def is_censored(self) -> bool:
         """Whether the decision settled who has a label, as when only loans that were granted can be repaid."""
         labelled, rows = self._labelled_by_decision
         if not rows.all():
@@ -104,7 +113,7 @@ class Predictions:
 
     @property
     def runs_against_labels(self) -> bool:
-        if self._is_censored or not self._auc < 0.5:
+        if self.is_censored or not self._auc < 0.5:
             return False
         negatives, positives = (self._labelled.joint.total.sizes(name).item() for name in ("fpr", "tpr"))
         return 0.5 - self._auc > _STANDARD_ERRORS * math.sqrt(
@@ -117,7 +126,7 @@ class Predictions:
             who = "every" if accepted else "no"
             yield f"{who} row gets the favourable decision, which scores as perfectly fair. Check the threshold."
         yield from self._everyone.left_out(uses_labels=False)
-        if self._is_censored:
+        if self.is_censored:
             refused, accepted = np.divide(*self._labelled_by_decision)
             yield (
                 f"{accepted:.0%} of the accepted rows have a label and {refused:.0%} of the others, so the labels "
@@ -141,7 +150,7 @@ class Predictions:
         if self._labelled is not self._everyone:
             known = self._labelled.metrics(noise_floors)
             for name in self._needing_labels:
-                is_unknown = self._is_censored and name not in self._among_accepted
+                is_unknown = self.is_censored and name not in self._among_accepted
                 for column in known.keys() & {name, FLOOR_PREFIX + name}:
                     found[column] = np.nan if is_unknown else known[column]
         if self._are_decisions:
@@ -161,7 +170,7 @@ class Predictions:
         """For each metric that is defined, its 95% interval and, if it is between groups, its p-value."""
         if not _checked(draws):
             return {}
-        ends = {} if self._is_censored else self._labelled.performance_intervals(found, draws)
+        ends = {} if self.is_censored else self._labelled.performance_intervals(found, draws)
         ends["positive_rate"] = self._everyone.rate_interval("positive_rate")
         ends[PRECISION] = self._labelled.rate_interval(PRECISION)
         figures = {
@@ -185,7 +194,7 @@ class Predictions:
         labelled = everyone.joint if self._labelled is everyone else everyone.among(self.is_labelled)
         sizes = np.column_stack([everyone.rows(), everyone.rows(self.is_labelled)])
         return group_table(
-            everyone.joint, labelled, sizes, everyone.names, self.references, _checked(draws), self._is_censored
+            everyone.joint, labelled, sizes, everyone.names, self.references, _checked(draws), self.is_censored
         )
 
 

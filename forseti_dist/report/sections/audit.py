@@ -22,9 +22,9 @@ from forseti_dist.report.sections.groups import (
     star,
 )
 from forseti_dist.report.sections.limits import small_groups
-from forseti_dist.report.wording import FLOOR, arrowed, chance, number, or_blank, rate_with_interval, span
+from forseti_dist.report.wording import FLOOR, arrowed, chance, listed, number, or_blank, rate_with_interval, span
 
-_MOST_GROUPS, _MOST_GROUPS_IN_BRIEF, _ALPHA = 40, 20, 0.05
+_MOST_GROUPS, _MOST_GROUPS_IN_BRIEF, _MOST_OWN, _ALPHA = 40, 20, 6, 0.05
 
 
 def answer(audit: Audit) -> Iterator[Note]:
@@ -44,6 +44,8 @@ def answer(audit: Audit) -> Iterator[Note]:
     accuracy, balanced = (_estimate(metrics[name]) for name in ("accuracy", "balanced_accuracy"))
     parity = _against_noise(metrics["intersectional_parity"])
     yield Note(f"Accuracy is {accuracy}, and balanced accuracy {balanced}. {parity}")
+    if own := [f"{name} is {_estimate(metrics[name])}" for name in audit.own_metrics]:
+        yield Note(f"Of your own metrics, {listed(own, _MOST_OWN)}.")
     for texts in (
         texts_of(audit.data_notes, "dropped_rows"),
         audit.warnings,
