@@ -17,7 +17,14 @@ from forseti_dist.job.manifest import DatasetRecord, Manifest
 from forseti_dist.metrics.catalogue import catalogue_for, derived
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import FLOOR_PREFIX, SIZEABLE_PREFIX, metrics_between
-from forseti_dist.metrics.floors import STUDY_DRAWS, drawn_floors, error_rate_floors, fair_counts, normals
+from forseti_dist.metrics.floors import (
+    FLOORED_REPETITIONS,
+    STUDY_DRAWS,
+    drawn_floors,
+    error_rate_floors,
+    fair_counts,
+    normals,
+)
 from forseti_dist.metrics.gaps import counted_gaps
 from forseti_dist.metrics.measure import Grouping, metrics_of, sizeable_metrics
 from forseti_dist.store import MOST_REPETITIONS_COUNTED, Store
@@ -110,5 +117,7 @@ def _recounted(
     if repetition >= MOST_REPETITIONS_COUNTED:
         return found | {FLOOR_PREFIX + name: np.full(len(counts), np.nan) for name in by_label}
     if_fair = [fair_counts(each, STUDY_DRAWS, random_stream(repetition)) for each in counts]
-    luck = normals(grouping, STUDY_DRAWS, random_stream(repetition))
-    return found | error_rate_floors(joint, if_fair, grouping) | drawn_floors(joint, luck, grouping)
+    found |= error_rate_floors(joint, if_fair, grouping)
+    if repetition < FLOORED_REPETITIONS:
+        found |= drawn_floors(joint, normals(grouping, STUDY_DRAWS, random_stream(repetition)), grouping)
+    return found

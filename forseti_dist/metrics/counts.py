@@ -119,6 +119,11 @@ class GroupCounts:
         return self.mean_losses[LOSSES.index(name)]
 
     @cached_property
+    def views(self) -> dict[object, GroupCounts]:
+        """The ways in which these groups have been merged so far."""
+        return {}
+
+    @cached_property
     def mean_losses(self) -> Floats:
         if self.losses is None:
             return np.full((len(LOSSES), *self.rows.shape), np.nan)

@@ -77,7 +77,9 @@ def _mcc(total: GroupCounts) -> Floats:
 
 
 def _parity(groups: GroupCounts) -> Floats:
-    return 1 - 2 * groups.positive_rate.std(axis=-1)
+    rates, count = groups.positive_rate, groups.sums.shape[-1]
+    deviations = rates - rates.sum(axis=-1, keepdims=True) / count  # `std` takes three times as long
+    return 1 - 2 * np.sqrt((deviations * deviations).sum(axis=-1) / count)
 
 
 def auc_against_rest(groups: GroupCounts) -> Floats:
@@ -88,12 +90,12 @@ def _group_auc(groups: GroupCounts) -> Floats:
     return 0.5 + np.abs(auc_against_rest(groups) - 0.5).max(axis=-1)
 
 
-def _of_reference(groups: GroupCounts, rates: Floats, defined: np.ndarray) -> Floats:
-    """If it has no such rate, that of the largest group that has; of equally large groups, the last."""
-    if (named := groups.named_reference) is not None and defined[..., named].all():
+def _of_reference(groups: GroupCounts, rates: Floats, together: Floats) -> Floats:
+    """If it lacks any of the rates `together`, that of the largest group that has them; of equal ones, the last."""
+    if (named := groups.named_reference) is not None and not np.isnan(together[..., named].sum()):
         return rates[..., named, None]
     claims = np.where(np.arange(rates.shape[-1]) == named, np.inf, groups.rows)
-    chosen = np.where(defined, claims, 0)[..., ::-1].argmax(axis=-1, keepdims=True)
+    chosen = np.where(np.isnan(together), 0, claims)[..., ::-1].argmax(axis=-1, keepdims=True)
     return np.take_along_axis(rates[..., ::-1], chosen, axis=-1)
 
 
@@ -108,16 +110,15 @@ def _kl(groups: GroupCounts) -> Floats:
 
 
 def _largest(gaps: Floats) -> Floats:
-    if not (undefined := np.isnan(gaps)).any():
-        return gaps.max(axis=-1)
-    return np.where((~undefined).sum(axis=-1) > 1, np.fmax.reduce(gaps, axis=-1), np.nan)
+    if not np.isnan((largest := gaps.max(axis=-1)).sum()):
+        return largest
+    return np.where((~np.isnan(gaps)).sum(axis=-1) > 1, np.fmax.reduce(gaps, axis=-1), np.nan)
 
 
 def gap_from_reference(groups: GroupCounts, *rates: Floats) -> Floats:
-    defined = ~np.isnan(reduce(np.add, rates))
-    return _largest(
-        reduce(np.add, (np.abs(each - _of_reference(groups, each, defined)) for each in rates)) / len(rates)
-    )
+    together = reduce(np.add, rates)
+    gaps = reduce(np.add, [np.abs(each - _of_reference(groups, each, together)) for each in rates])
+    return _largest(gaps) / len(rates)
 
 
 def _range(rates: Floats) -> Floats:

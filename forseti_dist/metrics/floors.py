@@ -14,6 +14,7 @@ from forseti_dist.metrics.losses import LOSSES, SERIES, Losses, from_means
 from forseti_dist.metrics.measure import Grouping, metrics_of
 
 SHUFFLES, STUDY_DRAWS = 100, 10  # in an audit, and in each repetition
+FLOORED_REPETITIONS = 20  # those that have `drawn_floors`, which more draws would hardly change
 _MOST_ROWS_SHUFFLED = 1_000_000  # in all of an audit's shuffles
 _DRAWN = (PRECISION, *LOSSES)
 Normals = dict[str, Floats]
@@ -100,14 +101,26 @@ def drawn_floors(joint: GroupCounts, luck: Normals, grouping: Grouping) -> dict[
 
 
 def metrics_and_floors(
-    joint: GroupCounts, shuffled: Floats, if_fair: Sequence[NDArray], luck: Normals, grouping: Grouping
+    joint: GroupCounts, shuffled: Floats, if_fair: Sequence[NDArray], luck: Normals | None, grouping: Grouping
 ) -> dict[str, Floats]:
-    """All of them, from [model, group] and from [6, model, the real order and then each shuffle, group]."""
+    """All of them, from [model, group] and from [6, model, the real order and then each shuffle, group].
+
+    Without `luck`, the gaps in precision and in losses get no floors.
+    """
     found = metrics_of(joint, grouping, PERFORMANCE) | error_rate_floors(joint, if_fair, grouping)
-    found |= drawn_floors(joint, luck, grouping)
+    found |= (
+        drawn_floors(joint, luck, grouping)
+        if luck
+        else metrics_of(joint, grouping, _names(grouping.attributes, _DRAWN))
+    )
     found |= _with_floors(joint, shuffled, grouping, _names(grouping.attributes, ("positive_rate", "rank")))
-    between = metrics_between(grouping.attributes)
-    return {name: found[name] for name in (*PERFORMANCE, *between, *(FLOOR_PREFIX + name for name in between))}
+    return {name: found[name] for name in _in_order(grouping.attributes) if name in found}
+
+
+@cache
+def _in_order(attributes: tuple[str, ...]) -> tuple[str, ...]:
+    between = metrics_between(attributes)
+    return *PERFORMANCE, *between, *(FLOOR_PREFIX + name for name in between)
 
 
 def _loss_moments(everyone: GroupCounts) -> tuple[Floats, Floats]:

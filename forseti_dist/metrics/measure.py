@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,25 @@ _MOST_ROWS_AT_ONCE, _MOST_ROWS_KEPT_WIDE = 1000, 100_000
 class Measurement(NamedTuple):
     metrics: dict[str, float]
     counts: NDArray  # [group, (tn, fp, fn, tp)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Merge:
+    """For one attribute: the intersections by level, where each level starts, and which is the reference."""
+
+    order: Integers
+    starts: Integers
+    reference: int | None
+
+
+@lru_cache(maxsize=64)
+def _merge(levels: bytes, named: int | None) -> _Merge:
+    """Most repetitions have the same groups."""
+    level = np.frombuffer(levels, np.int64)
+    order = np.argsort(level, kind="stable")
+    starts = np.flatnonzero(np.diff(level[order], prepend=-1))
+    present = level[order[starts]].tolist()
+    return _Merge(order, starts, present.index(named) if named in present else None)
 
 
 @dataclass(frozen=True)
@@ -49,18 +68,18 @@ class Grouping:
 
     def view(self, joint: GroupCounts, attribute: str | None) -> GroupCounts:
         """By one attribute, or with None by intersection."""
-        return joint if attribute is None else joint.merged(*self._merges[attribute])
+        if attribute is None:
+            return joint
+        if (merge := self._merges[attribute]) not in joint.views:
+            joint.views[merge] = joint.merged(merge.order, merge.starts, merge.reference)
+        return joint.views[merge]
 
     @cached_property
-    def _merges(self) -> dict[str, tuple[Integers, Integers, int | None]]:
-        """For each attribute: the intersections by level, where each level starts, and which is the reference."""
-        found = {}
-        for attribute, level in zip(self.attributes, self.levels.T, strict=True):
-            order = np.argsort(level, kind="stable")
-            starts = np.flatnonzero(np.diff(level[order], prepend=-1))
-            present, named = level[order[starts]].tolist(), self.references.get(attribute)
-            found[attribute] = order, starts, present.index(named) if named in present else None
-        return found
+    def _merges(self) -> dict[str, _Merge]:
+        return {
+            attribute: _merge(level.astype(np.int64).tobytes(), self.references.get(attribute))
+            for attribute, level in zip(self.attributes, self.levels.T, strict=True)
+        }
 
     def counted(self, groups: GroupCounts, metric: Metric) -> NDArray[np.bool_]:
         """Which groups count in the metric. The reference always does, and the formula sees to undefined rates."""
@@ -78,14 +97,11 @@ class Grouping:
 
 def metrics_of(joint: GroupCounts, grouping: Grouping, only: Collection[str] | None = None) -> dict[str, Floats]:
     """The metrics of intersectional groups: all, or those in `only`."""
-    views: dict[str | None, GroupCounts] = {}
     computed: dict[tuple[str, str | None], Floats] = {}
 
     def between(family: str, metric: Metric, attribute: str | None) -> Floats:
-        if attribute not in views:
-            views[attribute] = grouping.view(joint, attribute)
         if (family, attribute) not in computed:
-            groups = grouping.judged(views[attribute], metric)
+            groups = grouping.judged(grouping.view(joint, attribute), metric)
             is_defined = groups.sums.shape[-1] > 1
             computed[family, attribute] = metric.of(groups) if is_defined else groups.rows[..., 0] * np.nan
         return computed[family, attribute]

@@ -18,6 +18,7 @@ from forseti_dist.execution.trials.packing import packed
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS
 from forseti_dist.job.planned import Fresh, PlannedData
 from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
+from forseti_dist.metrics.floors import FLOORED_REPETITIONS
 from forseti_dist.scheduler.limits import Limit
 from forseti_dist.scheduler.tasks import Failure, Keys, TaskKind
 from forseti_dist.store import MOST_REPETITIONS_COUNTED
@@ -104,10 +105,11 @@ class _Stages:
     def __init__(self, split: SplitData, threads: int, fits: bool) -> None:
         self._split, self._threads, data, rows = split, threads, split.data, split.rows
         self._is_diagnosed = split.repetition < DIAGNOSED_REPETITIONS and not split.validates
-        self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, threads)} if fits else {}
+        options = threads, split.repetition < FLOORED_REPETITIONS, data.record.design == "resplits"
+        self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, *options)} if fits else {}
         if fits and split.file is not None:
             random = random_stream(seed_of(data.seed, split.repetition, "file"))
-            file = Evaluator(rows, split.file, data.references, random, threads)
+            file = Evaluator(rows, split.file, data.references, random, *options)
             self._evaluators |= {FILE_PREFIX: file, REFIT_PREFIX: self._evaluators[""]}
 
     @staticmethod

@@ -61,7 +61,7 @@ class Counted(NamedTuple):
     row: dict[str, Any]
     shuffled: Floats  # [6, the real order and then each shuffle, group]
     squares: Floats | None  # of the weights
-    losses: Floats | None  # by group and label
+    losses: Floats | None
     squared_ranks: NDArray  # [label, group]
     if_fair: NDArray
     accepted: NDArray[np.bool_]
@@ -75,6 +75,8 @@ class Evaluator:
         references: Mapping[str, str],
         random: np.random.RandomState,
         threads: int,
+        with_all_floors: bool = True,
+        with_slopes: bool = True,
     ) -> None:
         self._test, self._threads = (test := rows.as_scored(positions)), threads
         self._asked = replace(test, label=rows.table.label.take(positions))  # no model sees the true labels
@@ -84,7 +86,8 @@ class Evaluator:
         self._sampled, self._regrouped = self._in_other_groups(random)
         # Each model's floors start from the same state, so that they do not depend on the other models.
         self._random, self._state = random, random.get_state(legacy=False)
-        self._luck = normals(evaluation.grouping, STUDY_DRAWS, random)
+        self._luck = normals(evaluation.grouping, STUDY_DRAWS, random) if with_all_floors else None
+        self._with_slopes = with_slopes
         self._clustered, self._all_weights = None, rows.table.weight
         if rows.unit is not None or test.weight is not None:
             unit = None if rows.unit is None else rows.unit[positions]
@@ -121,9 +124,15 @@ class Evaluator:
             row |= {name: float(gap) for name, gap in self._clustered.of(accepted, ranks, probability).items()}
         if not predictions.gives_scores:
             row |= dict.fromkeys(self._of_scores(), np.nan)
-        losses = None if probability is None else loss_sums(evaluation.cell, cells, label, probability, weight)
-        if pooled and losses is not None:
-            row["losses"] = (losses[1, :, ::2] + losses[1, :, 1::2]).T.astype("<f4").tobytes()
+        losses = None
+        if probability is not None:
+            by_cell = loss_sums(evaluation.cell, cells, label, probability, weight)
+            losses = by_cell[..., ::2] + by_cell[..., 1::2]
+            if pooled:
+                row["losses"] = losses[1].T.astype("<f4").tobytes()
+            if self._with_slopes:
+                rises = slopes(by_cell.reshape(*losses.shape, 2).sum(axis=-2))
+                row |= zip(SLOPES.values(), rises.tolist(), strict=True)
         shuffled = evaluation.counts_from(evaluation.sums_by_cell([accepted.astype(float), ranks]))
         joint = GroupCounts(shuffled[:, 0], squares=evaluation.squares(accepted))
         counts, squares = counts_of(joint), None if joint.squares is None else joint.squares.T
@@ -144,12 +153,7 @@ class Evaluator:
         joint = GroupCounts.stacked(
             [GroupCounts(each.shuffled[:, 0], squares=each.squares, losses=each.losses) for each in scored]
         )
-        rises = np.full((len(SLOPES), len(scored)), np.nan)
-        if joint.losses is not None:
-            by_label = joint.losses.reshape(*joint.losses.shape[:-1], -1, 2)
-            joint, rises = replace(joint, losses=by_label[..., 0] + by_label[..., 1]), slopes(by_label.sum(axis=-2))
         found = metrics_and_floors(joint, shuffled, [each.if_fair for each in scored], self._luck, grouping)
-        found |= zip(SLOPES.values(), rises, strict=True)
         if not self._clustered:
             squared = np.concatenate([joint.counts, np.stack([each.squared_ranks for each in scored], axis=1)])
             found |= counted_gaps(joint, grouping, GroupCounts(squared))
