@@ -28,6 +28,7 @@ class Audit:
         warnings: What limits the figures, such as small groups.
         path: The folder, if it was saved.
         own_metrics: The user's among the `metrics`, by name.
+        failed: Those of them whose function failed. `warnings` has the causes.
     """
 
     metrics: pd.DataFrame
@@ -36,6 +37,7 @@ class Audit:
     warnings: list[str]
     path: Path | Url | None = None
     own_metrics: dict[str, Metric] = field(default_factory=dict)
+    failed: tuple[str, ...] = ()
 
     @property
     def notes(self) -> list[str]:
@@ -55,7 +57,7 @@ class Audit:
 def save(audit: Audit, settings: dict, store: Store) -> None:
     store.write_csv("metrics.csv", audit.metrics)
     store.write_csv("groups.csv", audit.groups)
-    said = {"notes": audit.notes, "data_notes": audit.data_notes, "warnings": audit.warnings}
+    said = {"notes": audit.notes, "data_notes": audit.data_notes, "warnings": audit.warnings, "failed": audit.failed}
     store.write_text("audit.json", json.dumps(settings | said, indent=2) + "\n")
 
 
@@ -76,7 +78,7 @@ def load(store: Store) -> Audit:
         groups = groups.assign(effective_rows=groups["rows"])
     notes = list(map(DataNote._make, settings.get("data_notes") or from_sentences(settings["notes"])))
     own = {name: Metric(None, each["better"], each["meaning"]) for name, each in settings.get("metrics", {}).items()}
-    return Audit(metrics, groups, notes, settings["warnings"], store.folder, own)
+    return Audit(metrics, groups, notes, settings["warnings"], store.folder, own, tuple(settings.get("failed", ())))
 
 
 def read_settings(store: Store) -> dict:

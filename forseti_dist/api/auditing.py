@@ -32,6 +32,7 @@ from forseti_dist.store.places import locate
 
 if TYPE_CHECKING:
     from forseti_dist.job.own_metrics import OwnMetric
+    from forseti_dist.metrics.own_audited import Audited
 
 _LOW_LABELS = ("0", "-1", "false", "no")  # a score is usually that of the other
 
@@ -92,14 +93,16 @@ def audit(
         raise InputError(f"{dotted(error.place)}: {error}".removeprefix(": ")) from None
     measured = predictions.metrics_table(draws)
     cautions = [*small_groups(predictions.sensitive, predictions.weight), *predictions.cautions()]
-    if own:
-        theirs, said = _measure_own(own, predictions, draws)
-        measured, cautions = pd.concat([measured, theirs], ignore_index=True), [*cautions, *said]
+    theirs = _measure_own(own, predictions, draws) if own else {}
+    cautions += [f"{name} {each.caution}" for name, each in theirs.items() if each.caution]
+    for name, each in theirs.items():
+        measured.loc[len(measured), ["metric", "value", "low", "high"]] = name, each.value, each.low, each.high
     for message in cautions:
         warnings.warn(message, stacklevel=2)
     path, records = None if out is None else locate(out).location, {name: each.record() for name, each in own.items()}
     declared = {name: each.declaration for name, each in records.items()}
-    found = Audit(measured, predictions.groups_table(draws), notes, cautions, path, declared)
+    failed = tuple(name for name, each in theirs.items() if each.has_failed)
+    found = Audit(measured, predictions.groups_table(draws), notes, cautions, path, declared, failed)
     if found.path is not None:
         settings = {
             "data": recipe.model_dump(mode="json", exclude_defaults=True),
@@ -123,8 +126,7 @@ def _own_metrics(given: Mapping[str, Any] | None) -> dict[str, OwnMetric]:
     return validated(AuditedMetrics, {"metrics": given}, "audit").metrics
 
 
-def _measure_own(own: dict[str, OwnMetric], predictions: Predictions, draws: int) -> tuple[pd.DataFrame, list[str]]:
-    """Their rows of the table of metrics, and the cautions about them."""
+def _measure_own(own: dict[str, OwnMetric], predictions: Predictions, draws: int) -> dict[str, Audited]:
     from forseti_dist.metrics.own import OWN_COLUMNS
     from forseti_dist.metrics.own_audited import audited
 
@@ -132,11 +134,7 @@ def _measure_own(own: dict[str, OwnMetric], predictions: Predictions, draws: int
         raise InputError(f"metrics.{name}: is the name of a built-in metric. Choose another.")
     for name in sorted(predictions.references.keys() & OWN_COLUMNS):
         raise InputError(f"sensitive: {name!r} is the name of a column that your metrics get. Rename it in the table.")
-    found = {name: audited(each.function, predictions, draws) for name, each in own.items() if each.function}
-    table = pd.DataFrame(
-        [(name, *each[:3]) for name, each in found.items()], columns=["metric", "value", "low", "high"]
-    )
-    return table, [f"{name} {each.caution}" for name, each in found.items() if each.caution]
+    return {name: audited(each.function, predictions, draws) for name, each in own.items() if each.function}
 
 
 def _tell_of_replacing(store: Store, settings: dict[str, Any], notes: list[str]) -> None:

@@ -104,6 +104,8 @@ def audit(
             **_data_keys(settings, positive, label=label, sensitive=sensitive, features=feature, weight=weight),
         )
         show(found, "audit")
+    if found.failed:
+        raise typer.Exit(1)
 
 
 def _reference_groups(given: list[str]) -> dict[str, str]:

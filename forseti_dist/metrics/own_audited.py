@@ -24,6 +24,7 @@ class Audited(NamedTuple):
     low: float = np.nan
     high: float = np.nan
     caution: str = ""  # to follow its name
+    has_failed: bool = False
 
 
 def audited(metric: OwnFunction, predictions: Predictions, draws: int) -> Audited:
@@ -36,7 +37,7 @@ def audited(metric: OwnFunction, predictions: Predictions, draws: int) -> Audite
         wanted = min(max(_MOST_ROWS_DRAWN // len(rows), _FEWEST_DRAWS), draws)
         drawn = np.fromiter(_resampled(metric, predictions, rows, wanted), float)
     except Exception as error:
-        return Audited(caution=f"failed with {with_place(error).removeprefix('InputError: ')}.")
+        return Audited(caution=f"failed with {with_place(error).removeprefix('InputError: ')}.", has_failed=True)
     if len(drawn) < min(wanted, _FEWEST_DRAWS):
         return Audited(value, caution=f"has no interval: {_FEWEST_DRAWS} resamples take over {_MOST_SECONDS} s.")
     if np.isnan(drawn).mean() > 0.5:

@@ -15,10 +15,9 @@ from forseti_dist.data.conditions import Condition
 from forseti_dist.data.foreign import to_pandas
 from forseti_dist.data.groups import reference_groups
 from forseti_dist.data.table import Column
-from forseti_dist.data.weights import as_frequencies
 from forseti_dist.metrics.definitions import HIGH_PREFIX, LOW_PREFIX
 from forseti_dist.metrics.predictions import Predictions
-from forseti_dist.metrics.weighting import sample_weights
+from forseti_dist.metrics.weighting import kept_weights
 
 _MOST_FRACTIONS_AS_GROUPS = 20
 
@@ -111,9 +110,9 @@ def _predictions(
     groups, weight = frames.sensitive_frame(sensitive)[0], None
     features = None if features is None else pd.DataFrame(features)
     if sample_weight is not None:
-        kept = (weight := sample_weights(sample_weight, y)) > 0
-        truth, scores, groups, weight = truth[kept], scores[kept], groups[kept], as_frequencies(weight[kept])
-        features = None if features is None else features[kept]
+        kept, weight = kept_weights(sample_weight, y)
+        truth, scores, groups = truth.iloc[kept], scores.iloc[kept], groups.iloc[kept]
+        features = None if features is None else features.iloc[kept]
     written = frames.category_column(frames.label_name(truth), truth)
     if not (is_labelled := written.values >= 0).any():
         raise InputError("y has no label" if len(truth) else "y has no rows")

@@ -10,13 +10,12 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from forseti_dist.base.errors import InputError, unknown_name
 from forseti_dist.data import frames
 from forseti_dist.data.foreign import to_pandas
-from forseti_dist.data.weights import as_frequencies
 from forseti_dist.interop.answers import Asked, classes_of, gives_scores
 from forseti_dist.interop.parts import DECIDING, needs_groups
 from forseti_dist.metrics.catalogue import catalogue_for, recognised
 from forseti_dist.metrics.definitions import PERFORMANCE, metric_names
 from forseti_dist.metrics.measure import SMALLEST_SHARE, EvaluationSet
-from forseti_dist.metrics.weighting import sample_weights
+from forseti_dist.metrics.weighting import kept_weights
 
 
 def make_scorer(metric: str, *, positive: Any = None, sensitive: str | Sequence[str] | None = None) -> Scorer:
@@ -71,9 +70,8 @@ class Scorer:
             score = asked("decision", X, given)
         weight = None
         if sample_weight is not None:
-            kept = (weight := sample_weights(sample_weight, y)) > 0
-            label, score, weight = label[kept], score[kept], as_frequencies(weight[kept])
-            groups = groups if groups.empty else groups[kept]
+            kept, weight = kept_weights(sample_weight, y)
+            label, score, groups = label[kept], score[kept], groups if groups.empty else groups.iloc[kept]
         evaluation = EvaluationSet(label, frames.group_columns(groups), smallest_share=SMALLEST_SHARE, weight=weight)
         value = evaluation.measure(score, only=[self.metric]).metrics[self.metric]
         return value if declared.better == "higher" else -value

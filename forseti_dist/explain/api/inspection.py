@@ -12,6 +12,7 @@ from forseti_dist.explain.api import inputs
 from forseti_dist.explain.api.subject import Subject
 from forseti_dist.explain.core import curves, importance
 from forseti_dist.explain.tabulation import importance_frame
+from forseti_dist.metrics.weighting import kept_weights
 
 
 @inputs.taking_any_table
@@ -28,6 +29,7 @@ def permutation_importance(
     positive: Any = None,
     threshold: float = THRESHOLD,
     random_state: Any = 0,
+    sample_weight: Any = None,
 ) -> pd.DataFrame:
     """How much worse a metric gets when one column at a time is shuffled.
 
@@ -43,6 +45,7 @@ def permutation_importance(
         sensitive_features: The attributes themselves, in place of `sensitive`.
         positive: The favourable label. Only 0/1, -1/1 and boolean labels imply it.
         threshold: A probability from this up is a favourable decision. At 0.5 a classifier's `predict` decides.
+        sample_weight: Each row counts as this many, in the metric and among the values that are shuffled.
 
     Returns:
         A line per `metric`, `column` and `repeat`, with `baseline`, `shuffled` and `importance`.
@@ -58,10 +61,13 @@ def permutation_importance(
     subject.require_known_labels(y)
     has_groups = importance.needs_groups(metrics) or sensitive is not None
     groups = inputs.groups_of(subject.frame, sensitive, sensitive_features, model) if has_groups else ()
-    encoded = subject.encode()
+    rows = replace((encoded := subject.encode()).rows, label=label)
+    if sample_weight is not None:
+        kept, weight = kept_weights(sample_weight, y)
+        rows, groups = replace(rows.take(kept), weight=weight), tuple(column.take(kept) for column in groups)
     found = importance.permutation_importance(
         encoded.answers,
-        replace(encoded.rows, label=label),
+        rows,
         metrics,
         repeats,
         inputs.seed_from(random_state),
