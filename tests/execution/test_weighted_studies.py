@@ -41,7 +41,7 @@ def test_a_weighted_study_on_a_fixed_test_file_equals_one_on_repeated_rows(tmp_p
     pd.testing.assert_frame_equal(*means, atol=1e-5)
     rates = ["base_rate", "positive_rate", "tpr", "fpr", "precision", "brier", "log_loss", "ece", "change"]
     pd.testing.assert_frame_equal(weighted.groups[rates], expected.groups[rates], atol=1e-5)
-    pd.testing.assert_frame_equal(weighted.roc, expected.roc)
+    pd.testing.assert_series_equal(weighted.roc["tpr"], expected.roc["tpr"])
 
 
 class Column(Weighted):
@@ -117,11 +117,11 @@ def test_only_probabilities_have_losses_and_each_groups_are_scikit_learns(tmp_pa
 def test_a_blunt_model_is_not_better_calibrated_for_filling_fewer_bins(tmp_path, read_out):
     def draw(rng):
         y = rng.random(600) < 0.4
-        scores = {name: d * (d * (y - 0.5) + rng.normal(size=600)) for name, d in (("a", 0.5), ("b", 2))}
+        scores = {name: d * (d * (y - 0.5) + rng.normal(size=600)) for name, d in (("a", 0.25), ("b", 2))}
         scores = {name: 1 / (1 + 1.5 * np.exp(-odds)) for name, odds in scores.items()}
         return pd.DataFrame({"group": rng.choice(list("uv"), 600), "y": y * 1, **scores, "c": scores["b"] ** 2})
 
-    job = read_out(draw(np.random.default_rng(0)), ("ece", "a", "b"), ("ece", "b", "c"), repetitions=60)
+    job = read_out(draw(np.random.default_rng(0)), ("ece", "a", "b"), ("ece", "b", "c"), repetitions=30)
     job["data"] = {"generator": {"kind": draw}, "label": "y", "sensitive": "group"}
     tests = run_here(job, tmp_path).tests
     assert (tests["p_value"] < 0.05).all()

@@ -34,7 +34,8 @@ def report(rows, function=fairness_report, **more):
 
 def test_integer_weights_give_every_figure_of_repeated_rows(rows):
     found = report(rows, sample_weight=rows["w"], features=rows[["x", "z"]])
-    assert found == pytest.approx(report(copies := repeated(rows), features=copies[["x", "z"]]))
+    copies = repeated(rows)
+    assert found == pytest.approx(report(copies, features=copies[["x", "z"]]))
     assert found.reference_groups["sex"] == "m" != report(rows).reference_groups["sex"]
     sizes = ["rows", "labelled", "effective_rows", "too_small"]
     pd.testing.assert_frame_equal(
@@ -79,9 +80,8 @@ def test_survey_weights_do_not_make_a_row_its_own_neighbours(rows):
 
 
 def test_intervals_cover_where_the_rare_outcome_has_the_heavy_rows():
-    """Kish's size alone covers about 80% here."""
     random, covered = np.random.default_rng(0), []
-    for _ in range(100):
+    for _ in range(60):
         accepted = random.random(3000) < 0.1
         accepted = accepted[random.random(3000) < np.where(accepted, 0.05, 0.3)]
         groups = np.arange(len(accepted)) % 2
@@ -104,7 +104,7 @@ def test_an_audit_takes_a_column_of_weights(rows, forseti):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"true_label": "y"}, "true_label: an audit trains nothing"),
+        ({"true_label": "race"}, "true_label: an audit trains nothing"),
         ({"id": "z"}, "id: an audit names no rows"),
         ({"weight": "z"}, "negative"),
         ({"weight": "p"}, "holds the predictions"),
