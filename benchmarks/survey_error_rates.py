@@ -53,8 +53,7 @@ def people(rng: np.random.Generator, rows: int, groups: int, is_survey: bool) ->
     accepted = table[list(MODELS)].to_numpy() >= 0.5
     odds = y * np.where(a % 2, -1, 1) + 0.4 * accepted.sum(axis=1) + 0.5 * rng.normal(size=drawn)
     table["w"] = np.exp(odds.clip(-1, 3) + 1)
-    chosen = rng.choice(drawn, rows, p=(1 / table["w"]) / (1 / table["w"]).sum())
-    return table.iloc[np.unique(chosen)]
+    return table[rng.random(drawn) < rows / table["w"] / (1 / table["w"]).sum()]
 
 
 def audits(groups: int, is_survey: bool, model: str, count: int) -> pd.Series:

@@ -8,6 +8,7 @@ needs no such allowance, since it only has to hold for the contrast that truly i
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from forseti_dist.data.table import Floats
 from forseti_dist.metrics.counts import GroupCounts
 from forseti_dist.metrics.definitions import Contrast, Metric, auc_against_rest, divergence
 from forseti_dist.metrics.effective import whole_rows
-from forseti_dist.metrics.proportions import TAIL, Rates
+from forseti_dist.metrics.proportions import TAIL, CalibrationErrors, Rates
 
 Ends = tuple[float, float]
 _MOST_EXTREMES, _DRAWS = 100, 1000
@@ -41,7 +42,10 @@ def _from_reference(groups: GroupCounts, rates: tuple[str, ...], tail: float) ->
     others = np.arange(len(groups.rows)) != groups.reference
 
     def least(tail: float, way: int) -> Floats:
-        each = [Rates.in_groups(groups, name, tail) for name in rates]
+        each: list[Any] = [
+            CalibrationErrors.in_groups(groups, tail) if name == "ece" else Rates.in_groups(groups, name, tail)
+            for name in rates
+        ]
         pairs = [(found.at(others), found.at(groups.reference)) for found in each]
         return (
             np.array([np.maximum(way * a.least_over(b), way * b.least_over(a)) for a, b in pairs]).clip(0).mean(axis=0)

@@ -26,16 +26,14 @@ def exact_interval(part: Floats, whole: Floats, tail: float = TAIL) -> Floats:
 
 def loss_interval(groups: GroupCounts, name: str, tail: float = TAIL) -> Floats:
     """Each group is lent the variance of one bad row, which its own may happen to lack."""
-    from scipy.special import gammaincinv, ndtri
+    from scipy.special import gammaincinv
 
     value = groups.loss(name)
     if groups.losses is None or groups.total.losses is None:
         return np.array([value, value])
     sums, whole, rows = Losses.of(groups.losses), divisor(groups.rows), divisor(groups.sizes())
     if name == "ece":
-        # Noise adds to the size of each bin's error, by at most its own mean size.
-        bias = np.sqrt(2 / np.pi * sums.squares[2:]).sum(axis=0) / whole
-        reach = -ndtri(tail) * np.hypot(np.sqrt(sums.squares[2:].sum(axis=0)) / whole, 1 / rows)
+        _, bias, reach = CalibrationErrors.in_groups(groups, tail)
         return np.clip([value - bias - reach, value + reach], 0, 1)
     series, everyone = LOSSES.index(name), Losses.of(groups.total.losses)
     # A log loss has no bound: twice the size of the losses that make up most of it.
@@ -84,6 +82,30 @@ class Rates(NamedTuple):
     def most_ratio(self, other: Rates) -> Floats:
         with np.errstate(divide="ignore"):
             return 1 / other.least_ratio(self)
+
+
+class CalibrationErrors(NamedTuple):
+    """As `Rates`, for figures that noise only adds to. Unlike their errors, that does not partly cancel between two."""
+
+    value: Floats
+    bias: Floats  # at most the mean size of each bin's noise
+    reach: Floats
+
+    @classmethod
+    def in_groups(cls, groups: GroupCounts, tail: float) -> CalibrationErrors:
+        from scipy.special import ndtri
+
+        assert groups.losses is not None
+        squares, whole = Losses.of(groups.losses).squares[2:], divisor(groups.rows)
+        error = np.hypot(np.sqrt(squares.sum(axis=0)) / whole, 1 / divisor(groups.sizes()))
+        return cls(groups.loss("ece"), np.sqrt(2 / np.pi * squares).sum(axis=0) / whole, -ndtri(tail) * error)
+
+    def at(self, index: object) -> CalibrationErrors:
+        return CalibrationErrors(*(each[index] for each in self))  # type: ignore[call-overload]
+
+    def least_over(self, other: CalibrationErrors) -> Floats:
+        found = self.value - self.bias - other.value - np.hypot(self.reach, other.reach)
+        return np.maximum(found, -np.minimum(other.value + other.reach, 1))
 
 
 def stands_out(part: Floats, whole: Floats, is_large: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*(too few|too small|fewer than)
 @pytest.fixture
 def rows():
     random = np.random.default_rng(0)
-    table = pd.DataFrame({"sex": random.choice(["f", "m"], 400, p=[0.55, 0.45]), "race": random.choice(3, 400)})
+    table = pd.DataFrame({"sex": random.choice(["f", "m"], 400, p=[0.6, 0.4]), "race": random.choice(3, 400)})
     table["x"], table["z"] = random.normal(size=(2, 400))
     table["p"] = (1 / (1 + np.exp(-2 * table["x"] - 0.5 * (table["sex"] == "m")))).round(2).clip(0.01, 0.99)
     table["y"] = (random.random(400) < table["p"]).astype(int)
