@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.data.table import Floats, Integers
-from forseti_dist.metrics.effective import effective_size, effective_terms
+from forseti_dist.metrics.effective import effective_size, effective_terms, heaviest_kind
 from forseti_dist.metrics.losses import LOSSES, from_means
 
 LABELLED_RATES, PRECISION = ("tpr", "fpr"), "precision"
+_DENOMINATORS = {"tpr": slice(2, 4), "fpr": slice(0, 2), PRECISION: slice(1, 4, 2)}  # their cells, if not all
 
 
 def rate(part: Floats, whole: Floats) -> Floats:
@@ -109,11 +110,13 @@ class GroupCounts:
             return self.terms(rate)[1]
         return effective_size(self.terms(rate)[1], GroupCounts(self.squares).terms(rate)[1])
 
-    def effective(self, rate: str) -> tuple[Floats, Floats]:
-        """Its `terms` as independent rows, which is what intervals and tests take."""
+    def effective(self, rate: str, is_cautious: bool = True) -> tuple[Floats, Floats]:
+        """Its `terms` as independent rows. Intervals and tests are cautious about that, and floors are not."""
         if self.squares is None:
             return self.terms(rate)
-        return effective_terms(*self.terms(rate), *GroupCounts(self.squares).terms(rate))
+        cells = _DENOMINATORS.get(rate, slice(4))
+        heaviest = heaviest_kind(self.sums[cells], self.squares[cells], 0) if is_cautious else None
+        return effective_terms(*self.terms(rate), *GroupCounts(self.squares).terms(rate), heaviest)
 
     def loss(self, name: str) -> Floats:
         return self.mean_losses[LOSSES.index(name)]

@@ -41,7 +41,7 @@ def fair_counts(counts: NDArray, draws: int, random: np.random.RandomState, squa
 
 def as_if_shuffled(joint: GroupCounts, rank_variance: float, draws: int, random: np.random.RandomState) -> Floats:
     """For weighted rows: [6, the real sums and then each draw, group], with all groups' decisions and ranks alike."""
-    everyone, tried = joint.total, whole_rows(joint.effective("positive_rate")[1])
+    everyone, tried = joint.total, whole_rows(joint.effective("positive_rate", is_cautious=False)[1])
     found = np.zeros((6, draws, len(tried)))
     found[1] = random.binomial(tried, everyone.positive_rate, found[1].shape) / tried * joint.rows
     found[0] = joint.rows - found[1]
@@ -85,7 +85,7 @@ def drawn_floors(joint: GroupCounts, luck: Normals, grouping: Grouping) -> dict[
         groups = grouping.view(joint, attribute)
         values = np.empty((len(_DRAWN), 1 + drawn.shape[1], *groups.rows.shape))
         values[0, 0], values[1:, 0] = groups.precision, groups.mean_losses
-        tried = np.rint(groups.effective(PRECISION)[1])
+        tried = np.rint(groups.effective(PRECISION, is_cautious=False)[1])
         right = np.rint((expected := tried * precision) + drawn[0] * np.sqrt(expected * (1 - precision)))
         values[0, 1:] = rate(np.minimum(np.maximum(right, 0), tried), tried)
         values[1:, 1:] = np.maximum(from_means(means + drawn[1:] * (spreads / np.sqrt(groups.sizes()))), 0)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forseti_dist.metrics.counts import GroupCounts
-from forseti_dist.metrics.effective import effective_terms
+from forseti_dist.metrics.effective import effective_terms, heaviest_kind
 
 # Each rate's numerator and denominator, as the cells (tn, fp, fn, tp) that they add up.
 RATES = {
@@ -28,8 +28,10 @@ def rate_terms(cells: NDArray, name: str) -> tuple[NDArray, NDArray]:
 
 def effective_rate_terms(cells: NDArray, squares: NDArray | None, name: str) -> tuple[NDArray, NDArray]:
     """As independent rows, given the same sums of the weights' squares."""
-    terms = rate_terms(cells, name)
-    return terms if squares is None else effective_terms(*terms, *rate_terms(squares, name))
+    if squares is None:
+        return rate_terms(cells, name)
+    heaviest = heaviest_kind(cells[..., RATES[name][1]], squares[..., RATES[name][1]], -1)
+    return effective_terms(*rate_terms(cells, name), *rate_terms(squares, name), heaviest)
 
 
 class GroupList:
