@@ -10,6 +10,7 @@ import forseti_dist
 from forseti_dist import InputError
 from forseti_dist.explain import permutation_importance
 from forseti_dist.metrics import fairness_report, group_rates, make_scorer
+from forseti_dist.models import NaiveBayes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(too few|too small|fewer than)")
 
@@ -131,3 +132,12 @@ def test_scorers_and_importance_take_weights(rows):
     assert weighted["importance"][overall].tolist() == pytest.approx(expected["importance"][overall].tolist(), abs=0.04)
     with pytest.raises(InputError, match="takes probabilities"):
         make_scorer("brier")(LinearSVC().fit(X, y), X, y)
+
+
+def test_credible_intervals_are_those_of_repeated_rows(rows):
+    model = NaiveBayes().fit(rows[["x", "z"]], rows["y"])
+    found, expected = (
+        model.fairness_interval(each[["x", "z"]], each["y"], sensitive_features=each[["sex"]], draws=20, **more)
+        for each, more in ((rows, {"sample_weight": rows["w"]}), (repeated(rows), {}))
+    )
+    pd.testing.assert_frame_equal(found, expected)

@@ -16,6 +16,7 @@ from forseti_dist.data.matrix import row_count
 from forseti_dist.data.spelling import level_name
 from forseti_dist.data.table import Column
 from forseti_dist.metrics.measure import SMALLEST_SHARE, EvaluationSet
+from forseti_dist.metrics.weighting import kept_weights
 from forseti_dist.models.estimator.base import Classifier, draw_seed
 from forseti_dist.models.estimator.inputs import as_frame
 
@@ -58,6 +59,7 @@ class NetworkClassifier(Classifier):
         level: float = 0.95,
         draws: int = 1000,
         random_state: Any = 0,
+        sample_weight: Any = None,
     ) -> pd.DataFrame:
         """Each metric's `estimate` on these rows, and the `low` and `high` end of its credible interval.
 
@@ -70,7 +72,11 @@ class NetworkClassifier(Classifier):
         label, positive = frames.favourable(labels, positive)
         if not {positive, *labels.unique().tolist()} <= set(self.classes_.tolist()):
             raise InputError(f"y should hold the labels that the model was fitted to, {self.classes_.tolist()}")
-        evaluation = EvaluationSet(label, self._groups(X, sensitive_features), smallest_share=SMALLEST_SHARE)
+        groups, weight = self._groups(X, sensitive_features), None
+        if sample_weight is not None:
+            kept, weight = kept_weights(sample_weight, y)
+            table, label, groups = table.take(kept), label[kept], tuple(column.take(kept) for column in groups)
+        evaluation = EvaluationSet(label, groups, smallest_share=SMALLEST_SHARE, weight=weight)
         drawn = self.model_.posterior_scores(table, interval.draws, draw_seed(random_state))
         scores = chain([self.model_.score(table)], drawn)
         found = evaluation.metrics(
