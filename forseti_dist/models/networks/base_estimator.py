@@ -75,7 +75,8 @@ class NetworkClassifier(Classifier):
         groups, weight = self._groups(X, sensitive_features), None
         if sample_weight is not None:
             kept, weight = kept_weights(sample_weight, y)
-            table, label, groups = table.take(kept), label[kept], tuple(column.take(kept) for column in groups)
+            table, groups = replace(table, label=label).take(kept), tuple(column.take(kept) for column in groups)
+            label = table.label
         evaluation = EvaluationSet(label, groups, smallest_share=SMALLEST_SHARE, weight=weight)
         drawn = self.model_.posterior_scores(table, interval.draws, draw_seed(random_state))
         scores = chain([self.model_.score(table)], drawn)
