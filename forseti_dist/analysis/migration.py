@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from forseti_dist.analysis.counts import group_names
-from forseti_dist.analysis.results import stored_columns
+from forseti_dist.analysis.results import spare_columns, stored_columns
 from forseti_dist.base.seeds import random_stream
 from forseti_dist.data.groups import reference_group, references_note
 from forseti_dist.data.notes import Notes
@@ -53,7 +53,7 @@ def read_trials(manifest: Manifest, store: Store, repetitions: int, keys: Collec
     """All that `assemble` needs."""
     selecting = {SIZEABLE_PREFIX + name for arm in manifest.arms if arm.selection for name in arm.selection.metrics}
     columns = [*stored_columns(manifest), *selecting]
-    trials = store.trials(columns, repetitions, keys)
+    trials = store.trials(columns, repetitions, keys, spare_columns(manifest))
     if trials[DETAIL].all():
         return trials
     owners = {key: (data, False) for data in manifest.datasets for key in data.keys.values()}

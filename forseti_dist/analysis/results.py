@@ -18,11 +18,14 @@ from forseti_dist.metrics.definitions import (
     SLOPES,
     TIMINGS,
     WEIGHTED_SIZES,
+    metrics_between,
+    metrics_of_scores,
 )
-from forseti_dist.metrics.gaps import gap_columns
+from forseti_dist.metrics.gaps import SQUARED_MISCALIBRATION, Gap, gap_columns
 
 KEYS = ["dataset", "repetition", "model", "setting"]
 CHOICE = {"chosen": "string", "feasible": "boolean", "held_on_test": "boolean"}
+_MOST_RESULTS_IN_FULL = 250_000
 
 
 def stored_columns(manifest: Manifest) -> list[str]:
@@ -32,6 +35,21 @@ def stored_columns(manifest: Manifest) -> list[str]:
     is_fixed = any(dataset.design == "fixed" for dataset in manifest.datasets)
     refits = [prefix + name for prefix in (FILE_PREFIX, REFIT_PREFIX) for name in (*metrics, *gaps) if is_fixed]
     return [*metrics, *extras, *TIMINGS, *SIZES, *WEIGHTED_SIZES, *SLOPES.values(), *gaps, *refits]
+
+
+def spare_columns(manifest: Manifest) -> set[str]:
+    """Of a very long study, those that can do with seven digits: no conclusion of its job rests on them."""
+    if manifest.repetitions * len(manifest.trial_keys) <= _MOST_RESULTS_IN_FULL:
+        return set()
+    spare, needed = set[str](), {SQUARED_MISCALIBRATION}
+    for dataset in manifest.datasets:
+        attributes = tuple(dataset.sensitive)
+        spare |= {*gap_columns(attributes), *(FLOOR_PREFIX + name for name in dataset.metrics)}
+        spare |= {*metrics_of_scores(attributes, only_probabilities=True)}
+        for name in filter(None, (*manifest.metrics_asked, manifest.questions.fairness_among(dataset.catalogue))):
+            between = metrics_between(attributes).get(name)
+            needed |= {name, FLOOR_PREFIX + name, *(Gap.of(between).columns if between else ())}
+    return spare - needed
 
 
 def assemble(manifest: Manifest, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:

@@ -175,10 +175,13 @@ class Manifest(BaseModel):
         return {key for data in self.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
 
     @property
+    def metrics_asked(self) -> set[str]:
+        return {*self.questions.metrics_asked(), *(name for arm in self.arms for name in arm.metrics_selected_by)}
+
+    @property
     def metrics_by_key(self) -> dict[str, list[str]]:
         """Those that a stored trial must have."""
-        asked = {*self.questions.metrics_asked(), *(name for arm in self.arms for name in arm.metrics_selected_by)}
-        needed = ((each, required(each.built_in_metrics, asked)) for each in self.datasets)
+        needed = ((each, required(each.built_in_metrics, self.metrics_asked)) for each in self.datasets)
         return {key: names for each, names in needed for key in (*each.keys.values(), *each.validation_keys.values())}
 
     @property

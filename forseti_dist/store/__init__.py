@@ -75,10 +75,17 @@ class Store:
         return found | self.predictions.repetitions()
 
     def trials(
-        self, columns: list[str], repetitions: float = math.inf, keys: Collection[str] | None = None
+        self,
+        columns: list[str],
+        repetitions: float = math.inf,
+        keys: Collection[str] | None = None,
+        in_single: Collection[str] = (),
     ) -> "pd.DataFrame":
-        """Every stored trial of the first `repetitions` once, with those of `columns` that it has."""
-        return self.parts.read(columns, repetitions, keys)
+        """Every stored trial of the first `repetitions` once, with those of `columns` that it has.
+
+        Those `in_single` precision take half the memory.
+        """
+        return self.parts.read(columns, repetitions, keys, in_single)
 
     def write_parquet(self, name: str, frame: "pd.DataFrame") -> None:
         # Looking for repeats among measured numbers would take most of the time.

@@ -49,7 +49,9 @@ class Parts:
         self._contents |= {name: self._check(name) for name in names if name not in self._contents}
         return {name: contents for name in names if (contents := self._contents[name])}
 
-    def read(self, columns: list[str], repetitions: float, keys: Collection[str] | None) -> "pd.DataFrame":
+    def read(
+        self, columns: list[str], repetitions: float, keys: Collection[str] | None, in_single: Collection[str] = ()
+    ) -> "pd.DataFrame":
         import pandas as pd
 
         parts = self.sound()
@@ -65,7 +67,8 @@ class Parts:
             for name in table.column_names:
                 values = table[name].to_numpy()
                 if name not in found:
-                    found[name] = np.full(len(found["key"]), 0 if values.dtype.kind in "biu" else np.nan, values.dtype)
+                    kind = np.dtype(np.float32) if name in in_single else values.dtype
+                    found[name] = np.full(len(found["key"]), 0 if kind.kind in "biu" else np.nan, kind)
                 elif found[name].dtype.kind in "biu":  # a later part may have fractions, or gaps
                     found[name] = found[name].astype(np.result_type(found[name], values), copy=False)
                 found[name][rows] = values
