@@ -7,6 +7,7 @@ import pandas as pd
 
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.questions import Selection
+from forseti_dist.metrics.catalogue import derived
 from forseti_dist.metrics.definitions import (
     FILE_PREFIX,
     FLOOR_PREFIX,
@@ -45,7 +46,7 @@ def spare_columns(manifest: Manifest) -> set[str]:
     for dataset in manifest.datasets:
         attributes = tuple(dataset.sensitive)
         spare |= {*gap_columns(attributes), *(FLOOR_PREFIX + name for name in dataset.metrics)}
-        spare |= {*metrics_of_scores(attributes, only_probabilities=True)}
+        spare |= {*metrics_of_scores(attributes, only_probabilities=True), *derived(dataset.catalogue)}
         for name in filter(None, (*manifest.metrics_asked, manifest.questions.fairness_among(dataset.catalogue))):
             between = metrics_between(attributes).get(name)
             needed |= {name, FLOOR_PREFIX + name, *(Gap.of(between).columns if between else ())}

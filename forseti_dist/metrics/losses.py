@@ -11,7 +11,10 @@ LOSSES = ("brier", "log_loss", "ece")
 SERIES = 2 + BINS  # the two losses, and then the errors in each bin of probability
 _LEAST_PROBABILITY = float(np.finfo(float).eps)  # as in scikit-learn
 _EDGES = np.linspace(0, 1, BINS + 1)[1:-1]
-_MOST_ROWS_AT_ONCE = 2**16
+_MOST_ROWS_AT_ONCE = 2**14
+# [field of `Losses`, (Brier score, log loss, error)]: positions among the terms that `loss_sums` adds up.
+_PLAIN = np.array([[0, 0, 0], [2, 4, 1], [3, 5, 2]])
+_WEIGHTED = np.array([[0, 0, 0], [2, 3, 4], [5, 6, 7], [8, 9, 10], [1, 1, 1]])
 
 
 class Losses(NamedTuple):
@@ -36,25 +39,26 @@ def are_probabilities(score: Floats) -> bool:
 def row_losses(label: Bytes, probability: Floats) -> tuple[Floats, Floats, Integers]:
     """Each row's error, log loss and bin. A bin holds its upper edge, as in scikit-learn's calibration curve."""
     error = label - probability
-    of_label = np.maximum(np.where(label, probability, 1 - probability), _LEAST_PROBABILITY)
+    of_label = np.maximum(np.abs(probability - (label == 0)), _LEAST_PROBABILITY)
     return error, -np.log(of_label), _EDGES.searchsorted(probability)
 
 
 def loss_sums(group: Integers, groups: int, label: Bytes, probability: Floats, weight: Floats | None) -> Floats:
     """[field of `Losses`, series, group]."""
-    found = np.zeros((3 if weight is None else 5, SERIES * groups))
-    for start in range(0, len(label), step := max(_MOST_ROWS_AT_ONCE, SERIES * groups)):
+    layout, fields = (_PLAIN, 6) if weight is None else (_WEIGHTED, 11)
+    sums = np.zeros((fields, BINS * groups))
+    for start in range(0, len(label), step := max(_MOST_ROWS_AT_ONCE, BINS * groups)):
         rows = slice(start, start + step)
-        (error, log_loss, band), own = row_losses(label[rows], probability[rows]), group[rows]
-        place = np.concatenate([own, own + groups, own + (band + 2) * groups])
-        x = np.concatenate([error * error, log_loss, error])
-        terms: list[Floats | None] = [None, x, x * x]
-        if weight is not None:
-            w = np.tile(weight[rows], 3)
-            terms = [w, wx := w * x, wx * wx, w * wx, w * w]
-        for sums, values in zip(found, terms, strict=True):
-            sums += np.bincount(place, values, len(sums))
-    return found.reshape(-1, SERIES, groups)
+        error, log_loss, band = row_losses(label[rows], probability[rows])
+        place, square = band * groups + group[rows], error * error
+        if weight is None:
+            terms: list[Floats | None] = [None, error, square, square * square, log_loss, log_loss * log_loss]
+        else:
+            weighted = (w := weight[rows]) * np.array([square, log_loss, error])
+            terms = [w, w * w, *weighted, *(weighted * weighted), *(w * weighted)]
+        sums += [np.bincount(place, values, BINS * groups) for values in terms]
+    by_bin = sums.reshape(-1, BINS, groups)
+    return np.concatenate([by_bin.sum(axis=1)[layout[:, :2]], by_bin[layout[:, 2]]], axis=1)
 
 
 def from_means(means: Floats) -> Floats:
