@@ -11,7 +11,7 @@ LOSSES = ("brier", "log_loss", "ece")
 SERIES = 2 + BINS  # the two losses, and then the errors in each bin of probability
 _LEAST_PROBABILITY = float(np.finfo(float).eps)  # as in scikit-learn
 _EDGES = np.linspace(0, 1, BINS + 1)[1:-1]
-_MOST_ROWS_AT_ONCE = 2**14
+MOST_ROWS_AT_ONCE = 2**14
 # [field of `Losses`, (Brier score, log loss, error)]: positions among the terms that `loss_sums` adds up.
 _PLAIN = np.array([[0, 0, 0], [2, 4, 1], [3, 5, 2]])
 _WEIGHTED = np.array([[0, 0, 0], [2, 3, 4], [5, 6, 7], [8, 9, 10], [1, 1, 1]])
@@ -47,7 +47,7 @@ def loss_sums(group: Integers, groups: int, label: Bytes, probability: Floats, w
     """[field of `Losses`, series, group]."""
     layout, fields = (_PLAIN, 6) if weight is None else (_WEIGHTED, 11)
     sums = np.zeros((fields, BINS * groups))
-    for start in range(0, len(label), step := max(_MOST_ROWS_AT_ONCE, BINS * groups)):
+    for start in range(0, len(label), step := max(MOST_ROWS_AT_ONCE, BINS * groups)):
         rows = slice(start, start + step)
         error, log_loss, band = row_losses(label[rows], probability[rows])
         place, square = band * groups + group[rows], error * error

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import batched
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -38,11 +39,11 @@ from forseti_dist.metrics.floors import (
     rank_variance,
 )
 from forseti_dist.metrics.gaps import counted_gaps, squared_gap_column
-from forseti_dist.metrics.losses import are_probabilities, loss_sums, slopes
+from forseti_dist.metrics.losses import MOST_ROWS_AT_ONCE, are_probabilities, loss_sums, slopes
 from forseti_dist.metrics.measure import EvaluationSet, counts_of, interval, midranks, sizeable_metrics
 from forseti_dist.models.learner import Learner, edges_of, gives_probabilities, gives_scores
 
-_MOST_ROWS_REGROUPED = 2000
+_MOST_ROWS_REGROUPED, _MOST_ROWS_KEPT = 2000, 1000
 _BESIDE_ONE_HALF = 1e-5
 
 
@@ -61,7 +62,9 @@ class Counted(NamedTuple):
     row: dict[str, Any]
     shuffled: Floats  # [6, the real order and then each shuffle, group]
     squares: Floats | None  # of the weights
-    losses: Floats | None
+    losses: Floats | None  # by group and label
+    probability: Floats | None  # in their place, of so few rows that all models' are added up at once
+    pooled: bool
     squared_ranks: NDArray  # [label, group]
     if_fair: NDArray
     accepted: NDArray[np.bool_]
@@ -125,14 +128,8 @@ class Evaluator:
         if not predictions.gives_scores:
             row |= dict.fromkeys(self._of_scores(), np.nan)
         losses = None
-        if probability is not None:
-            by_cell = loss_sums(evaluation.cell, cells, label, probability, weight)
-            losses = by_cell[..., ::2] + by_cell[..., 1::2]
-            if pooled:
-                row["losses"] = losses[1].T.astype("<f4").tobytes()
-            if self._with_slopes:
-                rises = slopes(by_cell.reshape(*losses.shape, 2).sum(axis=-2))
-                row |= zip(SLOPES.values(), rises.tolist(), strict=True)
+        if probability is not None and len(label) > _MOST_ROWS_KEPT:
+            losses, probability = loss_sums(evaluation.cell, cells, label, probability, weight), None
         shuffled = evaluation.counts_from(evaluation.sums_by_cell([accepted.astype(float), ranks]))
         joint = GroupCounts(shuffled[:, 0], squares=evaluation.squares(accepted))
         counts, squares = counts_of(joint), None if joint.squares is None else joint.squares.T
@@ -143,17 +140,24 @@ class Evaluator:
             row |= self._weighted_sizes(joint, accepted, pooled)
         row["counts"] = counts.ravel().tolist()
         squared_ranks = np.bincount(evaluation.cell, ranks**2, cells).reshape(-1, 2).T
-        return Counted(row, shuffled, joint.squares, losses, squared_ranks, if_fair, accepted)
+        return Counted(row, shuffled, joint.squares, losses, probability, pooled, squared_ranks, if_fair, accepted)
 
     def measure(self, scored: Sequence[Counted], validates: bool) -> list[dict[str, Any]]:
         from forseti_dist.metrics.consistency import SAMPLED, consistency, permuted_consistency, weight_of_a_copy
 
         test, grouping, accepted = self._test, self._evaluation.grouping, np.array([each.accepted for each in scored])
         shuffled = np.stack([each.shuffled for each in scored], axis=1)
-        joint = GroupCounts.stacked(
-            [GroupCounts(each.shuffled[:, 0], squares=each.squares, losses=each.losses) for each in scored]
-        )
+        squares = None if test.weight is None else np.array([each.squares for each in scored]).swapaxes(0, 1)
+        by_label = self._losses(scored)
+        losses = None if by_label is None else by_label[..., 0] + by_label[..., 1]
+        joint = GroupCounts(np.ascontiguousarray(shuffled[:, :, 0]), squares=squares, losses=losses)
         found = metrics_and_floors(joint, shuffled, [each.if_fair for each in scored], self._luck, grouping)
+        if by_label is not None and self._with_slopes:
+            found |= zip(SLOPES.values(), slopes(by_label.sum(axis=-2)), strict=True)
+        if losses is not None:
+            for each, totals in zip(scored, losses[1].transpose(1, 2, 0).astype("<f4"), strict=True):
+                if each.pooled and (each.losses is not None or each.probability is not None):
+                    each.row["losses"] = totals.tobytes()
         if not self._clustered:
             squared = np.concatenate([joint.counts, np.stack([each.squared_ranks for each in scored], axis=1)])
             found |= counted_gaps(joint, grouping, GroupCounts(squared))
@@ -172,6 +176,24 @@ class Evaluator:
             dict(zip(found, values, strict=True)) | each.row | shared
             for each, values in zip(scored, np.array(list(found.values())).T.tolist(), strict=True)
         ]
+
+    def _losses(self, scored: Sequence[Counted]) -> Floats | None:
+        """[field, series, model, group, label], with NaN for a model that gives no probabilities."""
+        test, cell, cells = self._test, self._evaluation.cell, len(self._evaluation.cell_rows)
+        found = [([model], each.losses) for model, each in enumerate(scored) if each.losses is not None]
+        kept = {model: each.probability for model, each in enumerate(scored) if each.probability is not None}
+        # No model's rows are added up in two parts, so its last digit does not depend on the others.
+        for models in batched(kept, MOST_ROWS_AT_ONCE // _MOST_ROWS_KEPT, strict=False):
+            place, times = (cell + cells * np.arange(len(models))[:, None]).ravel(), len(models)
+            label, probability = np.concatenate([test.label] * times), np.concatenate([kept[each] for each in models])
+            weight = None if test.weight is None else np.concatenate([test.weight] * times)
+            found.append((list(models), loss_sums(place, cells * times, label, probability, weight)))
+        if not found:
+            return None
+        losses = np.full((*(fields := found[0][1].shape[:2]), len(scored), cells // 2, 2), np.nan)
+        for positions, sums in found:
+            losses[:, :, positions] = sums.reshape(*fields, len(positions), -1, 2)
+        return losses
 
     def _probability(self, model: Any, score: Floats) -> Floats | None:
         if not gives_probabilities(model):
