@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,7 +93,7 @@ class GroupCounts:
 
     def behind(self, rates: Sequence[str]) -> Floats:
         """For each group, the fewest effective rows that any of these rates rests on."""
-        return np.min([_first(self.sizes(name)) for name in rates], axis=0)
+        return reduce(np.minimum, (_first(self.sizes(name)) for name in rates))
 
     def terms(self, rate: str) -> tuple[Floats, Floats]:
         """A rate's numerator and denominator. `rank` is the mean rank of the scores."""
@@ -139,7 +139,8 @@ class GroupCounts:
     @property
     def others(self) -> "GroupCounts":
         """For each group, the counts of everyone else."""
-        squares = None if self.squares is None else self.total.squares - self.squares
+        ours, all_squares = self.squares, self.total.squares
+        squares = None if ours is None or all_squares is None else all_squares - ours
         return GroupCounts(self.total.sums - self.sums, squares=squares)
 
     @property

@@ -14,7 +14,7 @@ from forseti_dist.metrics.losses import LOSSES, SERIES, Losses, from_means
 from forseti_dist.metrics.measure import Grouping, metrics_of
 
 SHUFFLES, STUDY_DRAWS = 100, 10  # in an audit, and in each repetition
-FLOORED_REPETITIONS = 20  # those that have `drawn_floors`, which more draws would hardly change
+FLOORED_REPETITIONS = 10  # those that have `drawn_floors`, which more draws would hardly change
 _MOST_ROWS_SHUFFLED = 1_000_000  # in all of an audit's shuffles
 _DRAWN = (PRECISION, *LOSSES)
 Normals = dict[str, Floats]
