@@ -49,5 +49,5 @@ def _with_permutations(part: Floats, whole: Floats, draws: int, random: np.rando
     """[the real counts and then each permutation's, group]."""
     draws = max(min(draws, _MOST_CELLS // len(whole)), FEWEST_PERMUTATIONS)
     rows = whole_rows(whole)  # effective ones have fractions
-    drawn = random.multivariate_hypergeometric(rows, round(part.sum() * (rows.sum() / divisor(whole.sum()))), draws)
+    drawn = random.multivariate_hypergeometric(rows, round(part.sum() * (rows.sum() / (whole.sum() or 1))), draws)
     return np.vstack([part, drawn * (whole / divisor(rows))])

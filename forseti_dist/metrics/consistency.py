@@ -49,7 +49,8 @@ def consistency(
     points, point_of_row = _distinct_points(coordinates, is_category, threads)
     size = np.bincount(point_of_row)
     yes = np.stack([np.bincount(point_of_row, decisions) for decisions in accepted], axis=1)
-    mass, mass_of_yes = size, yes
+    mass: NDArray = size
+    mass_of_yes = yes
     if weight is not None:
         mass = np.bincount(point_of_row, weight)
         mass_of_yes = np.stack([np.bincount(point_of_row, decisions * weight) for decisions in accepted], axis=1)

@@ -111,5 +111,8 @@ class CalibrationErrors(NamedTuple):
 def stands_out(part: Floats, whole: Floats, is_large: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The small groups whose rate differs beyond doubt from that of the large ones together."""
     tail = _BEYOND_DOUBT / np.count_nonzero(~is_large)
-    each, rest = Rates.of(part, whole, tail), Rates.of(part[is_large].sum(), whole[is_large].sum(), tail)
+    each, rest = (
+        Rates.of(part, whole, tail),
+        Rates.of(part[is_large].sum(keepdims=True), whole[is_large].sum(keepdims=True), tail),
+    )
     return (whole >= _FEWEST_ROWS) & (np.maximum(each.least_over(rest), rest.least_over(each)) > 0)
