@@ -126,8 +126,8 @@ def _tests(gaps: GapsByMetric, hypotheses: Sequence[Hypothesis], sides: int, loo
         test = test_pair(asked, values[asked.metric][[better, than], repetitions], design, sides)
         test = _on_gaps(test, gaps, asked, better, than, repetitions)
         if asked.metric == ECE:
-            p_value = p_better_calibrated(array, *(better, than)[:: -1 if asked.higher_is_better else 1], repetitions)
-            test = held_to(test, p_value)
+            smaller, larger = (than, better) if asked.higher_is_better else (better, than)
+            test = held_to(test, p_better_calibrated(array, smaller, larger, repetitions))
         if trivial := array.triviality[better]:
             test.row["note"] = f"{asked.better} is {trivial}"
         elif array.lacks_refits:

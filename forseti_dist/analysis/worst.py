@@ -51,7 +51,7 @@ class WorstContrasts:
         gains = (self._worst(larger) + margin - ours.series[ours.counts])[:, repetitions]
         found = np.nan_to_num(self._design.p_above_zero(gains), nan=1)
         # Their worst was picked among several, and could have had either sign.
-        of_all = min(found.max() * 2 * max(theirs.counts.sum(), 1), 1) if found.size else 1.0
+        of_all = min(found.max() * 2 * max(int(theirs.counts.sum()), 1), 1) if found.size else 1.0
         return found[ours.shows[ours.counts]].max(initial=0), of_all
 
     def lead(self, smaller: int, larger: int) -> float:
