@@ -69,7 +69,7 @@ class Counts:
                     np.array([known.setdefault(group, len(known)) for group in names]),
                     Grouping.of_names(self.attributes, np.array(names, object), array.dataset.reference_groups),
                 )
-            counts = np.full((len(texts), 4 * len(layouts[text][0])), np.nan)
+            counts: Floats = np.full((len(texts), 4 * len(layouts[text][0])), np.nan)
             counts[is_stored] = np.stack(cells[is_stored, position])
             counts = counts.reshape(len(texts), -1, 4)
             weights = unpacked(weighted[0][:, position], "<f8", (counts.shape[1], 5)) if weighted else None

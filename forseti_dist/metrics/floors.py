@@ -79,7 +79,7 @@ def drawn_floors(joint: GroupCounts, luck: Normals, grouping: Grouping) -> dict[
 
     Each group's figure is drawn around everyone's, with the noise of its own rows.
     """
-    everyone, found = joint.total, {}
+    everyone, found = joint.total, dict[str, Floats]()
     precision, (means, spreads) = everyone.precision, _loss_moments(everyone)
     for attribute, drawn in luck.items():
         groups = grouping.view(joint, attribute)

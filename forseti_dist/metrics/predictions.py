@@ -80,7 +80,7 @@ class Predictions:
         return replace(self._everyone, sensitive=sensitive, **taken)
 
     @cached_property
-    def _labelled_by_decision(self) -> tuple[Floats, Floats]:
+    def _labelled_by_decision(self) -> tuple[NDArray, ...]:
         """Of the refused and of the accepted: how many have a label, and how many there are."""
         return tuple(np.bincount(each.accepted, minlength=2) for each in (self._labelled, self._everyone))
 
