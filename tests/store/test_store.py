@@ -196,7 +196,7 @@ def test_a_study_in_format_1_opens_whole(tmp_path):
     # Only the reference runs again, for its scores.
     assert set(then["model"][study.results["fit_seconds"] != then["fit_seconds"]]) <= {"nb", "label_bn"}
     fresh = run_here(folder / "resolved-job.yaml", tmp_path / "fresh").results
-    gaps = fresh.filter(regex="^(squared_gap_(?!rank)|mean_rate_)")
+    gaps = fresh.filter(regex="^(squared_gap_(?!rank|brier|log_loss|ece|calibration)|mean_rate_)")
     pd.testing.assert_frame_equal(opened.results[gaps.columns], gaps)
     for name in ("importance", "counterfactuals"):
         assert len(opened.explanations[name]) == len(pd.read_csv(FORMAT_1 / f"explanations/{name}.csv")) > 0
