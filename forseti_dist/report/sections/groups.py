@@ -126,7 +126,7 @@ def _table(name: str, title: str, groups: pd.DataFrame, most: int = MOST_ROWS_SH
 def largest_groups(groups: pd.DataFrame, most: int) -> tuple[pd.DataFrame, list[str], str]:
     """Their rows, each with its group's `place` in a figure; the places' titles; and a remark on any others."""
     distinct = groups.drop_duplicates(["attribute", "group"]).reset_index(drop=True)
-    stars = distinct["effective_rows"].map(lambda rows: " *" * (rows < SMALL_GROUP))
+    stars = distinct.get("effective_rows", distinct["rows"]).map(lambda rows: " *" * (rows < SMALL_GROUP))
     kept = distinct.assign(title=group_titles(distinct) + stars).nlargest(most, "rows").sort_index()
     placed = groups.merge(kept[["attribute", "group"]].assign(place=range(len(kept))))
     return placed, kept["title"].tolist(), first_of(len(kept), len(distinct), "groups")
