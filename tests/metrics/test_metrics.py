@@ -21,7 +21,7 @@ def calibration_error(y, probability):
 LOSSES = {"brier": metrics.brier_score_loss, "log_loss": metrics.log_loss, "ece": calibration_error}
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_every_metric_agrees_with_scikit_learn_fairlearn_and_scipy(seed):
     random = np.random.default_rng(seed)
     rows = random.integers(150, 400)

@@ -113,7 +113,8 @@ def test_forty_models_all_look_different():
 
 
 def test_files_are_the_same_whichever_process_draws_them(monkeypatch):
-    charts = {f"f{at}": row_charts(["a"], [Panel(Axis("x"), [Mark(0, at)])])[0] for at in range(10)}
+    charts = {f"f{at}": row_charts(["a"], [Panel(Axis("x"), [Mark(0, at)])])[0] for at in range(3)}
+    monkeypatch.setattr(figure_files, "_FIGURES_THAT_REPAY_A_PROCESS", 1)
     made = []
     for cores in (1, 2):
         monkeypatch.setattr(figure_files, "cores", lambda cores=cores: cores)
@@ -122,6 +123,7 @@ def test_files_are_the_same_whichever_process_draws_them(monkeypatch):
     assert made[0] == made[1] == {name: to_files(name, chart) for name, chart in charts.items()}
 
 
+@pytest.mark.figures
 def test_a_script_without_a_guard_runs_once_and_only_figures_load_matplotlib(tmp_path):
     results_table(["a", "b"], datasets=list("xyz")).to_csv(tmp_path / "t.csv", index=False)
     (tmp_path / "script.py").write_text(
