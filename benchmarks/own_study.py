@@ -1,8 +1,6 @@
 """What the runner adds to users' own code, and what keeping predictions costs.
 
 python benchmarks/own_study.py [function] [tune] [generator] [keep] [many]
-
-`tune` needs ray[tune], and starts Ray with Ray's own defaults, which ask cloud metadata addresses.
 """
 
 import resource
@@ -16,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from loopback_cluster import loopback_cluster
 from timing import duration
 
 import forseti_dist
@@ -44,10 +43,10 @@ def gap(rows):
     return rates.max() - rates.min()
 """
 TUNE = f"""
-import os, time, ray, mine
+import os, sys, time, ray, mine
 from ray import tune
 ray.cloudpickle.register_pickle_by_value(mine)
-ray.init(address="local", num_cpus={WORKERS}, include_dashboard=False)
+ray.init(address=sys.argv[1])
 started = time.perf_counter()
 tune.Tuner(
     lambda config: mine.spin(config["seed"]), param_space={{"seed": tune.randint(0, 2**31)}},
@@ -84,7 +83,11 @@ def function(folder: Path) -> None:
 
 
 def tune(folder: Path) -> None:
-    printed = subprocess.run([sys.executable, "-c", TUNE], cwd=folder, check=True, capture_output=True, text=True)
+    with loopback_cluster(WORKERS) as cluster:
+        script = [sys.executable, "-c", TUNE, cluster.address]
+        printed = subprocess.run(
+            script, cwd=folder, env=cluster.environment, check=True, capture_output=True, text=True
+        )
     seconds = float(printed.stdout.split()[-1])
     print(f"Ray Tune, once Ray is up: overhead {duration(seconds / TUNED_TRIALS - SECONDS / WORKERS)} a trial")
 

@@ -23,7 +23,7 @@ SETTINGS = [
     {"kind": "fair_bn", "structure_score": "bdeu", "tol": 1e-4},
     {"kind": "3dbn", "variant": "pooled"},
     {"kind": "3dbn", "learning_rate": 0.02, "stop_metric": "none", "epochs": 5},
-    *({"kind": "3dbn", "variant": "pooled", "stop_metric": name} for name in ("mcc", "auc", "sp_race")),
+    *({"kind": "3dbn", "variant": "pooled", "stop_metric": name} for name in ("mcc", "auc", "sp_race", "brier")),
     {"kind": "two_nb", "attribute": "race"},
     {"kind": "gaussian_nb", "var_smoothing": 0.1},
     {"kind": "logistic", "C": 0.01},
