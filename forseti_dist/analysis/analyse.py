@@ -2,11 +2,23 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis import across, correlations, diagnostics, fronts, groups, hypotheses, summary, verdicts
+from forseti_dist.analysis import (
+    across,
+    correlations,
+    diagnostics,
+    front_tests,
+    fronts,
+    groups,
+    hypotheses,
+    summary,
+    verdicts,
+    whole_fronts,
+)
 from forseti_dist.analysis.counts import Stored
 from forseti_dist.analysis.gap_verdicts import GapJudge
 from forseti_dist.analysis.gaps import GapsByMetric
@@ -37,11 +49,16 @@ def analyse(
         if stored
         else []
     )
-    tests = [*hypotheses.run_tests(gaps, manifest, looks), *datasets.tests()] if tested else []
+    # Without a job the design is unknown, and with it what repetitions share.
+    whole = [whole_fronts.asked_for(each, questions) for each in gaps if tested]
+    tests, on_fronts = _tests(gaps, whole, manifest, looks) if tested else ([], [])
     return {
         "summary": _joined(map(summary.summarise, arrays), summary.COLUMNS),
-        "tests": _joined(tests, hypotheses.COLUMNS),
+        "tests": _joined(chain(tests, datasets.tests() if tested else ()), hypotheses.COLUMNS),
         "fronts": _joined((found for each in gaps for found in fronts.asked_for(each, questions)), fronts.COLUMNS),
+        "front_results": _joined((each.results() for each in chain(*whole)), whole_fronts.RESULT_COLUMNS),
+        "front_summary": _joined((each.summary() for each in chain(*whole)), whole_fronts.SUMMARY_COLUMNS),
+        "front_tests": _joined(on_fronts, front_tests.COLUMNS),
         "correlations": _joined(map(correlations.correlate, arrays), correlations.COLUMNS),
         "ranks": _joined(datasets.ranks, across.COLUMNS),
         "verdicts": _joined((judge.verdicts() for judge in judged), verdicts.COLUMNS),
@@ -50,6 +67,25 @@ def analyse(
         "roc": _joined((each.roc(array) for each in kept for array in arrays), diagnostics.ROC_COLUMNS),
         "networks": _joined((each.networks(array) for each in kept for array in arrays), diagnostics.NETWORK_COLUMNS),
     }
+
+
+def _tests(
+    gaps: list[GapsByMetric], whole: list[list[whole_fronts.WholeFronts]], manifest: Manifest, looks: Looks
+) -> tuple[list[pd.DataFrame], list[pd.DataFrame]]:
+    """Those of single metrics within datasets, and those of fronts. A job's hypotheses of both kinds are one family."""
+    questions, plain = manifest.questions, hypotheses.families(gaps, manifest, looks)
+    within, over_all = (
+        front_tests.within_datasets(whole, questions, looks),
+        front_tests.across_datasets(whole, questions),
+    )
+    if any(asked.front for asked in questions.hypotheses):
+        both = hypotheses.decided([*plain[0], *chain(*within)])
+        tests = [both[: len(plain[0])]]
+        on_fronts = [front_tests.table_of(both[len(plain[0]) :], list(chain(*within)))]
+        left = [over_all]
+    else:
+        tests, on_fronts, left = list(map(hypotheses.decided, plain)), [], [*within, over_all]
+    return tests, on_fronts + [front_tests.table_of(hypotheses.decided(each), each) for each in left if each]
 
 
 def _judge(gaps: GapsByMetric, pooled: PooledGroups, stored: Stored, manifest: Manifest) -> verdicts.Judge:

@@ -16,10 +16,7 @@ COLUMNS = [
 
 
 def asked_for(gaps: GapsByMetric, questions: Questions) -> Iterator[pd.DataFrame]:
-    metrics = gaps.array.metrics
-    for x, y in questions.fronts or [("accuracy", questions.fairness_among(metrics) or "")]:
-        if x in metrics and y in metrics:
-            yield front(gaps, x, y)
+    return (front(gaps, x, y) for x, y in questions.fronts_among(gaps.array.metrics))
 
 
 def front(gaps: GapsByMetric, x: str, y: str) -> pd.DataFrame:
@@ -30,9 +27,7 @@ def front(gaps: GapsByMetric, x: str, y: str) -> pd.DataFrame:
     is_gap = np.array([gaps[name] is not None for name in (x, y)])
     signs = np.where(~is_gap & [array.metrics[metric].better == "higher" for metric in (x, y)], -1, 1)
     losses = np.where(is_gap, sizes, means) * signs
-    competes = ~np.isnan(losses).any(axis=1) & [
-        not (arm.is_dummy or trivial) for arm, trivial in zip(array.arms, array.triviality, strict=True)
-    ]
+    competes = ~np.isnan(losses).any(axis=1) & ~array.is_trivial_or_dummy
     # The worst corner is 0 where higher is better, and 1 or the highest mean where lower is.
     worst = np.where(signs < 0, 0, losses[competes].max(axis=0, initial=1))
     on_front, on_model_front = np.zeros((2, len(means)), bool)

@@ -25,7 +25,7 @@ COLUMNS = [
     "repetitions_needed", "note", *GAP_COLUMNS, "look",
 ]  # fmt: skip
 MOST_ARMS_PAIRED = 12
-_RUN_AGAIN = "the stored trials cannot tell: run the job again"
+RUN_AGAIN = "the stored trials cannot tell: run the job again"
 
 
 class Tested(NamedTuple):
@@ -35,11 +35,12 @@ class Tested(NamedTuple):
     p_at_first_look: float = np.nan
 
 
-def run_tests(datasets: Sequence[GapsByMetric], manifest: Manifest, looks: Looks) -> list[pd.DataFrame]:
+def families(datasets: Sequence[GapsByMetric], manifest: Manifest, looks: Looks) -> list[list[Tested]]:
     """Declared hypotheses are one family over all datasets. Without any, each dataset's pairs are one."""
-    if declared := manifest.questions.written_out(manifest.labels, manifest.catalogue):
-        return [decided([test for gaps in datasets for test in _tests(gaps, declared, 1, looks)])]
-    return [decided(list(_tests(gaps, _all_pairs(gaps, manifest.questions), 2, looks))) for gaps in datasets]
+    if manifest.questions.hypotheses:
+        declared = manifest.questions.written_out(manifest.labels, manifest.catalogue)
+        return [[test for gaps in datasets for test in _tests(gaps, declared, 1, looks)]]
+    return [list(_tests(gaps, _all_pairs(gaps, manifest.questions), 2, looks)) for gaps in datasets]
 
 
 def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
@@ -121,7 +122,7 @@ def _tests(gaps: GapsByMetric, hypotheses: Sequence[Hypothesis], sides: int, loo
         if trivial := array.triviality[better]:
             test.row["note"] = f"{asked.better} is {trivial}"
         elif array.lacks_refits:
-            test.row.update(note=_RUN_AGAIN, p_equivalent=np.nan)
+            test.row.update(note=RUN_AGAIN, p_equivalent=np.nan)
         return test
 
     for asked in (asked for asked in hypotheses if asked.metric in values):
@@ -158,7 +159,7 @@ def _on_gaps(
     ends = (way * np.array(test.interval()))[::way]
     row = measured.row | dict(zip(GAP_COLUMNS, (*test.gaps[::way], *ends, p_gap), strict=True))
     if test.pairs < 2 <= row["pairs"] and gaps.are_missing:
-        row["note"] = _RUN_AGAIN
+        row["note"] = RUN_AGAIN
     elif sides * test.p_value <= asked.alpha < p_gap:
         row["note"] = worst_group_note(asked.metric)
     if asked.margin:

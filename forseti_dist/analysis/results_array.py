@@ -116,6 +116,10 @@ class ResultsArray:
         is_chance = self._chance_p_values(rows, positives) > _CHANCE_ALPHA
         return np.select([is_constant, is_chance], ["constant", "chance"], "").tolist()
 
+    @property
+    def is_trivial_or_dummy(self) -> np.ndarray:
+        return np.array([arm.is_dummy or bool(found) for arm, found in zip(self.arms, self.triviality, strict=True)])
+
     def _chance_p_values(self, rows: Floats, positives: Floats) -> Floats:
         """That balanced accuracy is one half. Test sets' sizes give its spread, so one repetition is enough."""
         values = self.samples("balanced_accuracy")

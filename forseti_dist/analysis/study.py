@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from forseti_dist.analysis import whole_fronts
 from forseti_dist.analysis.analyse import analyse, no_rows
+from forseti_dist.analysis.front_tests import COLUMNS as FRONT_TEST_COLUMNS
 from forseti_dist.analysis.fronts import front
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.results import KEYS
@@ -32,6 +34,9 @@ class Study:
         summary: One row per dataset, model, setting and metric.
         tests: One row per dataset and hypothesis.
         fronts: Each setting's place on the Pareto fronts, with its model's hypervolume.
+        front_results: What each model's front reaches in each repetition, at stated bounds and as a hypervolume.
+        front_summary: The means of those, with intervals.
+        front_tests: One row per dataset, pair of fronts and bound.
         correlations: Between each two metrics, over a dataset's results.
         ranks: With three or more datasets, each model's mean rank and Friedman's test.
         verdicts: Whether each model and setting is fair, or only trivial.
@@ -60,6 +65,9 @@ class Study:
     failures: pd.DataFrame = field(default_factory=lambda: no_rows(*KEYS, "error"))
     path: "Path | Url | None" = None
     explanations: dict[str, pd.DataFrame] = field(default_factory=dict)
+    front_results: pd.DataFrame = field(default_factory=lambda: no_rows(*whole_fronts.RESULT_COLUMNS))
+    front_summary: pd.DataFrame = field(default_factory=lambda: no_rows(*whole_fronts.SUMMARY_COLUMNS))
+    front_tests: pd.DataFrame = field(default_factory=lambda: no_rows(*FRONT_TEST_COLUMNS))
 
     def front(self, x: str, y: str) -> pd.DataFrame:
         """As `fronts`, for any two metrics."""
@@ -118,5 +126,6 @@ def load_comparison(store: "Store") -> Study:
     if manifest is None or results is None or tests is None:
         raise InputError(f"{store.folder} lacks some of its files. Run the comparison again.")
     planned, table = Manifest.model_validate_json(manifest), pd.read_parquet(io.BytesIO(results))
-    tables = analyse(planned, table, tested=len(tests.splitlines()) > 1)
+    is_tested = any(len(each.splitlines()) > 1 for each in (tests, store.read_bytes("front_tests.csv") or b""))
+    tables = analyse(planned, table, tested=is_tested)
     return Study(results=table, blueprint=planned, path=store.folder, explanations={}, **tables)

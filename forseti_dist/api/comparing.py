@@ -126,10 +126,10 @@ def _with_plain_names(results: pd.DataFrame, asked: "Job | Comparison") -> tuple
         for name in results
         if seeming[name].rates and name not in (*ours, *asked.metrics) and FLOOR_PREFIX + name not in results
     }
-    hypotheses = [
-        each.model_copy(update={"metric": plain.get(each.metric.lower(), each.metric.lower())})
-        for each in asked.hypotheses
-    ]
+    hypotheses = []
+    for each in asked.hypotheses:
+        names = {key: name.lower() for key in ("metric", "front") if (name := getattr(each, key))}
+        hypotheses.append(each.model_copy(update={key: plain.get(name, name) for key, name in names.items()}))
     if "positive_rate" in results and results["positive_rate"].max() > 1:
         plain["positive_rate"] = "positive rate"
     return results.rename(columns=plain), asked.questions().model_copy(update={"hypotheses": tuple(hypotheses)})

@@ -95,9 +95,9 @@ class FunctionJob(Experiment):
     def plan(self) -> tuple[Manifest, PlannedCalls]:
         keys = {arm.label: digest(FUNCTION, self.seed, function.identity) for arm, function in self.calls}
         needed: dict[str, set[str]] = {key: set() for key in keys.values()}
-        for asked in (each for each in self.hypotheses if each.metric != TIMINGS[-1]):
+        for asked in self.hypotheses:
             for label in (*meant(asked.better, self.labels), *meant(asked.than, self.labels)):
-                needed[keys[label]].add(asked.metric)
+                needed[keys[label]] |= {asked.metric, asked.front or asked.metric} - {TIMINGS[-1]}
         calls = {keys[arm.label]: Call(function, frozenset(needed[keys[arm.label]])) for arm, function in self.calls}
         dataset = DatasetRecord(
             name=_DATASET,

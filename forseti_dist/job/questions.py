@@ -1,7 +1,7 @@
 """What a job asks of its results."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -14,6 +14,7 @@ from forseti_dist.metrics.catalogue import Catalogue
 from forseti_dist.metrics.definitions import Direction
 
 MOST_TESTS = 2_000
+_NEGATIVE_GAP = "bounds a gap, which is 0 at best"
 Problems = Iterator[tuple[Place, str]]
 Labels = Mapping[str, Sequence[str]]  # each model's settings, as `forest[theta=0.5]`
 
@@ -29,6 +30,16 @@ class Hypothesis(Spec):
         None, description="which way is better, for a metric that has no way of its own"
     )
     margin: Number | None = Field(None, gt=0, description="a difference within this counts as equivalent")
+    front: str | None = Field(None, description="compare the models' whole fronts of `metric` and this one")
+    at: Number | None = Field(None, description="with `front`: only at this bound on it, such as a gap of 0.05")
+
+    @model_validator(mode="after")
+    def _of_fronts(self) -> Self:
+        if self.at is not None and self.front is None:
+            raise mistake("needs a `front`: the metric that it bounds", "at")
+        if self.front is not None and self.direction:
+            raise mistake("does not go with `front`, whose metrics need directions of their own", "direction")
+        return self
 
     @property
     def higher_is_better(self) -> bool:
@@ -73,6 +84,9 @@ class Questions(Spec):
     margin: Number | None = Field(None, gt=0, description="the margin of equivalence for tests that name none")
     reference: Name | None = Field(None, description="what verdicts compare with; by default the best plain model")
     fronts: tuple[tuple[str, str], ...] = Field((), description="pairs of metrics; by default accuracy and `fairness`")
+    fronts_at: dict[str, Annotated[tuple[Number, ...], Field(min_length=1, max_length=20)]] = Field(
+        {}, description="by metric: the bounds at which fronts are compared; for a gap, by default 0.03, 0.05 and 0.1"
+    )
 
     @field_validator("hypotheses", "fronts", mode="before")
     @classmethod
@@ -92,20 +106,41 @@ class Questions(Spec):
         """The metric for a dataset's verdicts."""
         if self.fairness and metrics[self.fairness].is_own_fairness:
             return self.fairness
-        wishes = (self.fairness, *(asked.metric for asked in self.hypotheses), "intersectional_parity", *metrics)
+        tested = (name for asked in self.hypotheses for name in (asked.front, asked.metric))
+        wishes = (self.fairness, *tested, "intersectional_parity", *metrics)
         return next((name for name in wishes if name and metrics[name].compares_decisions), None)
 
     def metrics_asked(self) -> list[str]:
-        return [*(asked.metric for asked in self.hypotheses), *(name for pair in self.fronts for name in pair)]
+        tested = (name for asked in self.hypotheses for name in (asked.metric, asked.front) if name)
+        return [*tested, *(name for pair in self.fronts for name in pair)]
+
+    def fronts_among(self, metrics: Catalogue) -> list[tuple[str, str]]:
+        """The pairs that a dataset has both metrics of."""
+        pairs = self.fronts or [("accuracy", self.fairness_among(metrics) or "")]
+        return [(x, y) for x, y in pairs if x in metrics and y in metrics]
+
+    def whole_fronts_among(self, metrics: Catalogue) -> list[tuple[str, str]]:
+        """Each as the metric to compare and the one to bound, which is that of fairness if just one is."""
+        pairs = [
+            (y, x) if metrics[x].is_fairness and not metrics[y].is_fairness else (x, y)
+            for x, y in self.fronts_among(metrics)
+        ]
+        pairs += [(asked.metric, asked.front) for asked in self.hypotheses if asked.front]
+        return [(x, y) for x, y in dict.fromkeys(pairs) if x in metrics and y in metrics and x != y]
 
     def problems(self, labels: Labels, metrics: Catalogue) -> Problems:
         for index, asked in enumerate(self.hypotheses):
-            yield from _metric_problems(asked.metric, metrics, asked.direction, "hypotheses", index, "metric")
-            yield from model_problems(asked.better, labels, "hypotheses", index, "better")
-            yield from model_problems(asked.than, labels, "hypotheses", index, "than")
+            if asked.front is None:
+                yield from _metric_problems(asked.metric, metrics, asked.direction, "hypotheses", index, "metric")
+                yield from model_problems(asked.better, labels, "hypotheses", index, "better")
+                yield from model_problems(asked.than, labels, "hypotheses", index, "than")
+            else:
+                for key, message in _front_problems(asked, asked.front, labels, metrics):
+                    yield ("hypotheses", index, key), message
             if asked.better == asked.than:
                 yield ("hypotheses", index, "than"), f"compares {asked.than!r} with itself"
-        tests = sum(len(meant(asked.better, labels)) * len(meant(asked.than, labels)) for asked in self.hypotheses)
+        plain = [asked for asked in self.hypotheses if not asked.front]
+        tests = sum(len(meant(asked.better, labels)) * len(meant(asked.than, labels)) for asked in plain)
         if tests > MOST_TESTS:
             yield ("hypotheses",), f"make {tests:,} tests, and the limit is {MOST_TESTS:,}. Test a selection instead."
         valid = [None, *(name for name, each in metrics.items() if each.compares_decisions or each.is_own_fairness)]
@@ -116,9 +151,27 @@ class Questions(Spec):
         for index, pair in enumerate(self.fronts):
             for position, metric in enumerate(pair):
                 yield from _metric_problems(metric, metrics, None, "fronts", index, position)
+        for metric, message in self._bounds_problems(labels, metrics):
+            yield ("fronts_at", metric), message
+
+    def _bounds_problems(self, labels: Labels, metrics: Catalogue) -> Iterator[tuple[str, str]]:
+        bounded = [y for _, y in self.whole_fronts_among(metrics)]
+        has_fronts = any(asked.front for asked in self.hypotheses) or any(len(each) > 1 for each in labels.values())
+        for metric, bounds in self.fronts_at.items():
+            if metric not in metrics:
+                yield metric, unknown_name("metric", metric, metrics)
+            elif metric not in bounded:
+                yield metric, f"has no effect: no front bounds it. Add [accuracy, {metric}] or the like to `fronts`."
+            elif not has_fronts:
+                yield metric, "has no effect: no model is swept"
+            elif metrics[metric].rates and min(bounds) < 0:
+                yield metric, _NEGATIVE_GAP
 
     def written_out(self, labels: Labels, metrics: Catalogue) -> list[Hypothesis]:
-        """The hypotheses with their directions, and with a swept model's name standing for each of its settings."""
+        """The hypotheses with their directions, and with a swept model's name standing for each of its settings.
+
+        Those on fronts are left out.
+        """
         return [
             asked.model_copy(
                 update={
@@ -129,6 +182,7 @@ class Questions(Spec):
                 }
             )
             for asked in self.hypotheses
+            if not asked.front
             for better in meant(asked.better, labels)
             for than in meant(asked.than, labels)
             if better != than
@@ -149,6 +203,25 @@ def _all(labels: Labels) -> list[str]:
 def model_problems(name: str, labels: Labels, *place: str | int) -> Problems:
     if not meant(name, labels):
         yield place, unknown_name("model", name, dict.fromkeys([*labels, *_all(labels)]))
+
+
+def _front_problems(asked: Hypothesis, front: str, labels: Labels, metrics: Catalogue) -> Iterator[tuple[str, str]]:
+    for key, metric in (("metric", asked.metric), ("front", front)):
+        if metric not in metrics:
+            yield key, unknown_name("metric", metric, metrics)
+        elif not metrics[metric].better:
+            yield key, f"choose another metric: which {metric} is better?"
+    if front == asked.metric:
+        yield "front", "should be another metric than `metric`"
+    if metrics[front].rates and (asked.at or 0) < 0:
+        yield "at", _NEGATIVE_GAP
+    for key, name in (("better", asked.better), ("than", asked.than)):
+        if name not in labels:
+            is_setting = bool(meant(name, labels))
+            yield (
+                key,
+                "is one setting: a front is a whole model's" if is_setting else unknown_name("model", name, labels),
+            )
 
 
 def _metric_problems(metric: str, metrics: Catalogue, direction: str | None, *place: str | int) -> Problems:

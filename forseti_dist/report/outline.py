@@ -20,6 +20,7 @@ from forseti_dist.report.sections import (
     recourse,
     sweeps,
     tradeoffs,
+    whole_fronts,
 )
 from forseti_dist.report.view import DatasetView, views_of
 from forseti_dist.report.wording import listed, repetitions_of
@@ -77,8 +78,8 @@ def _answer(study: Study, views: Sequence[DatasetView]) -> Iterator[Entry]:
     if not views:
         yield from [(_ANSWER, _ALL, [Note("No trial has finished, so there is nothing to compare.")]), overall[1]]
     elif len(views) == 1:
-        first, *rest = _findings(views[0], _ALL)
-        yield from [first, *overall, *rest]
+        first, second, *rest = _findings(views[0], _ALL)
+        yield from [first, second, *overall, *rest]
     elif len(views) <= _MOST_DATASETS_IN_FULL:
         yield _ANSWER, _ALL, answer.across_datasets(study, views)
         yield _ANSWER, PAGE | NOTEBOOK, (Note(f"On {view.name}: {answer.headline(view)}") for view in views)
@@ -92,7 +93,7 @@ def _answer(study: Study, views: Sequence[DatasetView]) -> Iterator[Entry]:
 
 
 def _findings(view: DatasetView, media: Medium) -> list[Entry]:
-    parts = (answer.findings, limits.data_limits, limits.model_limits, answer.verdict_table)
+    parts = (answer.findings, answer.fronts, limits.data_limits, limits.model_limits, answer.verdict_table)
     return [(_ANSWER, media, part(view)) for part in parts]
 
 
@@ -118,11 +119,14 @@ def _chapters(study: Study, views: Sequence[DatasetView], medium: Medium) -> Ite
 
 def _across(views: Sequence[DatasetView]) -> list[Entry]:
     overview = PAGE if len(views) <= _MOST_DATASETS_IN_FULL else PAGE | TERMINAL
+    declared = any(asked.front for asked in views[0].study.blueprint.questions.hypotheses)
     return [
         ("Along the data's sweep", PAGE | NOTEBOOK, sweeps.data_sweeps(views)),
         ("Overview", overview | NOTEBOOK, comparisons.overview_of_verdicts(views)),
         ("Overview", PAGE | NOTEBOOK, comparisons.overview_figures(views)),
         ("Overview", overview, comparisons.overview_of_means(views)),
+        ("Whole fronts", _ALL, whole_fronts.overview(views)),
+        ("Whole fronts", PAGE | TERMINAL if declared else PAGE, whole_fronts.tests(views[0], ALL_DATASETS)),
         ("Ranks", PAGE, comparisons.rank_figure(views[0])),
         ("Ranks", PAGE | TERMINAL, comparisons.rank_table(views[0])),
         ("Tests across datasets", PAGE | TERMINAL, comparisons.tests(views[0], ALL_DATASETS)),
@@ -135,6 +139,9 @@ def _sections(view: DatasetView, in_full: bool, prints_tests: bool) -> list[Entr
     minor, printed = (PAGE, PAGE | TERMINAL) if in_full else (Medium.ON_REQUEST, PAGE)
     return [
         ("Trade-off", PAGE | NOTEBOOK, tradeoffs.fronts(view)),
+        ("Whole fronts", PAGE, whole_fronts.curves(view)),
+        ("Whole fronts", printed | NOTEBOOK, whole_fronts.values(view)),
+        ("Whole fronts", printed, whole_fronts.tests(view, view.name)),
         ("Tests", PAGE | TERMINAL if prints_tests else PAGE, comparisons.tests(view, view.name)),
         ("Tests", minor, comparisons.effects(view, view.name)),
         ("Sweeps", PAGE, sweeps.model_sweeps(view)),

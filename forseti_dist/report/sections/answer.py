@@ -16,6 +16,7 @@ from forseti_dist.base.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT
 from forseti_dist.report.cautions import added_models, later_looks, shared_tables
 from forseti_dist.report.document import Columns, Note, Table, tabulate
+from forseti_dist.report.sections.whole_fronts import best_front, by_hypervolume
 from forseti_dist.report.view import DatasetView
 from forseti_dist.report.wording import (
     FLOOR,
@@ -53,6 +54,35 @@ def findings(view: DatasetView) -> Iterator[Note]:
     yield Note(headline(view))
     if others := " ".join([*_other_verdicts(view), *_trivial_models(view)]):
         yield Note(others)
+
+
+def fronts(view: DatasetView) -> Iterator[Note]:
+    if len(models := by_hypervolume(view)) < 2:
+        return
+    reads = [_front_reads(view, model) for model in models["model"]]
+    sentences = [best_front(view, models)]
+    if reads[0]:
+        sentences.append(f"It reads {listed(reads[0], 12)} when it decides, {_UNLAWFUL}.")
+        if len(blind := models[[not each for each in reads]]):
+            sentences.append(best_front(view, blind, "Among the fronts that do not"))
+    yield Note(_joined(*sentences))
+
+
+def _front_reads(view: DatasetView, model: str) -> list[str]:
+    shifts = view.means(SENSITIVE_SHIFT).reindex(view.study.blueprint.labels[model]).fillna(0)
+    return _groups_read(view, str(shifts.idxmax()))
+
+
+def _best_fronts(views: Sequence[DatasetView]) -> str:
+    best = [(view, models["model"].iloc[0]) for view in views if len(models := by_hypervolume(view)) > 1]
+    if not best:
+        return ""
+    counts = listed(f"{model} on {times}" for model, times in Counter(model for _, model in best).most_common())
+    reading = list(dict.fromkeys(model for view, model in best if _front_reads(view, model)))
+    caution = f"Deciding by {listed(reading)} reads the sensitive attributes, {_UNLAWFUL}." if reading else ""
+    return _joined(
+        f"The front with the best hypervolume is that of {counts} of {counted(len(best), 'dataset')}.", caution
+    )
 
 
 def headline(view: DatasetView) -> str:
@@ -134,6 +164,8 @@ def across_datasets(study: Study, views: Sequence[DatasetView]) -> Iterator[Note
     yield Note(_joined(_wins(views), _winners_reading_groups(views)))
     if names := [view.name for view in views if view.verdicts[["fairest", "levels_down"]].all(axis=1).any()]:
         yield Note(f"The fairest model levels down on {listed(names)}: some groups lose, and none is shown to gain.")
+    if best := _best_fronts(views):
+        yield Note(best)
     if shared := shared_tables(study):
         yield Note(shared)
     if ranked := [_best_rank(str(name), ranks, views) for name, ranks in study.ranks.groupby("metric", sort=False)]:
@@ -157,19 +189,29 @@ def _wins(views: Sequence[DatasetView]) -> str:
 
 def outcomes_of_tests(study: Study) -> Iterator[Note]:
     yield from map(Note, added_models(study))
-    if (tests := study.tests).empty:
+    if study.tests.empty and study.front_tests.empty:
         yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
-        return
+    if len(study.tests):
+        tests, where = _widest(study.tests)
+        what = "Hypotheses" if study.blueprint.questions.hypotheses else "Differences between pairs of models"
+        on_gaps = tests["p_gap"].notna()
+        as_measured = [TESTS[name][0] for name in tests["test"][~on_gaps].unique()]
+        names = listed(["test of gaps without noise"] * bool(on_gaps.any()) + as_measured)
+        yield Note(f"{what}{where} ({names}, Holm-adjusted): {_outcomes(tests)}")
+    if len(declared := study.front_tests[study.front_tests["sides"] == 1]):
+        tests, where = _widest(declared)
+        yield Note(f"Hypotheses on fronts{where} (Holm-adjusted): {_outcomes(tests)}")
+
+
+def _widest(tests: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     is_across = tests["dataset"] == ALL_DATASETS
-    tests = tests[is_across] if is_across.any() else tests
-    what = "Hypotheses" if study.blueprint.questions.hypotheses else "Differences between pairs of models"
+    return (tests[is_across], " across datasets") if is_across.any() else (tests, "")
+
+
+def _outcomes(tests: pd.DataFrame) -> str:
     times = tests["outcome"].value_counts()
     outcomes = [f"{times[name]:,} {said}" for name, said in _OUTCOMES.items() if name in times]
-    on_gaps = tests["p_gap"].notna()
-    as_measured = [TESTS[name][0] for name in tests["test"][~on_gaps].unique()]
-    names = listed(["test of gaps without noise"] * bool(on_gaps.any()) + as_measured)
-    where = " across datasets" * bool(is_across.any())
-    yield Note(f"{what}{where} ({names}, Holm-adjusted): {listed(outcomes)}. {later_looks(tests)}".strip())
+    return f"{listed(outcomes)}. {later_looks(tests)}".strip()
 
 
 def verdict_table(view: DatasetView) -> Iterator[Table]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from forseti_dist.analysis.across import ALL_DATASETS
 from forseti_dist.analysis.audit import Audit
+from forseti_dist.analysis.front_draws import DRAWS
 from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.base.errors import counted
@@ -19,6 +20,7 @@ from forseti_dist.report.wording import listed, repetitions_of
 _TESTS = {
     "wilcoxon": "the Wilcoxon signed-rank test, with the Hodges-Lehmann estimate of the effect",
     "corrected_t": "the corrected resampled t-test of Nadeau and Bengio (2003)",
+    "paired_t": "a paired t-test",
     "bootstrap": "a paired bootstrap of the fixed test set",
 }
 _EXPLAINERS = {
@@ -37,7 +39,14 @@ _ALL, _MOST_VALUES = 1000, 12
 
 def study_methods(study: Study) -> str:
     manifest = study.blueprint
-    parts = _design(study), _selections(manifest), _tests(study), _verdicts(study), _explanations(manifest)
+    parts = (
+        _design(study),
+        _selections(manifest),
+        _tests(study),
+        _fronts(study),
+        _verdicts(study),
+        _explanations(manifest),
+    )
     return " ".join(sentence for part in (*parts, _provenance(manifest)) for sentence in part)
 
 
@@ -67,7 +76,7 @@ def _design(study: Study) -> Iterator[str]:
     yield f"We compared {listed(models, _ALL)} over {repetitions_of(study)}."
     alike: dict[str, list[str]] = {}
     # A comparison without a job has no known design.
-    for dataset in (each for each in manifest.datasets if each.keys or len(study.tests)):
+    for dataset in (each for each in manifest.datasets if each.keys or len(study.tests) or len(study.front_tests)):
         alike.setdefault(_repetition(dataset), []).append(dataset.name)
     for design, names in alike.items():
         where = f"On {listed(names, _ALL)}, {design}" if manifest.has_rows else design.capitalize()
@@ -154,6 +163,31 @@ def _tests(study: Study) -> Iterator[str]:
     if len(tests):
         alphas = listed(f"{alpha:g}" for alpha in sorted(tests["alpha"].unique()))
         yield f"The p-values were adjusted by Holm's method, and judged at α = {alphas}."
+
+
+def _fronts(study: Study) -> Iterator[str]:
+    if (summary := study.front_summary).empty:
+        return
+    pairs = listed((f"{x} against {y}" for x, y in summary[["metric", "front"]].drop_duplicates().to_numpy()), _ALL)
+    mixed = ", or between a setting and a trivial model" * bool((summary["trivial_share"] > 0).any())
+    yield (
+        f"Each model's settings were taken as one front of {pairs}, with lotteries between settings{mixed}. A front was "
+        "read at stated bounds, and by its hypervolume, scaled to a mean over the range of bounds that the fronts span. "
+        "In each repetition, settings were chosen on estimates from which the part that covaries with its test rows had "
+        "been removed (after Leiner et al., 2023), and were measured on those rows."
+    )
+    if len(tests := study.front_tests):
+        sides = "one-sided" if (tests["sides"] == 1).all() else "two-sided"
+        across = ", and across datasets by the Wilcoxon signed-rank test" * bool(
+            (tests["dataset"] == ALL_DATASETS).any()
+        )
+        names = listed(_TESTS[name] for name in tests["test"][tests["dataset"] != ALL_DATASETS].unique())
+        alphas = listed(f"{alpha:g}" for alpha in sorted(tests["alpha"].unique()))
+        yield (
+            "A front was called better if it beat the other with that one's settings chosen on the test rows. This was "
+            f"tested, {sides}, by {names}, carried through the fronts by {DRAWS:,} draws{across}, with Holm's "
+            f"adjustment, at α = {alphas}."
+        )
 
 
 def _verdicts(study: Study) -> Iterator[str]:
