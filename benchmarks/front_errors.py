@@ -104,7 +104,7 @@ def studies(models, design, luck, count, random, rows=4000, repetitions=20):
     whether the first would win if it were chosen on test rows; and its held-out and its flattered accuracy."""
     is_folded = design == "folds"
     how = Design("resplits" if is_folded else design, 1 / FOLDS if is_folded else TEST_SHARE)
-    ground, found = Ground(how, FOLDS * is_folded, trivial=0.5), []
+    ground, found = Ground(how, trivial=0.5), []
     for _ in range(count):
         (held, flattered), (their_held, their_flattered) = (
             [readings(Curve(losses, ground, held_out)) for held_out in (True, False)]

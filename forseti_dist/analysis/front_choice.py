@@ -1,7 +1,7 @@
 """Choosing among a model's settings for each repetition, without the luck of the rows that will measure the choice.
 
 It needs no further fit. A repetition's results are set against the others', and that part of the mean is taken out
-which covaries with them. This is data fission (Leiner and others 2025), with the repetitions' own spread as the noise.
+which covaries with them. This is data fission (Leiner and others 2023), with the repetitions' own spread as the noise.
 """
 
 import numpy as np
@@ -14,30 +14,29 @@ _PRICES = np.concatenate([[1e-9], np.geomspace(1e-3, 1e3, 48), [1e9]])  # of the
 _FOLDING = 0.5  # of a mean gap's variance. With 2, simulations give false wins, and with 0 few true ones
 
 
-def without_own_rows(values: Floats, design: Design, folds: int | None = None) -> Floats:
+def without_own_rows(values: Floats, design: Design, is_gap: bool = False) -> Floats:
     """For each repetition, on the last axis, an estimate of the mean that is uncorrelated with its own value."""
-    is_defined, count = ~np.isnan(values), values.shape[-1]
-    if design.kind == "independent":
-        # The earlier ones, so that the results' mean is that of a martingale, and its t-test holds. The first has the last.
-        before = (np.roll(each, 1, axis=-1) for each in (np.nan_to_num(values), is_defined))
-        sums, counts = (np.concatenate([each[..., :1], each[..., 1:].cumsum(axis=-1)], axis=-1) for each in before)
-        return np.where(is_defined, rate(sums, counts), np.nan)
-    # The others share rows with it. But a table is its test rows and the rest, so the rest lies the other way.
-    means, counts = mean_of_defined(values)[..., None], np.maximum(is_defined.sum(axis=-1, keepdims=True), 2)
-    share = design.variance_factor(counts) * counts / (counts - 1)
-    if folds and count % folds == 0:  # every row is tested equally often
-        share = design.variance_factor(np.inf)
-    return means - share * (values - means)
+    found = _from_earlier(values) if design.kind == "independent" else _from_other_rows(values, design, is_gap)
+    return np.maximum(found, 0) if is_gap else found
 
 
-def gaps_without_own_rows(gaps: Floats, design: Design, folds: int | None = None) -> Floats:
-    """A gap has no sign. Near 0, luck either way widens it, so a wide one in some rows says little of the rest."""
-    found, means = without_own_rows(gaps, design, folds), mean_of_defined(gaps)[..., None]
-    if design.kind != "independent":
-        variance = design.variance_factor(gaps.shape[-1]) * variance_of_defined(gaps)[..., None]
-        signed = rate(means**2, means**2 + _FOLDING * variance)
-        found = means + np.nan_to_num(signed) * (found - means)
-    return np.maximum(found, 0)
+def _from_earlier(values: Floats) -> Floats:
+    """The mean of the results is then that of a martingale, so its t-test holds. The first goes by the last."""
+    is_defined = ~np.isnan(values)
+    before = (np.roll(each, 1, axis=-1) for each in (np.nan_to_num(values), is_defined))
+    sums, counts = (np.concatenate([each[..., :1], each[..., 1:].cumsum(axis=-1)], axis=-1) for each in before)
+    return np.where(is_defined, rate(sums, counts), np.nan)
+
+
+def _from_other_rows(values: Floats, design: Design, is_gap: bool) -> Floats:
+    """The other repetitions share its rows. But a table is its test rows and the rest, which so lie the other way."""
+    means, counts = mean_of_defined(values)[..., None], np.maximum((~np.isnan(values)).sum(axis=-1, keepdims=True), 2)
+    factor = design.variance_factor(counts)
+    shared = factor - 1 / counts
+    if is_gap:  # It has no sign. Near 0 luck widens it either way, so a wide one in some rows says little of the rest.
+        noise = _FOLDING * factor * variance_of_defined(values)[..., None]
+        shared = shared * np.nan_to_num(rate(means**2, means**2 + noise))
+    return means - (1 + shared * counts) / (counts - 1) * (values - means)
 
 
 def chosen(losses: Floats, estimates: Floats) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forseti_dist.analysis.front_choice import chosen, gaps_without_own_rows, without_own_rows
+from forseti_dist.analysis.front_choice import chosen, without_own_rows
 from forseti_dist.analysis.front_draws import Reading, errors_of
 from forseti_dist.analysis.paired import Design
 from forseti_dist.data.table import Floats, Integers
@@ -25,7 +25,6 @@ class Ground(NamedTuple):
     """What all curves of a comparison share."""
 
     design: Design
-    folds: int | None = None
     are_gaps: tuple[bool, bool] = (False, True)
     trivial: float = np.nan  # the first loss of a model that has none of the second, and can be mixed with any
 
@@ -48,7 +47,8 @@ class Curve:
         """`losses` are [loss, setting, repetition], with both or neither missing."""
         self._design, seen = ground.design, losses
         if held_out and losses.shape[1] > 1:
-            losses, seen = chosen(losses, _estimates(losses, ground))
+            axes = zip(losses, ground.are_gaps, strict=True)
+            losses, seen = chosen(losses, np.array([without_own_rows(each, self._design, gap) for each, gap in axes]))
         self._is_there = ~np.isnan(losses[0]).all(axis=0)
         self.repetitions, self._mixes = int(self._is_there.sum()), not np.isnan(ground.trivial)
         # Corners too are picked by what the choice saw, and not by the results.
@@ -85,15 +85,6 @@ class Curve:
         first, second = self.points
         by_repetition = read(np.where(np.isnan(self._losses[0]).T, first, self._losses[0].T), second)
         return Reading(float(read(first, second)), read(*self._draws), np.where(self._is_there, by_repetition, np.nan))
-
-
-def _estimates(losses: Floats, ground: Ground) -> Floats:
-    return np.array(
-        [
-            (gaps_without_own_rows if is_gap else without_own_rows)(each, ground.design, ground.folds)
-            for each, is_gap in zip(losses, ground.are_gaps, strict=True)
-        ]
-    )
 
 
 def hull(points: Floats) -> Integers:

@@ -47,7 +47,7 @@ class WholeFronts:
         self._stated = sorted(set(stated), key=lambda bound: self._front_sign * bound)
         tested = [each.at for each in questions.hypotheses if (each.metric, each.front) == (metric, front)]
         self.bounds = list(dict.fromkeys([None, *self._stated, *tested]))
-        ground = Ground(array.design, array.dataset.folds, self.are_gaps, self._trivial_loss())
+        ground = Ground(array.design, self.are_gaps, self._trivial_loss())
         self.mixes = not np.isnan(ground.trivial)
         self._losses = dict(self._by_model(repetitions))
         self._curves = {
