@@ -10,8 +10,10 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from forseti_dist.analysis.front_curves import Curve, Ground, as_loss
+from forseti_dist.analysis.front_draws import Reading
 from forseti_dist.analysis.paired import Design
 from forseti_dist.metrics.gaps import squared_gap
 
@@ -26,17 +28,20 @@ class Model(NamedTuple):
     shared: float = 0  # how much of its luck all settings have in common
 
 
-def along(settings, gain=0.0, shared=0.0):
+Pair = tuple[Model, Model]
+
+
+def along(settings: int, gain: float = 0, shared: float = 0) -> Model:
     """The corners, and settings between them."""
     gaps = np.append(GAPS, np.linspace(0, GAPS[-1], settings - len(GAPS)))
     return Model(gaps, np.interp(gaps, GAPS, ACCURACIES) + gain, shared)
 
 
-def alike(settings, gap):
+def alike(settings: int, gap: float) -> Model:
     return Model(np.full(settings, gap), np.full(settings, 0.75))
 
 
-def with_worse(settings):
+def with_worse(settings: int) -> Model:
     """The corners, among settings that are a little worse."""
     model = along(settings)
     return model._replace(accuracies=model.accuracies - 0.01 * (np.arange(settings) >= len(GAPS)))
@@ -45,12 +50,10 @@ def with_worse(settings):
 EQUAL = {
     "200 and 5 on one front": (along(200), along(5)),
     "the same, with 90% of luck shared": (along(200, shared=0.9), along(5, shared=0.9)),
-    "5 and 5": (along(5), along(5)),
     "200 with 195 worse, and 5": (with_worse(200), along(5)),
     "200 and 1, all at a gap of 0.06": (alike(200, 0.06), alike(1, 0.06)),
     "200 and 1, all without a gap": (alike(200, 0), alike(1, 0)),
     "5 and 1, all at a gap of 0.06": (alike(5, 0.06), alike(1, 0.06)),
-    "1 and 1, without a gap": (alike(1, 0), alike(1, 0)),
     "1 and 1, at a gap of 0.06": (alike(1, 0.06), alike(1, 0.06)),
 }
 BETTER = {
@@ -61,8 +64,8 @@ BETTER = {
 }
 
 
-def test_sets(design, rows, repetitions, random):
-    """[repetition, row]: how often each row is tested."""
+def times_tested(design: str, rows: int, repetitions: int, random: Generator) -> np.ndarray:
+    """[repetition, row]"""
     if design == "fixed":
         return np.vstack([np.ones(rows), random.multinomial(rows, np.full(rows, 1 / rows), repetitions - 1)])
     if design == "folds":
@@ -71,7 +74,7 @@ def test_sets(design, rows, repetitions, random):
     return np.array([random.permutation(rows) < TEST_SHARE * rows for _ in range(repetitions)])
 
 
-def losses_of(models, design, luck, rows, repetitions, random):
+def losses_of(models: Pair, design: str, luck: str, rows: int, repetitions: int, random: Generator) -> list[np.ndarray]:
     """For each model, [error or squared gap, setting, repetition]. Both groups have even labels."""
     size = rows // 4
     gaps, accuracies = (np.concatenate(each) for each in list(zip(*models, strict=True))[:2])
@@ -86,7 +89,7 @@ def losses_of(models, design, luck, rows, repetitions, random):
     else:
         draws, common = random.random((*rates.shape, size), np.float32), random.random((2, 2, size), np.float32)
         draws = np.where(random.random(size) < models[0].shared, common, draws)
-        tests = test_sets(design, rows, repetitions, random).T.reshape(2, 2, size, -1).astype(np.float32)
+        tests = times_tested(design, rows, repetitions, random).T.reshape(2, 2, size, -1).astype(np.float32)
         counts = tests.sum(axis=2)
         accepted = np.moveaxis(np.moveaxis(draws < rates[..., None], 0, 2).astype(np.float32) @ tests, 2, 0)
     errors = (accepted[:, :, 0] + counts[:, 1] - accepted[:, :, 1]).sum(axis=1) / counts.sum(axis=(0, 1))
@@ -95,11 +98,13 @@ def losses_of(models, design, luck, rows, repetitions, random):
     return np.split(np.array([errors, squares]), [len(models[0].gaps)], axis=1)
 
 
-def readings(curve):
+def readings(curve: Curve) -> list[Reading]:
     return [curve.mean_over(0, LOOSEST, 0.5), *(curve.at(bound, 0.5) for bound in BOUNDS)]
 
 
-def studies(models, design, luck, count, random, rows=4000, repetitions=20):
+def studies(
+    models: Pair, design: str, luck: str, count: int, random: Generator, rows: int = 4000, repetitions: int = 20
+) -> np.ndarray:
     """[study, figure, measure]. The figures are whether the first model wins and whether the second does, each at 5%;
     whether the first would win if it were chosen on test rows; and its held-out and its flattered accuracy."""
     is_folded = design == "folds"
@@ -117,12 +122,12 @@ def studies(models, design, luck, count, random, rows=4000, repetitions=20):
     return np.array(found)
 
 
-def truth(model):
+def truth(model: Model) -> list[float]:
     exact = np.array([1 - model.accuracies, model.gaps])[..., None].repeat(2, axis=-1)
     return [1 - each.value for each in readings(Curve(exact, Ground(Design("independent"), trivial=0.5), False))]
 
 
-def main(count=400):
+def main(count: int = 200) -> None:
     random = np.random.default_rng(0)
     print(f"Each figure is for the hypervolume, and for gaps of {BOUNDS}. Biases are the first model's, in points.")
     for design, luck in (

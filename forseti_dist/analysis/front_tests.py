@@ -78,9 +78,8 @@ def _claims(fronts: Sequence[WholeFronts], questions: Questions) -> Iterator[_Cl
     models = models if len(models) <= MOST_ARMS_PAIRED else [model for model in models if model in swept]
     for bound in first.bounds:
         for pair in (pair for pair in combinations(models, 2) if swept.intersection(pair)):
-            gains = np.array([_gains(*(each.figures(model, bound) for model in pair)) for each in fronts])
-            # The way that the test leans to. Each has a handicap, so it is the middle of the two that tells.
-            better, than = pair[:: -1 if _ACROSS.lead(gains[:, [0, 2]].sum(axis=1)) < 0 else 1]
+            gains = np.array([_gains(*(each.figures(model, bound) for model in pair))[1] for each in fronts])
+            better, than = pair[:: -1 if _ACROSS.lead(gains) < 0 else 1]
             keys = {"metric": first.metric, "front": first.front, "at": bound, "margin": questions.margin}
             yield _Claim(Hypothesis.model_validate({"better": better, "than": than, **keys}), 2)
 

@@ -34,7 +34,7 @@ class Figures(NamedTuple):
 
 
 class WholeFronts:
-    """Of one pair of metrics. Bounds are in the units of `front`, or of its gap, and None stands for the hypervolume."""
+    """Of one pair of metrics. A bound is in the units of `front` or its gap. None stands for the hypervolume."""
 
     def __init__(
         self, gaps: GapsByMetric, metric: str, front: str, questions: Questions, repetitions: slice = slice(None)

@@ -171,10 +171,10 @@ def _fronts(study: Study) -> Iterator[str]:
     pairs = listed((f"{x} against {y}" for x, y in summary[["metric", "front"]].drop_duplicates().to_numpy()), _ALL)
     mixed = ", or between a setting and a trivial model" * bool((summary["trivial_share"] > 0).any())
     yield (
-        f"Each model's settings were taken as one front of {pairs}, with lotteries between settings{mixed}. A front was "
-        "read at stated bounds, and by its hypervolume, scaled to a mean over the range of bounds that the fronts span. "
-        "In each repetition, settings were chosen on estimates from which the part that covaries with its test rows had "
-        "been removed (after Leiner et al., 2023), and were measured on those rows."
+        f"Each model's settings were taken as one front of {pairs}, with lotteries between settings{mixed}. "
+        "A front was read at any stated bounds, and by its hypervolume, scaled to a mean over the range that the "
+        "fronts span. In each repetition, settings were chosen on estimates without the part that covaries with its "
+        "test rows (after Leiner et al., 2023), and were measured on those rows."
     )
     if len(tests := study.front_tests):
         sides = "one-sided" if (tests["sides"] == 1).all() else "two-sided"

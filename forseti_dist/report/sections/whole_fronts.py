@@ -106,6 +106,9 @@ def tests(view: DatasetView, dataset: str) -> Iterator[Table]:
     shown = rows
     if view.brief and not is_declared:
         shown = rows[rows["measure"] == HYPERVOLUME].sort_values("p_value", kind="stable")[:_MOST_IN_BRIEF]
+    shown = shown.iloc[
+        shown.groupby(["metric", "front", "measure", "bound"], sort=False, dropna=False).ngroup().argsort(kind="stable")
+    ]
     texts: Columns = {
         "fronts": lambda row: f"{_named(view, row.metric)} within a {_named(view, row.front)}: {_measure(view, row)}",
         "better": lambda row: row.better,
@@ -142,7 +145,7 @@ def overview(views: Sequence[DatasetView]) -> Iterator[Table]:
         means = means[rows["dataset"].unique()[:_MOST_IN_BRIEF]]
         yield Table(
             "overview-hypervolumes",
-            f"Hypervolumes of the whole fronts of {listed(rows['metric'].unique())} and {listed(rows['front'].unique())}",
+            f"Fronts' hypervolumes, of {listed(rows['metric'].unique())} and {listed(rows['front'].unique())}",
             rows,
             ["model", *means.columns],
             [[model, *(number(each) * (not math.isnan(each)) for each in row)] for model, *row in means.itertuples()],
