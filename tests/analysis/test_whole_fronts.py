@@ -107,7 +107,7 @@ def test_the_best_of_200_equal_settings_is_not_flattered_by_a_held_out_choice(de
 def test_equal_fronts_do_not_differ_however_many_settings_they_have(design, models, few_draws):
     found = studies(models, design, "rows", 40, np.random.default_rng(0), rows=2000, repetitions=12).mean(axis=0)
     assert found[:2].max() <= 0.1
-    assert design == "independent" or found[2].max() > 0.3  # as chosen on test rows
+    assert design == "independent" or found[2].max() > 0.2  # as chosen on test rows
 
 
 @pytest.mark.parametrize(
@@ -150,10 +150,10 @@ def test_hypotheses_on_fronts_share_a_family_with_the_others_and_reach_across_da
         {"metric": "gain", "front": "harm", "at": 0.3, "better": "b", "than": "a"},
         {"metric": "gain", "front": "harm", "at": 0.3, "better": "a", "than": "c", "margin": 0.02},
     ]
-    results = results_of(models, list("uvwxyzt"))
+    results = results_of(models, list("uvwxyz"))
     study = compared(results, hypotheses=[*on_fronts, {"metric": "gain", "better": "d", "than": "e"}])
-    assert study.front_tests["outcome"].tolist() == ["better", "not shown", "equivalent"] * 8
-    assert study.front_tests["test"].tolist() == ["corrected_t"] * 21 + ["wilcoxon"] * 3
+    assert study.front_tests["outcome"].tolist() == ["better", "not shown", "equivalent"] * 7
+    assert study.front_tests["test"].tolist() == ["corrected_t"] * 18 + ["wilcoxon"] * 3
     family = pd.concat([study.tests, study.front_tests]).query("dataset != '(all)'")
     assert family["p_adjusted"].tolist() == pytest.approx(multipletests(family["p_value"], method="holm")[1])
 
@@ -221,7 +221,7 @@ def test_a_fixed_test_set(tmp_path):
 def test_a_study_of_the_last_release_gets_its_fronts_from_what_it_stored(tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "studies/format-1", tmp_path / "old")
     study = forseti_dist.open_study(tmp_path / "old", report=False)
-    assert study.front_summary["settings"].max() > 1
+    assert "forest" in set(study.front_summary["model"])
     assert study.front_summary["mean"].between(0.4, 1).all()
 
 

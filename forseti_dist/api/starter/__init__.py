@@ -73,11 +73,10 @@ def init(table: str | Path, out: str | Path | None = None, ask: Ask | None = Non
     loaded.rows.split(Split(), 0, 0, np.random.RandomState(0))
     order = ("label", "positive", "sensitive", *data)
     data = {"path": _relative(table, path), **{key: data[key] for key in order if key != "drop"}}
-    repetitions = 100 if len(found.label) * len(found.features) <= 1_000_000 else 20
     path.parent.mkdir(parents=True, exist_ok=True)
     schema = place_schema(path.parent)
     with path.open("x", encoding="utf-8") as file:
-        file.write(job_text(schema.name, profile, data, remarks, dropped, repetitions))
+        file.write(job_text(schema.name, profile, data, remarks, dropped, found))
     return Started(path, schema, profile, data, {key: text for key, text in remarks.items() if text}, dropped)
 
 
