@@ -74,18 +74,14 @@ def _tests(
 ) -> tuple[list[pd.DataFrame], list[pd.DataFrame]]:
     """Those of single metrics within datasets, and those of fronts. A job's hypotheses of both kinds are one family."""
     questions, plain = manifest.questions, hypotheses.families(gaps, manifest, looks)
-    within, over_all = (
-        front_tests.within_datasets(whole, questions, looks),
-        front_tests.across_datasets(whole, questions),
-    )
-    if any(asked.front for asked in questions.hypotheses):
-        both = hypotheses.decided([*plain[0], *chain(*within)])
-        tests = [both[: len(plain[0])]]
-        on_fronts = [front_tests.table_of(both[len(plain[0]) :], list(chain(*within)))]
-        left = [over_all]
-    else:
-        tests, on_fronts, left = list(map(hypotheses.decided, plain)), [], [*within, over_all]
-    return tests, on_fronts + [front_tests.table_of(hypotheses.decided(each), each) for each in left if each]
+    within = front_tests.within_datasets(whole, questions, looks)
+    across_all = front_tests.across_datasets(whole, questions)
+    if not any(asked.front for asked in questions.hypotheses):
+        families = (family for each in (*within, across_all) for family in front_tests.by_measure(each))
+        return list(map(hypotheses.decided, plain)), [front_tests.decided(each) for each in families]
+    on_fronts, others = list(chain(*within)), plain[0]
+    tests = hypotheses.decided([*others, *on_fronts])[: len(others)]
+    return [tests], [front_tests.decided(on_fronts, others), front_tests.decided(across_all)]
 
 
 def _judge(gaps: GapsByMetric, pooled: PooledGroups, stored: Stored, manifest: Manifest) -> verdicts.Judge:

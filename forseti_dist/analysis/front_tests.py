@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from forseti_dist.analysis import hypotheses
 from forseti_dist.analysis.across import ALL_DATASETS, FEWEST_TABLES
 from forseti_dist.analysis.hypotheses import MOST_ARMS_PAIRED, RUN_AGAIN, Tested
 from forseti_dist.analysis.looks import Looks
 from forseti_dist.analysis.paired import Design
-from forseti_dist.analysis.whole_fronts import MEASURE, Figures, WholeFronts
+from forseti_dist.analysis.whole_fronts import AT_BOUND, HYPERVOLUME, MEASURE, Figures, WholeFronts
 from forseti_dist.job.questions import Hypothesis, Questions
 from forseti_dist.metrics.counts import mean_of_defined
 
@@ -63,8 +64,19 @@ def across_datasets(datasets: Sequence[Sequence[WholeFronts]], questions: Questi
     return tests
 
 
-def table_of(decided: pd.DataFrame, family: Sequence[Tested]) -> pd.DataFrame:
-    return decided.assign(**{name: [test.row[name] for test in family] for name in MEASURE})
+def by_measure(tests: Sequence[Tested]) -> list[list[Tested]]:
+    """Among all pairs, the hypervolumes give the answer, and are a family apart from the bounds' details."""
+    return [
+        family
+        for name in (HYPERVOLUME, AT_BOUND)
+        if (family := [each for each in tests if each.row["measure"] == name])
+    ]
+
+
+def decided(family: Sequence[Tested], others: Sequence[Tested] = ()) -> pd.DataFrame:
+    """The `others` count in Holm's adjustment."""
+    table = hypotheses.decided([*others, *family])[len(others) :]
+    return table.assign(**{name: [test.row[name] for test in family] for name in MEASURE})
 
 
 def _claims(fronts: Sequence[WholeFronts], questions: Questions) -> Iterator[_Claim]:

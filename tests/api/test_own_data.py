@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run_here, untimed
+from helpers import FEW_TREES, run_here, untimed
 from own_data import columns_of, job_for, planned
 from ruamel.yaml import YAML
 from sklearn.metrics import accuracy_score
@@ -15,6 +15,8 @@ from sklearn.metrics import accuracy_score
 from forseti_dist import InputError, datasets
 from forseti_dist.data import table as tables
 from forseti_dist.data.public import DATASETS
+from forseti_dist.job.document import JobDocument
+from forseti_dist.job.schema import Job
 from forseti_dist.models import NaiveBayes
 
 
@@ -262,10 +264,32 @@ def test_init_writes_a_job_that_runs(loans, forseti, tmp_path, edit, expected):
     assert "Next: forseti run 'my loans.yaml'" in started.stdout
     data = YAML().load(tmp_path / "my loans.yaml")["data"]
     assert {key: data[key] for key in expected} == expected
-    result = forseti("run", "my loans.yaml", "--workers", "0", "--set", "repetitions=3")
+    result = forseti("run", "my loans.yaml", "--workers", "0", "--set", "repetitions=2", *FEW_TREES)
     assert result.exit_code == 0
     assert "Fair, or only trivial?" in result.stdout
+    assert "Whole fronts" in result.stdout
+    assert "failed" not in result.stdout
     assert "exists already" in forseti("init", "my loans.csv").stderr
+
+
+@pytest.mark.parametrize(
+    ("sizes", "attribute", "fairness"), [((2, 5), None, "sp"), ((3, 9), "a", "sp_a"), ((110, 2), "b", "sp_b")]
+)
+def test_init_writes_a_front_that_needs_no_group_and_can_take_those_that_there_are(forseti, sizes, attribute, fairness):
+    random = np.random.default_rng(0)
+    groups = {
+        name: [f"g{each}" for each in random.integers(size, size=3000)] for name, size in zip("ab", sizes, strict=True)
+    }
+    pd.DataFrame({**groups, "x": random.random(3000), "y": random.integers(2, size=3000)}).to_csv("t.csv", index=False)
+    assert (
+        forseti("init", "t.csv", "--label", "y", "--positive", "1", "--sensitive", "a", "--sensitive", "b").exit_code
+        == 0
+    )
+    job = JobDocument.read("t.yaml").validate(Job)
+    rules = [arm.learner for arm in job.arms if arm.model == "fair_boosting"]
+    assert len(rules) > 3
+    assert {(each.attribute, each.predicts_from_sensitive) for each in rules} == {(attribute, False)}
+    assert job.fairness == fairness
 
 
 def test_init_takes_what_it_is_told_and_writes_beside_any_folder(loans, forseti, tmp_path):
@@ -273,7 +297,7 @@ def test_init_takes_what_it_is_told_and_writes_beside_any_folder(loans, forseti,
     assert "seems to have no header" in forseti("init", "t.csv").stderr
     told = ("--label", "sex", "--positive", "Female", "--sensitive", "region", "--set", f"columns={list(loans)}")
     assert forseti("init", "t.csv", "--out", "jobs/j.yaml", *told).exit_code == 0
-    assert run_here("jobs/j.yaml", "out", repetitions=2).blueprint.datasets[0].sensitive == ["region"]
+    assert run_here("jobs/j.yaml", "out", repetitions=1).blueprint.datasets[0].sensitive == ["region"]
 
 
 @pytest.mark.parametrize(

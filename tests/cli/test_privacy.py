@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run_here
+from helpers import FEW_TREES, run_here
 from own_data import job_for, planned
 from ruamel.yaml import YAML
 from sklearn.compose import make_column_transformer
@@ -65,7 +65,9 @@ def test_nothing_of_init_and_its_job_holds_a_persons_value(export, forseti):
     results = [forseti("init", "t.csv")]
     assert set(PERSONAL) <= set(YAML().load(Path("t.yaml"))["data"]["drop"])
     results.append(
-        forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=2", "--set", f"explain={EXPLAINED}")
+        forseti(
+            "run", "t.yaml", "--workers", "0", "--set", "repetitions=2", "--set", f"explain={EXPLAINED}", *FEW_TREES
+        )
     )
     assert [result.exit_code for result in results] == [0, 0]
     assert leaked(*(result.output for result in results)) == []
@@ -161,7 +163,7 @@ def test_columns_that_only_sound_personal_stay(loans):
 def test_groups_that_init_chose_show_no_rare_value(loans, forseti):
     loans.loc[:1, "sex"] = ["Qzann's own word", "qz@example.org"]
     loans.to_csv("t.csv", index=False)
-    results = forseti("init", "t.csv"), forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=3")
+    results = forseti("init", "t.csv"), forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=3", *FEW_TREES)
     assert set(forseti_dist.open_study("runs/t").groups["group"]) == {"Male", "Female", "(rare)"}
     assert leaked(*(result.output for result in results)) == []
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run_here
+from helpers import FEW_TREES, run_here
 from own_data import job_for, planned
 from ruamel.yaml import YAML
 from sklearn.linear_model import LogisticRegression
@@ -24,7 +24,7 @@ def started(forseti, table, *options):
 
 
 def quick_run(forseti, *options):
-    return forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=2", *options)
+    return forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=2", *FEW_TREES, *options)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run_here
+from helpers import FEW_TREES, run_here
 from own_data import columns_of, job_for, planned
 
 import forseti_dist
@@ -26,7 +26,10 @@ def test_a_group_may_be_a_list_of_ranges(loans, forseti):
     assert "rest is below 25 or above 60" in " ".join(audited.output.split())
     assert pd.read_csv("audit/groups.csv")["rows"].tolist() == [expected.count("middle"), expected.count("rest")]
     assert forseti("init", "t.csv", *roles).exit_code == 0
-    assert forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=1", "--out", "study").exit_code == 0
+    assert (
+        forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=1", "--out", "study", *FEW_TREES).exit_code
+        == 0
+    )
     assert set(pd.read_csv("study/groups.csv")["group"]) == {"middle", "rest"}
     again = forseti("run", "study/resolved-job.yaml", "--workers", "0", "--out", "again")
     assert again.exit_code == 0

@@ -178,7 +178,7 @@ def _bound(view: DatasetView, metric: str, bound: float) -> str:
 def _range(view: DatasetView, row: Any) -> str:
     ends = " to ".join(_bound(view, row.front, each) for each in (row.tightest_bound, row.bound))
     unit = f" {gap_unit(view.catalogue[row.front])}".replace(" %", "%") * _is_gap(view, row.front)
-    return f"{_named(view, row.front)} may be from {ends}{unit}"
+    return f"bound on the {_named(view, row.front)} runs from {ends}{unit}"
 
 
 def _measure(view: DatasetView, row: Any) -> str:
