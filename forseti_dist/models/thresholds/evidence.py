@@ -60,7 +60,16 @@ class Evidence:
     def _rows(self, held: bool) -> Integers:
         return np.flatnonzero((self._fold() % 2 == 1) == held)
 
-    def judged(self) -> Table:
+    @property
+    def has_few_lots(self) -> bool:
+        """Whether the features are so coarse that whole crowds draw one lot."""
+        return 2 * self._units().distinct <= self._units().size
+
+    def draw(self, rows: Integers) -> Floats:
+        """The lots of these rows of the sample."""
+        return self._units().lots[self._rows(True)[rows] if self._holds_out else rows]
+
+    def _judged(self) -> Table:
         """The rows of the sample."""
         return self._train.table.take(self._rows(True)) if self._holds_out else self._train.table
 
@@ -72,7 +81,7 @@ class Evidence:
         return self.derive("sample", self._sample)
 
     def _sample(self) -> Sample:
-        table, rows = self.judged(), self._rows(True) if self._holds_out else slice(None)
+        table, rows = self._judged(), self._rows(True) if self._holds_out else slice(None)
         weight = np.ones(len(table.label)) if table.weight is None else table.weight
         score = self._once("scores", self._base_key, lambda: self._typical_scores(table, weight))
         cell = 2 * self._group[rows] + table.label
@@ -85,7 +94,7 @@ class Evidence:
             return own
         held_out = self._base.held_out_scores(self._train, self._fold(), self._seed, self._threads)
         # A shallow tree has a few scores, which no other fold's tree shares, and little room to overfit.
-        is_coarse = len(np.unique(own)) * _ROWS_PER_COARSE_SCORE <= self._units().count
+        is_coarse = len(np.unique(own)) * _ROWS_PER_COARSE_SCORE <= self._units().size
         own_error, held_out_error = ((weight * np.square(score - table.label)).sum() for score in (own, held_out))
         return own if is_coarse and own_error >= _LEAST_ERROR_RATIO * held_out_error else held_out
 
@@ -102,7 +111,7 @@ class Evidence:
 
         final = fitted_on(self._rows(False) if self._holds_out else np.arange(len(self._group)))
         if self._folds == 1 or self._holds_out:
-            return Shared(final, "chances"), final.chances(less(self.judged(), self.withheld), threads)
+            return Shared(final, "chances"), final.chances(less(self._judged(), self.withheld), threads)
         fold, chances = self._fold(), np.empty((len(self._group), groups, 2), np.float32)
         for held in np.unique(fold):
             rows = np.flatnonzero(fold == held)
