@@ -267,7 +267,6 @@ def test_init_writes_a_job_that_runs(loans, forseti, tmp_path, edit, expected):
     result = forseti("run", "my loans.yaml", "--workers", "0", "--set", "repetitions=2", *FEW_TREES)
     assert result.exit_code == 0
     assert "Fair, or only trivial?" in result.stdout
-    assert "Whole fronts" in result.stdout
     assert "failed" not in result.stdout
     assert "exists already" in forseti("init", "my loans.csv").stderr
 

@@ -24,7 +24,7 @@ def started(forseti, table, *options):
 
 
 def quick_run(forseti, *options):
-    return forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=2", *FEW_TREES, *options)
+    return forseti("run", "t.yaml", "--workers", "0", "--set", "repetitions=2", *options)
 
 
 @pytest.fixture
@@ -118,7 +118,7 @@ def test_without_evidence_init_leaves_a_gap_that_run_refuses(loans, forseti, nam
     refused = quick_run(forseti)
     assert refused.exit_code == 2
     assert all(part in refused.stderr for part in ("data.positive", f"'{good}'", f"'{bad}'"))
-    assert quick_run(forseti, "--set", f"data.positive='{good}'").exit_code == 0
+    assert quick_run(forseti, "--set", f"data.positive='{good}'", *FEW_TREES).exit_code == 0
 
 
 @pytest.mark.parametrize(
