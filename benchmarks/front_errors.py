@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from forseti_dist.analysis import front_draws
 from forseti_dist.analysis.front_curves import Curve, Ground, as_loss
 from forseti_dist.analysis.front_draws import Reading
 from forseti_dist.analysis.paired import Design
@@ -127,7 +128,8 @@ def truth(model: Model) -> list[float]:
     return [1 - each.value for each in readings(Curve(exact, Ground(Design("independent"), trivial=0.5), False))]
 
 
-def main(count: int = 200) -> None:
+def main(count: int = 250) -> None:
+    front_draws.DRAWS = 500  # enough at 5%, and three times as fast
     random = np.random.default_rng(0)
     print(f"Each figure is for the hypervolume, and for gaps of {BOUNDS}. Biases are the first model's, in points.")
     for design, luck in (
