@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.results_array import ResultsArray, arrays_of
 from forseti_dist.analysis.study import Study
 from forseti_dist.metrics.definitions import CONSISTENCY, INDIVIDUAL, WORST_ATTRIBUTE, attribute_metric
@@ -24,6 +25,7 @@ class DatasetView:
         self.study, self.array, self.styles, self.brief = study, array, styles, brief
         self.dataset, self.name, self.catalogue = array.dataset, array.dataset.name, study.blueprint.catalogue
         self.arms = dict(zip(array.labels, array.arms, strict=True))
+        self.gaps = GapsByMetric(array)
         self.position = {label: index for index, label in enumerate(self.arms)}
         self.triviality = dict(zip(array.labels, array.triviality, strict=True))
         self.summary, self.verdicts = self.rows_of(study.summary), self.rows_of(study.verdicts)

@@ -49,8 +49,8 @@ def compared(results, out=None, **job):
     return forseti_dist.compare(results, job, out, report=False)
 
 
-def notes_of(study):
-    items = document_of(study, Medium.PAGE).items
+def notes_of(study, medium=Medium.PAGE):
+    items = document_of(study, medium).items
     assert not [item.text for item in items if isinstance(item, Note) and "could not be drawn" in item.text]
     return " ".join(item.text for item in items if isinstance(item, Note))
 
@@ -159,7 +159,7 @@ def test_hypotheses_on_fronts_share_a_family_with_the_others_and_reach_across_da
 
     alone = compared(results, tmp_path, hypotheses=on_fronts)
     assert alone.tests.empty
-    assert "Hypotheses on fronts across datasets (Holm-adjusted): 1 shown" in notes_of(alone)
+    assert "Hypotheses on fronts across datasets (Holm-adjusted): 1 shown" in notes_of(alone, Medium.TERMINAL)
     assert "Holm" in study_methods(alone)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "front_tests.csv")[["effect"]], alone.front_tests[["effect"]])
 

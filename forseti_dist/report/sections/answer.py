@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
-from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.base.errors import counted
@@ -81,7 +80,7 @@ def _best_fronts(views: Sequence[DatasetView]) -> str:
     reading = list(dict.fromkeys(model for view, model in best if _front_reads(view, model)))
     caution = f"Deciding by {listed(reading)} reads the sensitive attributes, {_UNLAWFUL}." if reading else ""
     return _joined(
-        f"The front with the best hypervolume is that of {counts} of {counted(len(best), 'dataset')}.", caution
+        f"The best mean hypervolume, shown or not, is that of {counts} of {counted(len(best), 'dataset')}.", caution
     )
 
 
@@ -192,20 +191,16 @@ def outcomes_of_tests(study: Study) -> Iterator[Note]:
     if study.tests.empty and study.front_tests.empty:
         yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
     if len(study.tests):
-        tests, where = _widest(study.tests)
+        is_across = study.tests["dataset"] == ALL_DATASETS
+        tests, where = (study.tests[is_across], " across datasets") if is_across.any() else (study.tests, "")
         what = "Hypotheses" if study.blueprint.questions.hypotheses else "Differences between pairs of models"
         on_gaps = tests["p_gap"].notna()
         as_measured = [TESTS[name][0] for name in tests["test"][~on_gaps].unique()]
         names = listed(["test of gaps without noise"] * bool(on_gaps.any()) + as_measured)
         yield Note(f"{what}{where} ({names}, Holm-adjusted): {_outcomes(tests)}")
-    if len(declared := study.front_tests[study.front_tests["sides"] == 1]):
-        tests, where = _widest(declared)
-        yield Note(f"Hypotheses on fronts{where} (Holm-adjusted): {_outcomes(tests)}")
-
-
-def _widest(tests: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    is_across = tests["dataset"] == ALL_DATASETS
-    return (tests[is_across], " across datasets") if is_across.any() else (tests, "")
+    declared = study.front_tests[study.front_tests["sides"] == 1]
+    for is_across, tests in declared.groupby(declared["dataset"] == ALL_DATASETS):
+        yield Note(f"Hypotheses on fronts{' across datasets' * bool(is_across)} (Holm-adjusted): {_outcomes(tests)}")
 
 
 def _outcomes(tests: pd.DataFrame) -> str:
@@ -285,7 +280,7 @@ def _best_mean(view: DatasetView, metric: str) -> str:
     """Without a reference there are no verdicts, so this says only what the means and the tests show."""
     means = view.means(metric).dropna().sort_values(ascending=view.catalogue[metric].better == "lower", kind="stable")
     ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({view.hint(metric)})"
-    if gaps := GapsByMetric(view.array)[metric]:
+    if gaps := view.gaps[metric]:
         means = pd.Series(gaps.sizes, view.array.labels).dropna().sort_values(kind="stable")
         ranked, best_in = list(filter(view.competes, means.index)), f"smallest gap on {metric}, without sampling noise,"
     if not ranked:

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
-from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.whole_fronts import HYPERVOLUME, WholeFronts
 from forseti_dist.report.charts import Plane, PlaneChart, Series
 from forseti_dist.report.document import Columns, Figure, Table, first_of, tabulate
@@ -53,7 +52,7 @@ def best_front(view: DatasetView, models: pd.DataFrame, among: str = "") -> str:
 
 def curves(view: DatasetView) -> Iterator[Figure]:
     for index, (metric, front, rows) in enumerate(_summaries(view)):
-        whole = WholeFronts(GapsByMetric(view.array), metric, front, view.study.blueprint.questions)
+        whole = WholeFronts(view.gaps, metric, front, view.study.blueprint.questions)
         by_settings = rows.drop_duplicates("model").sort_values("settings", ascending=False, kind="stable")
         models = [model for model in whole.models if model in set(by_settings["model"][:_MOST_CURVES])]
         stated = [bound for bound in whole.bounds if bound is not None]
@@ -164,7 +163,7 @@ def _summaries(view: DatasetView) -> Iterator[tuple[str, str, pd.DataFrame]]:
 
 def _is_gap(view: DatasetView, metric: str) -> bool:
     """Results from elsewhere may have only the metric as measured."""
-    return bool(view.catalogue[metric].rates and view.dataset.sensitive)
+    return view.gaps[metric] is not None
 
 
 def _named(view: DatasetView, metric: str) -> str:
