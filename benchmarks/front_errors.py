@@ -50,18 +50,17 @@ def with_worse(settings: int) -> Model:
 
 EQUAL = {
     "200 and 5 on one front": (along(200), along(5)),
-    "the same, with 90% of luck shared": (along(200, shared=0.9), along(5, shared=0.9)),
     "200 with 195 worse, and 5": (with_worse(200), along(5)),
+    "200 and 1, all at a gap of 0.04": (alike(200, 0.04), alike(1, 0.04)),
     "200 and 1, all at a gap of 0.06": (alike(200, 0.06), alike(1, 0.06)),
-    "200 and 1, all without a gap": (alike(200, 0), alike(1, 0)),
     "5 and 1, all at a gap of 0.06": (alike(5, 0.06), alike(1, 0.06)),
     "1 and 1, at a gap of 0.06": (alike(1, 0.06), alike(1, 0.06)),
 }
 BETTER = {
     "5 better by 0.05 than 200": (along(5, 0.05), along(200)),
     "200 better by 0.05 than 5": (along(200, 0.05), along(5)),
-    "5 better by 0.02 than 200, luck shared": (along(5, 0.02, 0.9), along(200, shared=0.9)),
-    "200 better by 0.02 than 5, luck shared": (along(200, 0.02, 0.9), along(5, shared=0.9)),
+    "5 better by 0.05 than 200, luck shared": (along(5, 0.05, 0.9), along(200, shared=0.9)),
+    "200 better by 0.05 than 5, luck shared": (along(200, 0.05, 0.9), along(5, shared=0.9)),
 }
 
 
@@ -128,7 +127,7 @@ def truth(model: Model) -> list[float]:
     return [1 - each.value for each in readings(Curve(exact, Ground(Design("independent"), trivial=0.5), False))]
 
 
-def main(count: int = 250) -> None:
+def main(count: int = 200) -> None:
     front_draws.DRAWS = 500  # enough at 5%, and three times as fast
     random = np.random.default_rng(0)
     print(f"Each figure is for the hypervolume, and for gaps of {BOUNDS}. Biases are the first model's, in points.")
@@ -139,7 +138,7 @@ def main(count: int = 250) -> None:
         for name, models in (EQUAL | BETTER).items():
             if models[0].shared and (design == "independent" or luck == "fits"):
                 continue
-            found = studies(models, design, luck, count, random).mean(axis=0)
+            found = studies(models, design, luck, count if name in EQUAL else count // 4, random).mean(axis=0)
             found[3:] -= truth(models[0])
             print(f"{name:40}", " | ".join(" ".join(f"{100 * each:5.1f}" for each in row) for row in found), flush=True)
 

@@ -11,13 +11,17 @@ from forseti_dist.data.table import Floats
 from forseti_dist.metrics.counts import mean_of_defined, rate, variance_of_defined
 
 _PRICES = np.concatenate([[1e-9], np.geomspace(1e-3, 1e3, 48), [1e9]])  # of the second loss, in the first's ranges
-_FOLDING = 0.5  # of a mean gap's variance. With 2, simulations give false wins, and with 0 few true ones
+# At 1, the slope is about that of the rest's squared gap on the test rows'. But a lucky gap seems nearer to 0 than it
+# is, and simulations then give up to 9% false wins.
+_FOLDING = 0.6
 
 
 def without_own_rows(values: Floats, design: Design, is_gap: bool = False) -> Floats:
     """For each repetition, on the last axis, an estimate of the mean that is uncorrelated with its own value."""
-    found = _from_earlier(values) if design.kind == "independent" else _from_other_rows(values, design, is_gap)
-    return np.maximum(found, 0) if is_gap else found
+    if design.kind == "independent":
+        found = _from_earlier(values)
+        return np.maximum(found, 0) if is_gap else found
+    return _from_other_rows(values, design, is_gap)
 
 
 def _from_earlier(values: Floats) -> Floats:
@@ -32,11 +36,13 @@ def _from_other_rows(values: Floats, design: Design, is_gap: bool) -> Floats:
     """The other repetitions share its rows. But a table is its test rows and the rest, which so lie the other way."""
     means, counts = mean_of_defined(values)[..., None], np.maximum((~np.isnan(values)).sum(axis=-1, keepdims=True), 2)
     factor = design.variance_factor(counts)
-    shared = factor - 1 / counts
-    if is_gap:  # It has no sign. Near 0 luck widens it either way, so a wide one in some rows says little of the rest.
-        noise = _FOLDING * factor * variance_of_defined(values)[..., None]
-        shared = shared * np.nan_to_num(rate(means**2, means**2 + noise))
-    return means - (1 + shared * counts) / (counts - 1) * (values - means)
+    shared, least = factor - 1 / counts, -np.inf
+    if is_gap:
+        # It has no sign. Near 0 luck widens it either way, so a wide one in some rows says little of the rest.
+        noise = variance_of_defined(values)[..., None]
+        shared = shared * np.nan_to_num(rate(means**2, means**2 + _FOLDING * (0.5 + shared) * noise))
+        least = np.sqrt(np.median(factor * noise)) / 2  # narrower gaps than this cannot be told apart
+    return np.maximum(means - (1 + shared * counts) / (counts - 1) * (values - means), least)
 
 
 def chosen(losses: Floats, estimates: Floats) -> tuple[Floats, Floats]:

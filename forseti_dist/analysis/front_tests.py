@@ -36,7 +36,9 @@ class _Claim(NamedTuple):
         """From figures of what the winner gains."""
         sign = -fronts.sign
         low, high = (sign * figures.pop(end) for end in ("low", "high")[::sign])
-        row = self.asked.model_dump() | fronts.measure(self.asked.at) | {"sides": self.sides, "look": 1, "note": ""}
+        row: dict[str, Any] = (
+            self.asked.model_dump() | fronts.measure(self.asked.at) | {"sides": self.sides, "look": 1, "note": ""}
+        )
         row |= figures | {"effect": sign * figures["effect"], "effect_low": low, "effect_high": high}
         row["p_value"] = np.minimum(self.sides * row["p_value"], 1)
         return Tested(row, row["p_value"], lambda _: np.nan)

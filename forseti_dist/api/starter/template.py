@@ -48,7 +48,7 @@ _RULE = """\
     folds: 2
 """
 _MOST_CELLS_OF_A_SMALL_TABLE = 200_000
-_MOST_GROUPS_AT_ONCE = 20  # each takes a model of its own
+_MOST_INTERSECTIONS = 20  # each takes a model of its own
 
 
 def job_text(
@@ -73,11 +73,11 @@ def job_text(
 
 def _rule_and_fairness(rows: Table) -> tuple[str, str]:
     """Where the intersections are many, the rule takes the first attribute that it can."""
-    if (intersections := _groups_in(rows, rows.sensitive)) <= _MOST_GROUPS_AT_ONCE:
+    if (intersections := _groups_in(rows, rows.sensitive)) <= _MOST_INTERSECTIONS:
         return _RULE, "sp"
-    from forseti_dist.models.thresholds.search import MOST_INFERRED_GROUPS  # slow, since it loads SciPy
+    from forseti_dist.models.thresholds.search import MOST_GROUPS  # slow, since it loads SciPy
 
-    for column in (column for column in rows.sensitive if _groups_in(rows, [column]) <= MOST_INFERRED_GROUPS):
+    for column in (column for column in rows.sensitive if _groups_in(rows, [column]) <= MOST_GROUPS):
         line = f"    attribute: {_inline(column.name)}  # null would take all {intersections:,} groups\n"
         return _RULE + line * (len(rows.sensitive) > 1), attribute_metric("sp", column.name)
     return "", "sp"

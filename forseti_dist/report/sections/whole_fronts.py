@@ -61,8 +61,9 @@ def curves(view: DatasetView) -> Iterator[Figure]:
             found = np.array([(bound, *whole.interval(model, bound)) for bound in bounds.tolist()])
             found, style = found[~np.isnan(found[:, 1])], view.styles[model]
             marked = found[np.isin(found[:, 0], stated)]
-            series.append(Series(*found.T[:2].tolist(), style._replace(marker="", dash="-"), found[:, 2:].tolist()))
-            series.append(Series(*marked.T[:2].tolist(), style))
+            line, band = style._replace(marker="", dash="-"), found[:, 2:].tolist()
+            series.append(Series(found[:, 0].tolist(), found[:, 1].tolist(), line, band))
+            series.append(Series(marked[:, 0].tolist(), marked[:, 1].tolist(), style))
         axes = view.axis(front, whole.are_gaps[1]), view.axis(metric, whole.are_gaps[0])
         legend = {model: view.styles[model]._replace(dash="-") for model in models}
         mixing = ", and towards a gap of 0 with a trivial model" * whole.mixes
