@@ -7,7 +7,7 @@ which covaries with them. This is data fission (Leiner and others 2023), with th
 import numpy as np
 
 from forseti_dist.analysis.paired import Design
-from forseti_dist.data.table import Floats
+from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.counts import mean_of_defined, rate, variance_of_defined
 
 _PRICES = np.concatenate([[1e-9], np.geomspace(1e-3, 1e3, 48), [1e9]])  # of the second loss, in the first's ranges
@@ -45,12 +45,11 @@ def _from_other_rows(values: Floats, design: Design, is_gap: bool) -> Floats:
     return np.maximum(means - (1 + shared * counts) / (counts - 1) * (values - means), least)
 
 
-def chosen(losses: Floats, estimates: Floats) -> tuple[Floats, Floats]:
-    """From [loss, setting, repetition] to [loss, price, repetition], for both.
+def choices(losses: Floats, estimates: Floats) -> Integers:
+    """From [loss, setting, repetition] to a setting by [price, repetition].
 
     At each price of the second loss, a repetition takes the setting with the least estimated sum.
     """
     ranges = np.ptp(mean_of_defined(losses), axis=1)
     first, second = np.where(np.isnan(estimates), np.inf, estimates / np.where(ranges > 0, ranges, 1)[:, None, None])
-    picks = np.array([(first + price * second).argmin(axis=0) for price in _PRICES])[None]
-    return np.take_along_axis(losses, picks, axis=1), np.take_along_axis(estimates, picks, axis=1)
+    return np.array([(first + price * second).argmin(axis=0) for price in _PRICES])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forseti_dist.analysis.front_choice import chosen, without_own_rows
+from forseti_dist.analysis.front_choice import choices, without_own_rows
 from forseti_dist.analysis.front_draws import Reading, errors_of
 from forseti_dist.analysis.paired import Design
 from forseti_dist.data.table import Floats, Integers
@@ -27,6 +27,7 @@ class Ground(NamedTuple):
     design: Design
     are_gaps: tuple[bool, bool] = (False, True)
     trivial: float = np.nan  # the first loss of a model that has none of the second, and can be mixed with any
+    trivial_unseen: float = 0
 
 
 def as_loss(samples: Floats, design: Design, is_square: bool = False) -> Floats:
@@ -43,22 +44,32 @@ def as_loss(samples: Floats, design: Design, is_square: bool = False) -> Floats:
 
 
 class Curve:
-    def __init__(self, losses: Floats, ground: Ground, held_out: bool) -> None:
-        """`losses` are [loss, setting, repetition], with both or neither missing."""
+    def __init__(self, losses: Floats, ground: Ground, held_out: bool, unseen: Floats | None = None) -> None:
+        """`losses` are [loss, setting, repetition], with both or neither missing.
+
+        `unseen` is how far one standard error of the luck that all repetitions share moves each [loss, setting].
+        """
         self._design, seen = ground.design, losses
+        unseen = np.zeros(losses.shape[:2]) if unseen is None else unseen
         if held_out and losses.shape[1] > 1:
             axes = zip(losses, ground.are_gaps, strict=True)
-            losses, seen = chosen(losses, np.array([without_own_rows(each, self._design, gap) for each, gap in axes]))
+            seen = np.array([without_own_rows(each, self._design, is_gap) for each, is_gap in axes])
+            picks = choices(losses, seen)
+            losses, seen = (np.take_along_axis(each, picks[None], axis=1) for each in (losses, seen))
+            unseen = unseen[:, picks].mean(axis=-1)
         self._is_there = ~np.isnan(losses[0]).all(axis=0)
         self.repetitions, self._mixes = int(self._is_there.sum()), not np.isnan(ground.trivial)
         # Corners too are picked by what the choice saw, and not by the results.
         places = mean_of_defined(seen)
         if self._mixes:
-            trivial = np.where(self._is_there, np.array([ground.trivial, 0])[:, None, None], np.nan)
-            corners = hull(np.column_stack([places, [ground.trivial, 0]]))
-            self._losses = np.hstack([losses[:, corners[corners < places.shape[1]]], trivial])
+            last, trivial = places.shape[1], np.array([[ground.trivial], [0]])
+            corners = hull(np.hstack([places, trivial]))
+            corners = np.append(corners[corners != last], last)
+            losses = np.hstack([losses, np.where(self._is_there, trivial[..., None], np.nan)])
+            unseen = np.hstack([unseen, [[ground.trivial_unseen], [0]]])
         else:
-            self._losses = losses[:, hull(places)]
+            corners = hull(places)
+        self._losses, self._unseen = losses[:, corners], unseen[:, corners]
         self.points = mean_of_defined(self._losses)  # [loss, corner], from the loosest to the tightest
 
     def at(self, bound: float, worst: float) -> Reading:
@@ -78,7 +89,7 @@ class Curve:
     @cached_property
     def _draws(self) -> Floats:
         """[loss, draw, corner]"""
-        errors = errors_of(self._losses - self.points[..., None], self._design, self.repetitions)
+        errors = errors_of(self._losses - self.points[..., None], self._unseen, self._design, self.repetitions)
         return self.points[:, None] + errors.swapaxes(1, 2)
 
     def _read(self, read: Callable[[Floats, Floats], Floats]) -> Reading:

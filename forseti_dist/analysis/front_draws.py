@@ -55,13 +55,17 @@ class Reading(NamedTuple):
         return float(special.stdtr(freedom, special.stdtrit(freedom, share) * lead / reach)) if reach > noise else 0.0
 
 
-def errors_of(deviations: Floats, design: Design, repetitions: int) -> Floats:
-    """From deviations by repetition to draws of their mean's error. All series get the same draws, which pairs them."""
+def errors_of(deviations: Floats, unseen: Floats, design: Design, repetitions: int) -> Floats:
+    """From deviations by repetition to draws of their mean's error, with one more source that no repetition shows.
+
+    All series get the same draws, which pairs them.
+    """
     blocks = min(deviations.shape[-1], _MOST_BLOCKS)
     padded = np.pad(np.nan_to_num(deviations), [(0, 0)] * (deviations.ndim - 1) + [(0, -deviations.shape[-1] % blocks)])
     sums = padded.reshape(*padded.shape[:-1], -1, blocks).sum(axis=-2)
     scale = np.sqrt(design.variance_factor(repetitions) / max(repetitions - 1, 1))
-    return scale * sums @ _multipliers(blocks, max(min(repetitions, blocks) - 1, 1), DRAWS)
+    sources = np.concatenate([scale * sums, unseen[..., None]], axis=-1)
+    return sources @ _multipliers(blocks + 1, max(min(repetitions, blocks) - 1, 1), DRAWS)
 
 
 @lru_cache(8)
