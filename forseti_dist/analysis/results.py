@@ -7,6 +7,7 @@ import pandas as pd
 
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.questions import Selection
+from forseti_dist.metrics.catalogue import derived
 from forseti_dist.metrics.definitions import (
     FILE_PREFIX,
     FLOOR_PREFIX,
@@ -15,12 +16,17 @@ from forseti_dist.metrics.definitions import (
     REFIT_PREFIX,
     SIZEABLE_PREFIX,
     SIZES,
+    SLOPES,
     TIMINGS,
+    WEIGHTED_SIZES,
+    metrics_between,
+    metrics_of_scores,
 )
-from forseti_dist.metrics.gaps import gap_columns
+from forseti_dist.metrics.gaps import SQUARED_MISCALIBRATION, Gap, gap_columns
 
 KEYS = ["dataset", "repetition", "model", "setting"]
 CHOICE = {"chosen": "string", "feasible": "boolean", "held_on_test": "boolean"}
+_MOST_RESULTS_IN_FULL = 250_000
 
 
 def stored_columns(manifest: Manifest) -> list[str]:
@@ -29,7 +35,22 @@ def stored_columns(manifest: Manifest) -> list[str]:
     extras = [prefix + name for prefix in (FLOOR_PREFIX, LOW_PREFIX, HIGH_PREFIX) for name in metrics]
     is_fixed = any(dataset.design == "fixed" for dataset in manifest.datasets)
     refits = [prefix + name for prefix in (FILE_PREFIX, REFIT_PREFIX) for name in (*metrics, *gaps) if is_fixed]
-    return [*metrics, *extras, *TIMINGS, *SIZES, *gaps, *refits]
+    return [*metrics, *extras, *TIMINGS, *SIZES, *WEIGHTED_SIZES, *SLOPES.values(), *gaps, *refits]
+
+
+def spare_columns(manifest: Manifest) -> set[str]:
+    """Of a very long study, those that can do with seven digits: no conclusion of its job rests on them."""
+    if manifest.repetitions * len(manifest.trial_keys) <= _MOST_RESULTS_IN_FULL:
+        return set()
+    spare, needed = set[str](), {SQUARED_MISCALIBRATION}
+    for dataset in manifest.datasets:
+        attributes = tuple(dataset.sensitive)
+        spare |= {*gap_columns(attributes), *(FLOOR_PREFIX + name for name in dataset.metrics)}
+        spare |= {*metrics_of_scores(attributes, only_probabilities=True), *derived(dataset.catalogue)}
+        for name in filter(None, (*manifest.metrics_asked, manifest.questions.fairness_among(dataset.catalogue))):
+            between = metrics_between(attributes).get(name)
+            needed |= {name, FLOOR_PREFIX + name, *(Gap.of(between).columns if between else ())}
+    return spare - needed
 
 
 def assemble(manifest: Manifest, trials: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:

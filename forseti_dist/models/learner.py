@@ -58,6 +58,11 @@ def gives_scores(fitted: Fitted) -> bool:
     return getattr(fitted, "gives_scores", True)
 
 
+def gives_probabilities(fitted: Fitted) -> bool:
+    """False where a score only ranks and decides, which leaves the losses and calibration undefined."""
+    return getattr(fitted, "gives_probabilities", True)
+
+
 def saved_seconds(fitted: Fitted) -> float:
     """The time that it has been spared so far, by predictions that it shares with other models."""
     return getattr(fitted, "saved_seconds", 0.0)
