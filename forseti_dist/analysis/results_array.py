@@ -78,17 +78,30 @@ class ResultsArray:
 
         It matters where two models' figures hang on it in different ways, as a lenient and a strict one's accuracy do.
         """
+        moves = self.moves_with_share(metric, [first, second])
+        return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(moves)[0] ** 2)))
+
+    @cached_property
+    def favourable_share(self) -> tuple[Floats, Floats]:
+        """By arm: the labels', and the standard error of it that repetitions do not show."""
+        rows, positives = self._by_label[2:]
+        share = positives / rows
+        error = np.sqrt(share * (1 - share) * self.design.test_share / rows) * (self.dataset.design == "resplits")
+        if not self.is_weighted:
+            return share, error
+        weighted = self.means(WEIGHTED_SIZES[0])
+        return weighted, error * weighted * (1 - weighted) / (share * (1 - share))  # the same luck in the odds
+
+    def moves_with_share(self, metric: str, arms: list[int] | slice = slice(None)) -> Floats:
+        """How far that one standard error moves each arm's metric."""
         if self.dataset.design != "resplits" or metric not in PERFORMANCE:
-            return self.design
-        true_negative, balanced, rows, positives = (each[[first, second]] for each in self._by_label)
-        share, true_positive = positives / rows, 2 * balanced - true_negative
-        error = np.sqrt(share * (1 - share) * self.design.test_share / rows)
-        if self.is_weighted:  # the same luck in the odds
-            unweighted, share = share, self.means(WEIGHTED_SIZES[0])[[first, second]]
-            error = error * share * (1 - share) / (unweighted * (1 - unweighted))
+            return np.zeros(len(self.arms))[arms]
+        true_negative, balanced, rows, _, share, error = (
+            each[arms] for each in (*self._by_label, *self.favourable_share)
+        )
         if metric in SLOPES:
-            moves = self.means(SLOPES[metric])[[first, second]] * error
-            return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(moves)[0] ** 2)))
+            return self.means(SLOPES[metric])[arms] * error
+        true_positive = 2 * balanced - true_negative
         shares = share + np.array([[-0.5], [0.5]]) * error
         counts = [
             (1 - shares) * true_negative,
@@ -99,7 +112,7 @@ class ResultsArray:
         found = PERFORMANCE[metric].of(
             GroupCounts.of_counts(np.stack(counts, axis=-1)[..., None, :] * rows[:, None, None])
         )
-        return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(found[1] - found[0])[0] ** 2)))
+        return found[1] - found[0]
 
     @cached_property
     def _by_label(self) -> list[Floats]:

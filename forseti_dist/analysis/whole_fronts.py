@@ -10,9 +10,8 @@ import pandas as pd
 from forseti_dist.analysis.front_curves import Curve, Ground, as_loss
 from forseti_dist.analysis.front_draws import Reading
 from forseti_dist.analysis.gaps import GapsByMetric
-from forseti_dist.data.table import Floats
+from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.questions import Questions
-from forseti_dist.metrics.definitions import SIZES
 
 HYPERVOLUME, AT_BOUND = "hypervolume", "at bound"
 MEASURE = ["metric", "front", "measure", "bound"]
@@ -22,6 +21,7 @@ SUMMARY_COLUMNS = [
     "tightest_reached", "trivial_share",
 ]  # fmt: skip
 USUAL_GAPS = (0.03, 0.05, 0.1)
+_MIXABLE_RATES = ("positive_rate", "tpr", "fpr", "rank")  # a trivial model has no gap in these
 _OF_A_COIN = {"balanced_accuracy": 0.5, "auc": 0.5, "mcc": 0.0}
 _BEYOND_THE_LOOSEST = 0.1  # of the range, so that the loosest setting adds to its hypervolume too
 
@@ -47,13 +47,13 @@ class WholeFronts:
         self._stated = sorted(set(stated), key=lambda bound: self._front_sign * bound)
         tested = [each.at for each in questions.hypotheses if (each.metric, each.front) == (metric, front)]
         self.bounds = list(dict.fromkeys([None, *self._stated, *tested]))
-        ground = Ground(array.design, self.are_gaps, self._trivial_loss())
+        ground = Ground(array.design, self.are_gaps, *self._trivial_model())
         self.mixes = not np.isnan(ground.trivial)
-        self._losses = dict(self._by_model(repetitions))
-        self._curves = {
-            model: (Curve(losses, ground, held_out=True), Curve(losses, ground, held_out=False))
-            for model, losses in self._losses.items()
-        }
+        unseen = np.nan_to_num([self._sign(name) * array.moves_with_share(name) for name in (metric, front)])
+        self._losses, self._curves = {}, {}
+        for model, arms, losses in self._by_model(repetitions):
+            self._losses[model] = losses
+            self._curves[model] = [Curve(losses, ground, held_out, unseen[:, arms]) for held_out in (True, False)]
         self.models, self.figures, self.of_first = list(self._curves), cache(self._figures), cache(self._of_first)
 
     def _of_first(self, repetitions: int) -> WholeFronts:
@@ -136,7 +136,7 @@ class WholeFronts:
         samples = gaps.squares if gaps else self._sign(metric) * self.array.samples(metric)
         return as_loss(samples[:, repetitions], self.array.design, is_square=gaps is not None)
 
-    def _by_model(self, repetitions: slice) -> Iterator[tuple[str, Floats]]:
+    def _by_model(self, repetitions: slice) -> Iterator[tuple[str, Integers, Floats]]:
         """As on a Pareto front, dummy models and trivial settings are left out. So are those with only one result."""
         array = self.array
         losses = np.array([self._loss(name, repetitions) for name in (self.metric, self.front)])
@@ -144,17 +144,18 @@ class WholeFronts:
         counts = (is_defined.sum(axis=1) > 1) & ~array.is_trivial_or_dummy
         for settings in array.settings_by_model:
             if len(own := settings[counts[settings]]):
-                yield array.arms[own[0]].model, np.where(is_defined[own], losses[:, own], np.nan)
+                yield array.arms[own[0]].model, own, np.where(is_defined[own], losses[:, own], np.nan)
 
-    def _trivial_loss(self) -> float:
-        """Of a decision that looks at nothing, where mixing with it moves both metrics in proportion."""
-        if (gaps := self.gaps[self.front]) is None:
-            return np.nan
+    def _trivial_model(self) -> tuple[float, float]:
+        """The loss and unseen error of a decision that looks at nothing, where mixing moves both metrics in step."""
+        if (gaps := self.gaps[self.front]) is None or gaps.between.metric.rates[0] not in _MIXABLE_RATES:
+            return np.nan, 0
         if self.metric != "accuracy":
-            return -_OF_A_COIN.get(self.metric, np.nan)
-        # The commoner label for all. It would move the mean rate, against which some gaps are set.
-        rows, positives = (np.fmax.reduce(self.array.means(name)) for name in SIZES)
-        return -max(positives, rows - positives) / rows if gaps.definition.scale == "points" else np.nan
+            return -_OF_A_COIN.get(self.metric, np.nan), 0
+        if gaps.definition.scale != "points":  # one answer for all would move the mean rate, which is its scale
+            return np.nan, 0
+        share, error = map(np.fmax.reduce, self.array.favourable_share)
+        return -max(share, 1 - share), np.nan_to_num(-error if share > 0.5 else error)
 
 
 def asked_for(gaps: GapsByMetric, questions: Questions) -> list[WholeFronts]:

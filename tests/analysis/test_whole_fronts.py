@@ -205,6 +205,15 @@ def test_a_study_mixes_with_the_commoner_label_and_reports_its_fronts(tmp_path):
     assert study.plot("whole-fronts").axes[0].get_xlabel().startswith("gap on sp_group")
 
 
+def test_the_luck_in_the_share_of_favourable_labels_counts_although_splits_keep_it(tmp_path):
+    """At a gap of 0 there is only the commoner label, whose accuracy is the same in every split."""
+    job = swept_rules(fronts_at={"sp_group": [0]}, repetitions=3)
+    row = run_here(job, tmp_path).front_summary.query("model == 'poor' and bound == 0").iloc[0]
+    share = job["data"]["frame"]["y"].mean()
+    assert row["mean"] == pytest.approx(1 - share, abs=0.001)
+    assert row["mean"] - row.low > 1.96 * np.sqrt(share * (1 - share) / 3000)
+
+
 def test_a_front_that_is_left_open_counts_its_looks(tmp_path):
     job = swept_rules(hypotheses=[{"metric": "accuracy", "front": "sp_group", "better": "poor", "than": "good"}])
     assert [run_here(job, tmp_path, repetitions=each).front_tests["look"].item() for each in (10, 11)] == [1, 2]
