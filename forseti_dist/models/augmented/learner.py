@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from forseti_dist.base.errors import InputError, unknown_name
-from forseti_dist.base.odds import probability
+from forseti_dist.base.odds import sigmoid
 from forseti_dist.base.spec import Number, Whole
 from forseti_dist.data.table import Floats, Table
 from forseti_dist.metrics.catalogue import catalogue_for
@@ -114,5 +114,5 @@ class DebiasedNetwork(TreeAugmented):
         metric = catalogue_for(column.name for column in table.sensitive)[name]
         sign = 1 if metric.better == "higher" else -1
         if metric.needs_probabilities:
-            return lambda log_odds: sign * evaluation.measure(probability(log_odds), only=[name]).metrics[name]
+            return lambda log_odds: sign * evaluation.measure(sigmoid(log_odds), only=[name]).metrics[name]
         return lambda log_odds: sign * evaluation.measure(log_odds, threshold=0, only=[name]).metrics[name]
