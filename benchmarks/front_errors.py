@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from forseti_dist.analysis import front_draws
-from forseti_dist.analysis.front_curves import Curve, Ground, as_loss
+from forseti_dist.analysis.front_curves import Curve, Ground
 from forseti_dist.analysis.front_draws import Reading
 from forseti_dist.analysis.paired import Design
 from forseti_dist.metrics.gaps import squared_gap
@@ -113,8 +113,7 @@ def studies(
     for _ in range(count):
         (held, flattered), (their_held, their_flattered) = (
             [readings(Curve(losses, ground, held_out)) for held_out in (True, False)]
-            for errors, squares in losses_of(models, design, luck, rows, repetitions, random)
-            for losses in [np.array([as_loss(errors, how), as_loss(squares, how, True)])]
+            for losses in losses_of(models, design, luck, rows, repetitions, random)
         )
         pairs = (held, their_flattered), (their_held, flattered), (flattered, their_flattered)
         wins = [[loser.less(winner).p_above() <= 0.05 for winner, loser in zip(*pair, strict=True)] for pair in pairs]
@@ -123,7 +122,7 @@ def studies(
 
 
 def truth(model: Model) -> list[float]:
-    exact = np.array([1 - model.accuracies, model.gaps])[..., None].repeat(2, axis=-1)
+    exact = np.array([1 - model.accuracies, model.gaps**2])[..., None].repeat(2, axis=-1)
     return [1 - each.value for each in readings(Curve(exact, Ground(Design("independent"), trivial=0.5), False))]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from forseti_dist.analysis.paired import Design
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.metrics.counts import mean_of_defined, rate, variance_of_defined
+from forseti_dist.metrics.gaps import root
 
 _PRICES = np.concatenate([[1e-9], np.geomspace(1e-3, 1e3, 48), [1e9]])  # of the second loss, in the first's ranges
 # At 1, the slope is about that of the rest's squared gap on the test rows'. But a lucky gap seems nearer to 0 than it
@@ -16,12 +17,14 @@ _PRICES = np.concatenate([[1e-9], np.geomspace(1e-3, 1e3, 48), [1e9]])  # of the
 _FOLDING = 0.6
 
 
-def without_own_rows(values: Floats, design: Design, is_gap: bool = False) -> Floats:
-    """For each repetition, on the last axis, an estimate of the mean that is uncorrelated with its own value."""
-    if design.kind == "independent":
-        found = _from_earlier(values)
-        return np.maximum(found, 0) if is_gap else found
-    return _from_other_rows(values, design, is_gap)
+def without_own_rows(values: Floats, design: Design, squares: Floats | None = None) -> Floats:
+    """For each repetition, on the last axis, an estimate of the mean that is uncorrelated with its own value.
+
+    Gaps come with their squares, since the way from those to the values has seen all repetitions.
+    """
+    if design.kind != "independent":
+        return _from_other_rows(values, design, squares is not None)
+    return _from_earlier(values) if squares is None else root(_from_earlier(squares))
 
 
 def _from_earlier(values: Floats) -> Floats:

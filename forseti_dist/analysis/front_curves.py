@@ -25,12 +25,12 @@ class Ground(NamedTuple):
     """What all curves of a comparison share."""
 
     design: Design
-    are_gaps: tuple[bool, bool] = (False, True)
+    are_gaps: tuple[bool, bool] = (False, True)  # such a loss comes as its unbiased square
     trivial: float = np.nan  # the first loss of a model that has none of the second, and can be mixed with any
     trivial_unseen: float = 0
 
 
-def as_loss(samples: Floats, design: Design, is_square: bool = False) -> Floats:
+def _as_loss(samples: Floats, design: Design, is_square: bool) -> Floats:
     """[setting, repetition], with the mean that the design gives them. A gap's unbiased square becomes the gap."""
     if design.kind == "fixed":
         samples = samples[:, 1:] + (samples[:, 0] - mean_of_defined(samples[:, 1:]))[:, None]
@@ -44,16 +44,20 @@ def as_loss(samples: Floats, design: Design, is_square: bool = False) -> Floats:
 
 
 class Curve:
-    def __init__(self, losses: Floats, ground: Ground, held_out: bool, unseen: Floats | None = None) -> None:
-        """`losses` are [loss, setting, repetition], with both or neither missing.
+    def __init__(self, samples: Floats, ground: Ground, held_out: bool, unseen: Floats | None = None) -> None:
+        """`samples` are [loss, setting, repetition] as the design's tests take them, with both or neither missing.
 
         `unseen` is how far one standard error of the luck that all repetitions share moves each [loss, setting].
         """
-        self._design, seen = ground.design, losses
+        self._design, axes = ground.design, list(zip(samples, ground.are_gaps, strict=True))
+        losses = seen = np.array([_as_loss(each, self._design, is_gap) for each, is_gap in axes])
+        self.settings, self.tightest = losses.shape[1], mean_of_defined(losses[1]).min()
         unseen = np.zeros(losses.shape[:2]) if unseen is None else unseen
         if held_out and losses.shape[1] > 1:
-            axes = zip(losses, ground.are_gaps, strict=True)
-            seen = np.array([without_own_rows(each, self._design, is_gap) for each, is_gap in axes])
+            squares = (each if is_gap else None for each, is_gap in axes)
+            seen = np.array(
+                [without_own_rows(each, self._design, its) for each, its in zip(losses, squares, strict=True)]
+            )
             picks = choices(losses, seen)
             losses, seen = (np.take_along_axis(each, picks[None], axis=1) for each in (losses, seen))
             unseen = unseen[:, picks].mean(axis=-1)

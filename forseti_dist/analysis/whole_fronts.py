@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from forseti_dist.analysis.front_curves import Curve, Ground, as_loss
+from forseti_dist.analysis.front_curves import Curve, Ground
 from forseti_dist.analysis.front_draws import Reading
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.data.table import Floats, Integers
@@ -50,10 +50,10 @@ class WholeFronts:
         ground = Ground(array.design, self.are_gaps, *self._trivial_model())
         self.mixes = not np.isnan(ground.trivial)
         unseen = np.nan_to_num([self._sign(name) * array.moves_with_share(name) for name in (metric, front)])
-        self._losses, self._curves = {}, {}
-        for model, arms, losses in self._by_model(repetitions):
-            self._losses[model] = losses
-            self._curves[model] = [Curve(losses, ground, held_out, unseen[:, arms]) for held_out in (True, False)]
+        self._curves = {
+            model: [Curve(samples, ground, held_out, unseen[:, arms]) for held_out in (True, False)]
+            for model, arms, samples in self._by_model(repetitions)
+        }
         self.models, self.figures, self.of_first = list(self._curves), cache(self._figures), cache(self._of_first)
 
     def _of_first(self, repetitions: int) -> WholeFronts:
@@ -95,8 +95,8 @@ class WholeFronts:
                 **dict(zip(("mean", "low", "high"), self.interval(model, bound), strict=True)),
                 "flattered": self.sign * self.figures(model, bound).flattered.value,
                 "repetitions": held_out.repetitions,
-                "settings": self._losses[model].shape[1],
-                "tightest_reached": self._front_sign * np.nanmean(self._losses[model][1], axis=1).min(),
+                "settings": held_out.settings,
+                "tightest_reached": self._front_sign * held_out.tightest + 0.0,
                 "trivial_share": self.trivial_share(model, bound),
             }
             for model, (held_out, _) in self._curves.items()
@@ -131,17 +131,18 @@ class WholeFronts:
     def _sign(self, metric: str) -> int:
         return -1 if self.gaps[metric] is None and self.array.metrics[metric].better == "higher" else 1
 
-    def _loss(self, metric: str, repetitions: slice) -> Floats:
-        gaps = self.gaps[metric]
-        samples = gaps.squares if gaps else self._sign(metric) * self.array.samples(metric)
-        return as_loss(samples[:, repetitions], self.array.design, is_square=gaps is not None)
+    def _samples(self, metric: str) -> Floats:
+        return gaps.squares if (gaps := self.gaps[metric]) else self._sign(metric) * self.array.samples(metric)
 
     def _by_model(self, repetitions: slice) -> Iterator[tuple[str, Integers, Floats]]:
         """As on a Pareto front, dummy models and trivial settings are left out. So are those with only one result."""
         array = self.array
-        losses = np.array([self._loss(name, repetitions) for name in (self.metric, self.front)])
+        losses = np.array([self._samples(name)[:, repetitions] for name in (self.metric, self.front)])
         is_defined = np.isfinite(losses).all(axis=0)
-        counts = (is_defined.sum(axis=1) > 1) & ~array.is_trivial_or_dummy
+        is_enough = is_defined.sum(axis=1) > 1
+        if array.design.kind == "fixed":  # the file itself, and its resamples
+            is_enough = is_defined[:, :1].any(axis=1) & (is_defined.sum(axis=1) > 2)
+        counts = is_enough & ~array.is_trivial_or_dummy
         for settings in array.settings_by_model:
             if len(own := settings[counts[settings]]):
                 yield array.arms[own[0]].model, own, np.where(is_defined[own], losses[:, own], np.nan)

@@ -59,7 +59,7 @@ def notes_of(study, medium=Medium.PAGE):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_curve_is_the_best_lottery_that_a_linear_program_finds(seed, held_out):
     points = np.random.default_rng(seed).uniform([[0.1], [0.02]], [[0.4], [0.3]], (2, 12))
-    curve = Curve(points[..., None].repeat(3, axis=-1), Ground(RESPLITS, trivial=0.5), held_out)
+    curve = Curve((points ** [[1], [2]])[..., None].repeat(3, axis=-1), Ground(RESPLITS, trivial=0.5), held_out)
     losses, gaps = np.column_stack([points, [0.5, 0]])
     bounds = np.union1d([0, 0.35], gaps)
     best = [optimize.linprog(losses, [gaps], [bound], [np.ones(13)], [1]) for bound in bounds]
