@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import run_here
+from helpers import FEW_TREES, run_here
 from own_data import job_for, planned
 from ruamel.yaml import YAML
 from sklearn.linear_model import LogisticRegression
@@ -118,7 +118,7 @@ def test_without_evidence_init_leaves_a_gap_that_run_refuses(loans, forseti, nam
     refused = quick_run(forseti)
     assert refused.exit_code == 2
     assert all(part in refused.stderr for part in ("data.positive", f"'{good}'", f"'{bad}'"))
-    assert quick_run(forseti, "--set", f"data.positive='{good}'").exit_code == 0
+    assert quick_run(forseti, "--set", f"data.positive='{good}'", *FEW_TREES).exit_code == 0
 
 
 @pytest.mark.parametrize(
