@@ -22,7 +22,7 @@ from forseti_dist.analysis.hypotheses import (
     worst_group_note,
 )
 from forseti_dist.analysis.paired import Design
-from forseti_dist.analysis.precision import differences
+from forseti_dist.analysis.rounding import differences
 from forseti_dist.data.table import Floats
 from forseti_dist.job.manifest import Manifest
 from forseti_dist.job.questions import Hypothesis

@@ -12,7 +12,7 @@ from forseti_dist.analysis.calibration import ECE, p_better_calibrated
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.looks import FEW_REPETITIONS, Looks, share_of_alpha
 from forseti_dist.analysis.paired import Design
-from forseti_dist.analysis.precision import differences
+from forseti_dist.analysis.rounding import differences
 from forseti_dist.base.holm import holm
 from forseti_dist.data.table import Floats
 from forseti_dist.job.manifest import ArmRecord, Manifest

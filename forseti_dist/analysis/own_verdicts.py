@@ -4,7 +4,7 @@ import numpy as np
 
 from forseti_dist.analysis.counts import Stored
 from forseti_dist.analysis.pooled import PooledGroups
-from forseti_dist.analysis.precision import differences
+from forseti_dist.analysis.rounding import differences
 from forseti_dist.analysis.verdicts import AgainstTricks, Judge
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import Manifest

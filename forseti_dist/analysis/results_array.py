@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis import paired
-from forseti_dist.analysis.precision import at_common_precision
 from forseti_dist.analysis.ranks import normal_tail
+from forseti_dist.analysis.rounding import at_common_precision
 from forseti_dist.data.frames import factorize
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest

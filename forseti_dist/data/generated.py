@@ -47,7 +47,9 @@ class Generated:
         if frame.empty:
             raise InputError("it is empty")
         self._recipe, self._columns = recipe, {str(name): values for name, values in frame.items()}
+        self._positions = np.arange(len(frame))
         if recipe.weight and not (is_kept := self._weights() > 0).all():
+            self._positions = self._positions[is_kept]
             self._columns = {name: values[is_kept] for name, values in self._columns.items()}
 
     def rows(self, split: Split) -> Splittable:
@@ -60,7 +62,7 @@ class Generated:
         table = Table(
             self._features(split), sensitive, label, as_frequencies(self._weights()) if recipe.weight else None
         )
-        rows = Splittable(table, unit, None, truth, np.arange(len(label)), ids)
+        rows = Splittable(table, unit, None, truth, self._positions, ids)
         if split.conditions:
             trains, tests = sides(split, self._for_condition, unit)
             rows, in_test = rows.take(np.flatnonzero(trains | tests)), tests[trains | tests]

@@ -6,6 +6,7 @@ from warnings import warn
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forseti_dist.base.errors import DataValidationError, counted
 from forseti_dist.base.seeds import random_stream
@@ -104,11 +105,20 @@ def load(
     sheet.notes.add("summary", what_is_used(table))
     if unit is None and (unit := _people(ids)) is not None and in_test is None:
         sheet.notes.add("preparation", f"Rows with the same {recipe.id!r} stay on one side of each split.")
+    if ids is not None and in_test is not None and (seen := _also_in_training(ids, in_test)):
+        warnings.append(
+            f"The {recipe.id!r} of {seen:.1%} of the test rows is among the training rows too. "
+            "If those are the same people, that flatters a model that remembers them."
+        )
     rows = Splittable(table, unit, None, truth, sheet.rows - first_test_row * (sheet.rows >= first_test_row), ids)
     if in_test is not None:
         rows = replace(rows, in_test=in_test) if group else rows.parted(in_test)
     reading = TableReading.of(table, recipe, preparation)
     return Loaded(rows, label, sheet.notes, warnings, doubts, sheet.rows, reading)
+
+
+def _also_in_training(ids: pa.Array, in_test: Mask) -> float:
+    return pc.is_in(ids.filter(in_test), ids.filter(~in_test), skip_nulls=True).to_numpy(zero_copy_only=False).mean()
 
 
 def _people(ids: pa.Array | None) -> Integers | None:

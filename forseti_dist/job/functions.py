@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import product
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
@@ -15,7 +16,7 @@ from forseti_dist.interop.code.libraries import distributions
 from forseti_dist.job.experiment import Experiment
 from forseti_dist.job.manifest import WITH_GAPS, ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.planned import Call, PlannedCalls
-from forseti_dist.job.questions import Labels, Problems, meant
+from forseti_dist.job.questions import Labels, Problems, Questions, meant
 from forseti_dist.job.sweeps import Plain, expand, label_of, setting_name
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
 from forseti_dist.metrics.definitions import TIMINGS
@@ -87,6 +88,19 @@ class FunctionJob(Experiment):
     @property
     def own_functions(self) -> list[OwnFunction]:
         return [function for _, function in self.calls]
+
+    def questions(self) -> Questions:
+        """Where two functions sweep the same setting, such as a sample size, like is compared with like."""
+        swept, paired = {arm.label: arm.parameters for arm, _ in self.calls}, []
+        for asked in self.hypotheses:
+            pairs = list(product(meant(asked.better, self.labels), meant(asked.than, self.labels)))
+            alike = [(a, b) for a, b in pairs if all(swept[b].get(name, at) == at for name, at in swept[a].items())]
+            are_whole = {asked.better, asked.than} <= self.labels.keys() and not asked.front
+            if are_whole and 0 < len(alike) < len(pairs):
+                paired += [asked.model_copy(update={"better": a, "than": b}) for a, b in alike]
+            else:
+                paired.append(asked)
+        return super().questions().model_copy(update={"hypotheses": tuple(paired)})
 
     def resolved(self) -> dict[str, Any]:
         design = self.model_dump(include={"design", "test_size"}, exclude_none=True)

@@ -8,9 +8,22 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Val
 from forseti_dist.base.spec import Spec, code_folder, mistake
 from forseti_dist.interop.code.function import OwnFunction
 from forseti_dist.job.manifest import OwnMetricRecord
-from forseti_dist.metrics.definitions import SIZES, SLOPES, WEIGHTED_SIZES, Direction
+from forseti_dist.metrics.catalogue import recognised
+from forseti_dist.metrics.definitions import (
+    FILE_PREFIX,
+    FLOOR_PREFIX,
+    HIGH_PREFIX,
+    LOW_PREFIX,
+    REFIT_PREFIX,
+    SIZEABLE_PREFIX,
+    SIZES,
+    SLOPES,
+    WEIGHTED_SIZES,
+    Direction,
+)
 
 _MOST_METRICS = 200
+_COMPANIONS = FILE_PREFIX, FLOOR_PREFIX, HIGH_PREFIX, LOW_PREFIX, REFIT_PREFIX, SIZEABLE_PREFIX
 # The columns of results and of stored trials that are no metrics.
 RESERVED = frozenset(
     ("dataset", "repetition", "model", "setting", "chosen", "feasible", "held_on_test", "trial_seconds", *SIZES)
@@ -46,6 +59,10 @@ def _metric(given: Any, info: ValidationInfo) -> OwnMetric:
 def _named_freely(metrics: dict[str, OwnMetric]) -> dict[str, OwnMetric]:
     for name in sorted(metrics.keys() & RESERVED):
         raise mistake("is the name of a column of the results. Choose another.", name)
+    for name in metrics:
+        other = name.partition("_")[2]
+        if name.startswith(_COMPANIONS) and (other in metrics or recognised([other])[other].meaning):
+            raise mistake(f"is the name of a column that goes with {other}. Choose another.", name)
     return metrics
 
 

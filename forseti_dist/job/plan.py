@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from forseti_dist.base.errors import DataValidationError, InputError, unknown_name
-from forseti_dist.base.one_core import as_in_a_worker
 from forseti_dist.base.seeds import digest, seed_of
 from forseti_dist.base.software import versions
 from forseti_dist.data.download import fetch
@@ -18,7 +17,7 @@ from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.interop.code.libraries import distributions
-from forseti_dist.interop.code.places import with_place
+from forseti_dist.job.first_draws import first_draw
 from forseti_dist.job.keeping import layout_of
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS, ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.planned import Addition, Fresh, Planned, PlannedData, Trial
@@ -35,9 +34,6 @@ if TYPE_CHECKING:
 
 # Raise this whenever the generator, the split, the binning or a metric starts to give other numbers.
 METHOD_VERSION = 1
-
-
-_DRAWS_TRIED = 5
 
 
 def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
@@ -143,7 +139,9 @@ def plan_data(job: Job, variant: Variant, loaded: "Loaded | None" = None) -> tup
     elif source.generator:
         rows = Fresh(source.generator, source.recipe)
         parting = how.model_dump(mode="json", include={"group", "train", "test"}), str(how.tested)
-        content = source.generator.identity, source.recipe.model_dump(mode="json", exclude_defaults=True), parting
+        drawn = first_draw(PlannedData(rows, how, seed_of(job.seed, origin), record))
+        recipe = source.recipe.model_dump(mode="json", exclude_defaults=True)
+        content = source.generator.identity, recipe, parting, drawn.content
     else:
         loaded = loaded or load_source(source, how)
         rows, record.data_notes, record.warnings = loaded.rows, loaded.notes, loaded.warnings
@@ -161,7 +159,7 @@ def plan_data(job: Job, variant: Variant, loaded: "Loaded | None" = None) -> tup
     identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * is_refitted
     data = PlannedData(rows, how, seed, record, _trials(job, record, identity, how))
     data.additions = _additions(job, record)
-    _describe(data, *(_first_draw if source.generator else _first_split)(data, bool(job.selections)), source)
+    _describe(data, *(drawn[:2] if source.generator else _first_split(data, bool(job.selections))), source)
     return record, data, cut
 
 
@@ -177,20 +175,6 @@ def _first_split(data: PlannedData, validates: bool) -> tuple[Splittable, int]:
     except InputError as error:
         raise DataValidationError(str(error), "split") from None
     return rows, len(test)
-
-
-@as_in_a_worker()
-def _first_draw(data: PlannedData, validates: bool) -> tuple[Splittable, int]:
-    """A generator that fails only at times loses those repetitions alone."""
-    problems = []
-    for repetition in range(_DRAWS_TRIED):
-        try:
-            rows, _, test, _ = data.positions(repetition)
-        except Exception as error:
-            problems.append(with_place(error).removeprefix("InputError: "))
-        else:
-            return rows, len(test)
-    raise DataValidationError(problems[0], "generator")
 
 
 def _describe(data: PlannedData, rows: Splittable, test_rows: int, source: Source) -> None:

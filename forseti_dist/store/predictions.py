@@ -27,7 +27,7 @@ _FIRST = ("dataset", "repetition", "model", "setting", "row", "label", "score", 
 PREDICTION_COLUMNS = frozenset((*_FIRST, "weight"))
 _FOOTER = "forseti"
 _FEWEST_ROWS_IN_GROUP, _MOST_ROWS_IN_GROUP = 2**16, 2**19
-_BITS_DROPPED = 20  # of a score's 52, which leaves nine digits. Rounding down keeps each decision.
+_BITS_DROPPED = 20  # of a score's 52, which leaves nine digits. Rounded down, none crosses one half.
 
 
 class Layout(NamedTuple):

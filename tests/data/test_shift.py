@@ -86,6 +86,22 @@ def test_a_person_s_rows_stay_together_and_an_id_is_no_feature(job, table, tmp_p
     assert set(study.predictions("ours").groupby(["repetition", "person"]).size()) == {3}
 
 
+def test_people_on_both_sides_of_a_split_by_conditions_are_told_of(job, table, tmp_path):
+    job["data"] |= {"frame": table.assign(person=np.arange(len(table)) // 3), "id": "person"}
+    with pytest.warns(UserWarning, match="among the training rows too"):
+        run_here(job, tmp_path, split={"train": {"state": "CA"}}, repetitions=1)
+
+
+def test_survey_weights_fit_as_their_shares_do(job, table, tmp_path):
+    weight, job["models"] = 1 + np.arange(len(table)) % 5, {"bn": {"kind": "fair_bn"}}
+    job["data"]["weight"] = "w"
+    shares, people = (
+        run_here(job, tmp_path / str(scale), **{"data.frame": table.assign(w=weight * scale)}).results["auc"]
+        for scale in (1e-3, 100)
+    )
+    np.testing.assert_allclose(shares, people)
+
+
 def test_without_takes_columns_from_one_model_as_drop_takes_them_from_all(job, tmp_path):
     job["models"] = {
         "both": {"kind": "logistic", "without": ["area", "state"]},

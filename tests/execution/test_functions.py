@@ -1,5 +1,7 @@
 """Any function as the trial."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,3 +116,49 @@ def test_a_failing_function_is_named_with_its_line_and_the_rest_is_kept(job, tmp
 def test_mistakes_are_refused_before_any_trial(job, tmp_path, change, said):
     with pytest.raises(InputError, match=said):
         run_here(job, tmp_path / "out", **change)
+
+
+def test_the_headline_ranks_on_the_repetitions_that_all_have(job, tmp_path):
+    def luck(seed):
+        return np.random.default_rng(seed).normal()
+
+    job["models"] = {
+        "ours": lambda seed: {"loss": luck(seed) - 0.2},
+        "theirs": lambda seed: {"loss": luck(seed) if luck(seed) < -0.3 else pd.NA},
+    }
+    shown = run_here(job, tmp_path / "out")._repr_html_()
+    assert "in which all have one, is that of ours" in shown
+    assert "The difference is shown" in shown
+
+
+def test_a_setting_that_both_sweep_is_compared_at_equal_values(job, tmp_path):
+    job["models"] = {name: {"function": "mine.run", "rate": [0, 1, 2]} for name in ("ours", "theirs")}
+    tests = run_here(job, tmp_path / "out", repetitions=3).tests
+    assert tests[["better", "than"]].to_numpy().tolist() == [[f"ours[rate={n}]", f"theirs[rate={n}]"] for n in range(3)]
+
+
+@pytest.fixture
+def helper(tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/far_helper.py").write_text("def value(seed):\n    return {'loss': 1}\n")
+    monkeypatch.syspath_prepend(tmp_path / "lib")
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    yield tmp_path / "lib/far_helper.py"
+    del sys.modules["far_helper"]
+
+
+def test_a_helper_in_another_folder_is_followed_and_copied(job, tmp_path, helper):
+    write(tmp_path, text="import far_helper\ndef run(seed):\n    return far_helper.value(seed)")
+    job |= {"models": {"ours": {"function": "mine.run"}}, "hypotheses": [], "repetitions": 2}
+    run_here(job, tmp_path / "out")
+    assert [file.read_text() for file in tmp_path.glob("out/code/*/far_helper.py")] == [helper.read_text()]
+    helper.write_text(helper.read_text().replace("1", "22"))
+    assert forseti_dist.run(job, tmp_path / "out", dry_run=True, progress=False).stored == 0
+
+
+def test_a_file_that_was_edited_after_its_import_is_not_kept_as_what_ran(job, tmp_path, helper):
+    job |= {"models": {"ours": __import__("far_helper").value}, "hypotheses": [], "repetitions": 2}
+    helper.write_text(helper.read_text().replace("1", "22"))
+    with pytest.warns(UserWarning, match="edited after it was imported"):
+        assert set(run_here(job, tmp_path / "out").results["loss"]) == {1}
+    assert not (tmp_path / "out/code").exists()

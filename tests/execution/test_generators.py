@@ -49,11 +49,12 @@ def test_models_train_on_the_label_and_are_scored_on_the_true_one(job, tmp_path)
 
 
 def test_a_selection_does_not_see_the_true_label(job, tmp_path):
-    job["data"]["generator"] |= {"bias": 1, "rows": 1000}
-    job["models"] = {"any": {"kind": "logistic", "use_sensitive": [False, True]}, "best": {"select": "any"}}
+    write(tmp_path, "def misled(rng):\n    return draw(rng).assign(y=lambda rows: rows.z > 0)")
+    job["data"]["generator"] = "mine.misled"
+    job["models"] = {"any": {"kind": "logistic", "without": [["x"], ["z"]]}, "best": {"select": "any"}}
     results = run_here(job, tmp_path / "out").results
-    assert set(results["chosen"].dropna()) == {"any[use_sensitive=true]"}
-    assert results.query("model == 'any'").groupby("setting")["accuracy"].mean().idxmax() == "use_sensitive=false"
+    assert set(results["chosen"].dropna()) == {"any[without=x]"}
+    assert results.groupby("setting")["accuracy"].mean().idxmax() == "without=z"
 
 
 def test_a_generated_shift_is_independent_repetitions_on_the_rows_that_it_names(job, tmp_path):
@@ -146,3 +147,36 @@ def test_the_shipped_job_s_recorded_labels_are_wrong_as_often_as_its_bias_says(t
     recorded = study.results.query("model == 'recorded'").groupby("bias")["eo_group"].mean()
     np.testing.assert_allclose(recorded, [0, 0.4], atol=0.08)
     assert forseti_dist.open_study(tmp_path, report=False).tests["test"].tolist() == ["wilcoxon"] * 6
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("draw(np.random.default_rng())", "another table from the same seed"),
+        ("draw(np.random.default_rng(0))", "same rows in every repetition"),
+        ("draw(np.random.default_rng(0)).sample(frac=1, random_state=rng)", "same rows in every repetition"),
+    ],
+)
+def test_one_that_does_not_draw_from_its_stream_is_refused(job, tmp_path, body, said):
+    write(tmp_path, f"def bad(rng):\n    return {body}")
+    with pytest.raises(InputError, match=said):
+        run_here(job, tmp_path / "out", **{"data.generator": "mine.bad"})
+
+
+def test_kept_scores_never_meet_the_rows_of_a_changed_file(job, tmp_path):
+    write(
+        tmp_path, f"def some(rng):\n    return pd.read_csv({str(tmp_path / 'all.csv')!r}).sample(99, random_state=rng)"
+    )
+    exec(MINE, names := {})
+    people, job["data"]["generator"] = names["draw"](np.random.default_rng(0)), "mine.some"
+    people.to_csv(tmp_path / "all.csv", index=False)
+    run_here(job, tmp_path / "out")
+    people.sort_values("z").to_csv(tmp_path / "all.csv", index=False)
+    results = run_here(job, tmp_path / "out", metrics={"right": "mine.right"}).results
+    np.testing.assert_allclose(results["right"], results["accuracy"])
+
+
+def test_rows_keep_their_numbers_when_some_weigh_nothing(job, tmp_path):
+    write(tmp_path, "def halved(rng):\n    return draw(rng).assign(w=np.arange(300) % 2 * 3)")
+    rows = run_here(job, tmp_path / "out", **{"data.generator": "mine.halved", "data.weight": "w"}).predictions()
+    assert set(rows["row"] % 2) == {1}

@@ -105,6 +105,23 @@ def test_a_metric_added_to_the_same_file_needs_no_fit_if_predictions_are_kept(jo
     )
 
 
+def test_a_model_s_own_cut_moves_its_decisions_and_not_its_scores(job, tmp_path):
+    more = """
+    class High(Cut):
+        def predict(self, X):
+            return (self.predict_proba(X)[:, 1] >= 0.8).astype(int)
+
+    def squared(rows):
+        return ((rows.score - rows.label) ** 2).mean()
+    """
+    write(tmp_path, more)
+    job |= {"models": {"high": {"kind": "mine.High"}}, "metrics": {}, "keep": "predictions"}
+    rows = run_here(job, tmp_path / "out").predictions("high")
+    assert rows["decision"].tolist() == (rows["score"] >= 0.8).tolist()
+    results = run_here(job, tmp_path / "out", metrics={name: f"mine.{name}" for name in ("squared", "right")}).results
+    np.testing.assert_allclose(results[["squared", "right"]], results[["brier", "accuracy"]])
+
+
 def test_a_study_pickles(job, tmp_path):
     study = run_here(job, tmp_path / "out")
     assert pickle.loads(pickle.dumps(study)).front("right", "gap").equals(study.front("right", "gap"))
@@ -144,6 +161,7 @@ def test_a_failing_metric_is_named_with_its_line_and_the_rest_is_kept(job, tmp_p
     ("metrics", "said"),
     [
         ({"accuracy": "mine.right"}, "built-in metric"),
+        ({"a": "mine.right", "file_a": "mine.gap"}, "goes with a"),
         ({"model": "mine.right"}, "column of the results"),
         ({"new": {"better": "lower"}}, "needs a `kind`"),
         ({"new": "mine.rigth"}, "Did you mean 'right'"),

@@ -8,7 +8,7 @@ BASE = "import numpy as np\nRATE = 1\ndef helper():\n    return RATE\ndef run():
 
 
 def reached(text):
-    return ast.unparse(reached_from("run", ast.parse(text)))
+    return ast.unparse(reached_from("run", ast.parse(text), ["sibling"]))
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,8 @@ def test_what_only_defines_another_name_does_not_count(more):
         ("", "unused = helper()"),
         ("", "@np.registry.add\ndef other(): pass"),
         ("def register(f): pass\n", "@register\ndef other(): pass"),
+        ("from library import register\n", "@register\ndef other(): pass"),
+        ("from sibling import Plugin\n", "class Other(Plugin): pass"),
         ("class Plugin: pass\n", "class Other(Plugin): pass"),
         ("def helper(): return globals()['other']()\n", "def other(): return 1"),
     ],

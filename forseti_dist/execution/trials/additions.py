@@ -6,9 +6,9 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forseti_dist.base.seeds import seed_of
-from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.execution.fitting import SplitData
 from forseti_dist.job.manifest import WITH_GAPS
@@ -20,14 +20,20 @@ from forseti_dist.store.predictions import Layout, Run, as_kept
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Scores = Mapping[str, Floats]  # by view: those that are kept, and with a fixed test set also the refit's
+
+class Scored(NamedTuple):
+    score: Floats
+    decision: NDArray[np.bool_]  # an outside model's need not follow from its score
+
+
+Scores = Mapping[str, Scored]  # by view: those that are kept, and with a fixed test set also the refit's
 
 
 class Kept(NamedTuple):
     key: str
     repetition: int
     people: "pa.RecordBatch"  # which all of a repetition's models share
-    score: Floats
+    scored: Scored
     layout: Layout
 
 
@@ -43,21 +49,23 @@ class Additions:
 
     def results(self, key: str, scores: Scores) -> Iterator[Any]:
         split = self._split
-        addition, scores = split.data.additions[key], {view: as_kept(score) for view, score in scores.items()}
+        addition = split.data.additions[key]
+        scores = {view: Scored(as_kept(score), decision) for view, (score, decision) in scores.items()}
         if (metric := addition.metric) is None:
             assert split.data.layout
-            for view, score in scores.items():
+            for view, scored in scores.items():
                 people = self._people(FILE_PREFIX if split.file is not None and not view else "")
                 kept = split.data.record.predictions_key_of(addition.trial, view)
-                yield Kept(kept, split.repetition, people, score, split.data.layout)
+                yield Kept(kept, split.repetition, people, scored, split.data.layout)
             return
         if split.file is not None:
-            scores |= {FILE_PREFIX: scores[""], "": scores[""][split.file.searchsorted(split.test)]}
+            resample = split.file.searchsorted(split.test)
+            scores |= {FILE_PREFIX: scores[""], "": Scored(*(each[resample] for each in scores[""]))}
         row: dict[str, Any] = {"key": key, "repetition": split.repetition, "detail": WITH_GAPS}
         if addition.of_tricks:
-            row[TRICKS] = self._rows("").under_tricks(metric, scores[""], scores[""] >= THRESHOLD).ravel().tolist()
-        for view, score in () if addition.of_tricks else scores.items():
-            row[view + VALUE] = self._rows(view).measure(metric, score, score >= THRESHOLD)
+            row[TRICKS] = self._rows("").under_tricks(metric, *scores[""]).ravel().tolist()
+        for view, scored in () if addition.of_tricks else scores.items():
+            row[view + VALUE] = self._rows(view).measure(metric, *scored)
         yield row
 
     def _scored_rows(self, view: str) -> ScoredRows:
@@ -91,7 +99,6 @@ def runs_of(kept: Sequence[Kept]) -> Iterator[Run]:
     for key, found in by_key.items():
         if (same_people := tuple(id(each.people) for each in found)) not in joined:
             joined[same_people] = pa.Table.from_batches([each.people for each in found]).combine_chunks()
-        score = np.concatenate([each.score for each in found])
-        table = joined[same_people].append_column("score", [score])
-        table = table.append_column("decision", [(score >= THRESHOLD).view(np.int8)])
-        yield Run(key, [each.repetition for each in found], [len(each.score) for each in found], table)
+        score, decision = map(np.concatenate, zip(*(each.scored for each in found), strict=True))
+        table = joined[same_people].append_column("score", [score]).append_column("decision", [decision.view(np.int8)])
+        yield Run(key, [each.repetition for each in found], [len(each.people) for each in found], table)

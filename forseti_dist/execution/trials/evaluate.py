@@ -9,9 +9,10 @@ from time import perf_counter
 from typing import Any
 
 from forseti_dist.base.seeds import random_stream, seed_of
+from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.execution.failures import described
 from forseti_dist.execution.fitting import SplitData
-from forseti_dist.execution.trials.additions import Additions, Scores
+from forseti_dist.execution.trials.additions import Additions, Scored, Scores
 from forseti_dist.execution.trials.diagnostics import DIAGNOSED_REPETITIONS
 from forseti_dist.execution.trials.evaluator import Counted, Evaluator, Predictions
 from forseti_dist.execution.trials.packing import packed
@@ -114,9 +115,11 @@ class _Stages:
 
     @staticmethod
     def scores_of(found: dict[str, Predictions]) -> Scores:
-        if FILE_PREFIX in found:
-            return {"": found[FILE_PREFIX].score, REFIT_PREFIX: found[REFIT_PREFIX].score}
-        return {"": found[""].score}
+        views = {"": found[FILE_PREFIX], REFIT_PREFIX: found[REFIT_PREFIX]} if FILE_PREFIX in found else found
+        return {
+            view: Scored(each.score if each.probability is None else each.probability, each.score >= THRESHOLD)
+            for view, each in views.items()
+        }
 
     def fit_and_predict(self, key: str, limit: Limit) -> dict[str, Predictions]:
         split, test = self._split, self._evaluators[""]

@@ -9,6 +9,7 @@ from itertools import batched, chain, compress, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.execution.trials.additions import Scored
 from forseti_dist.execution.trials.calls import Calls
 from forseti_dist.execution.trials.evaluate import KeptScores, Trials
 from forseti_dist.job.manifest import DatasetRecord
@@ -122,15 +123,16 @@ def _kept_scores(
     repetitions: Sequence[int],
 ) -> KeptScores:
     """Of the trials that need no fit, as far as all their views are kept."""
-    found: dict[str, dict[int, dict[str, NDArray]]] = {}
+    found: dict[str, dict[int, dict[str, Scored]]] = {}
     for trial in {trial_of.get(key, key) for key in keys}.intersection(trials):
         views = ("", REFIT_PREFIX) if dataset.design == "fixed" and trial in dataset.keys.values() else ("",)
-        scores = defaultdict[int, dict[str, NDArray]](dict)
+        scores = defaultdict[int, dict[str, Scored]](dict)
         for view in views:
-            for run in kept.read(dataset.predictions_key_of(trial, view), repetitions, ["score"]):
-                parts = np.split(run.table["score"].to_numpy(), np.cumsum(run.sizes)[:-1])
-                for repetition, score in zip(run.repetitions, parts, strict=True):
-                    scores[repetition][view] = score
+            for run in kept.read(dataset.predictions_key_of(trial, view), repetitions, Scored._fields):
+                ends = np.cumsum(run.sizes)[:-1]
+                score, decision = (np.split(run.table[name].to_numpy(), ends) for name in Scored._fields)
+                for at, repetition in enumerate(run.repetitions):
+                    scores[repetition][view] = Scored(score[at], decision[at] > 0)
         if whole := {repetition: each for repetition, each in scores.items() if len(each) == len(views)}:
             found[trial] = whole
     return found

@@ -12,6 +12,7 @@ import numpy as np
 
 from forseti_dist.base.seeds import digest
 from forseti_dist.interop.code.libraries import is_installed, library_version
+from forseti_dist.interop.code.paths import sources_of
 from forseti_dist.interop.code.sources import PRIVATE_PREFIX, Sources
 
 # What Python keeps in a class for itself, some of it only once an instance has been copied.
@@ -28,6 +29,7 @@ class Fingerprint:
         self.own_modules: set[ModuleType] = set()
         self.libraries: dict[str, str | None] = {}  # their versions
         self.has_own_code = False
+        self.elsewhere: list[Sources] = []  # what the job's files import from other folders
         self._open: list[int] = []
         self._definitions: dict[int, Any] = {}
         self.text = self._hash(value)
@@ -73,7 +75,9 @@ class Fingerprint:
             self.has_own_code = True
             sources, own_name = getattr(getattr(module, "__spec__", None), "loader", None), home.partition(".")[2]
             if isinstance(sources, Sources) and name:
-                return [own_name, name, sources.identity(own_name, name.partition(".")[0])]
+                self.elsewhere += (elsewhere := sources_of(sources.found_elsewhere))
+                identity = sources.identity(own_name, name.partition(".")[0])
+                return [own_name, name, identity, *(each.package for each in elsewhere)]
             return [home, name]
         if module and is_installed(home, getattr(module, "__file__", None)) and "<" not in name:
             self.libraries[home.partition(".")[0]] = library_version(home)

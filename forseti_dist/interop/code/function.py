@@ -1,6 +1,7 @@
 """A user's function at one setting: a generator, a metric or a whole trial."""
 
 import inspect
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -65,6 +66,8 @@ class OwnFunction:
         """None is undefined."""
         if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
             value = value.item()
+        if value is getattr(sys.modules.get("pandas"), "NA", None):
+            value = None
         if value is not None and not isinstance(value, Real):
             raise self.misfit(f"should return one number{under}, not {kind_of(value)}")
         if value is not None and np.isinf(float(value)):

@@ -1,11 +1,12 @@
 """From an import path to what it names, and back."""
 
 import pkgutil
+import struct
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import import_module
-from importlib.util import find_spec
+from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -54,6 +55,16 @@ def sources_of(modules: Iterable[ModuleType]) -> list[Sources]:
         with suppress(ImportError, OSError, SyntaxError, ValueError):
             found += [Sources.gather(name, root)] if (root := _own_root(name, Path())) else []
     return found
+
+
+def was_edited(module: ModuleType) -> bool:
+    """Since its import, as the bytecode that Python saved then tells: its header has the source's time and size."""
+    try:
+        source, header = Path(module.__file__ or "").stat(), Path(cache_from_source(module.__file__ or "")).read_bytes()
+    except AttributeError, OSError:
+        return False
+    by_hash, *saved = struct.unpack_from("<4xIII", header)
+    return not by_hash and saved != [int(source.st_mtime) % 2**32, source.st_size % 2**32]
 
 
 def _own_root(module: str, folder: Path) -> Path | None:

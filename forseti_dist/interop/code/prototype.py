@@ -1,7 +1,8 @@
 """An unfitted estimator or a function that survives plain `pickle`, together with the code that workers lack."""
 
 import pickle
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from types import ModuleType
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from forseti_dist.interop.code.fingerprint import Fingerprint
-from forseti_dist.interop.code.paths import sources_of
+from forseti_dist.interop.code.paths import sources_of, was_edited
 from forseti_dist.interop.code.sources import Sources
 
 
@@ -17,7 +18,7 @@ class Prototype:
     def __init__(self, estimator: Any, sources: Sequence[Sources]) -> None:
         found = Fingerprint(estimator)
         self.fingerprint = found.text
-        self._carried, self.sources = sources, [*sources, *sources_of(found.own_modules)]
+        self._carried, self.sources = sources, [*sources, *found.elsewhere, *sources_of(_as_on_disk(found.own_modules))]
         self.libraries = found.libraries | {
             name: version for each in sources for name, version in each.versions.items()
         }
@@ -41,6 +42,18 @@ class Prototype:
 
     def __hash__(self) -> int:
         return hash(self.fingerprint)
+
+
+def _as_on_disk(modules: Iterable[ModuleType]) -> Iterator[ModuleType]:
+    for module in modules:
+        if was_edited(module):
+            warnings.warn(
+                f"{module.__name__} was edited after it was imported. The imported code runs, and the study keeps "
+                "no copy of it. To run the file as it is now, reload it or name the function by its import path.",
+                stacklevel=2,
+            )
+        else:
+            yield module
 
 
 def _pickled_with(estimator: Any, modules: Iterable[ModuleType]) -> bytes:

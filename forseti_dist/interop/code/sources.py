@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 from forseti_dist.base.errors import InputError
 from forseti_dist.base.seeds import digest
-from forseti_dist.interop.code.libraries import OURS, is_recorded, library_version
+from forseti_dist.interop.code.libraries import OURS, is_installed, is_recorded, library_version
 from forseti_dist.interop.code.reach import reached_from
 
 PRIVATE_PREFIX = "_forseti_sources_"
@@ -61,12 +61,20 @@ class Sources:
     def package(self) -> str:
         return PRIVATE_PREFIX + digest({name: file.text for name, file in self.files.items()}, self.versions)
 
+    @property
+    def found_elsewhere(self) -> list[ModuleType]:
+        """The user's other modules that these have imported, by way of `sys.path`."""
+        loaded = ((name, sys.modules.get(name)) for name in sorted(self.versions.keys() - {"__main__"}))
+        return [each for name, each in loaded if each and not is_installed(name, getattr(each, "__file__", None))]
+
     def identity(self, module: str, name: str) -> str:
         """Of all that can change what this definition does."""
         trees = {each: ast.parse(file.text) for each, file in self.files.items()}
         others = {found for each in trees.keys() - {module} for found in _imports(each, self.files[each], trees[each])}
         if module not in others:
-            trees[module] = reached_from(name, trees[module])
+            trees[module] = reached_from(
+                name, trees[module], {*self.files, *(each.__name__ for each in self.found_elsewhere)}
+            )
         used = {found.partition(".")[0] for found in (*others, *_imports(module, self.files[module], trees[module]))}
         versions = {library: version for library, version in self.versions.items() if library in used}
         return digest({each: ast.unparse(tree) for each, tree in trees.items()}, versions)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
+from forseti_dist.analysis.hypotheses import MOST_ARMS_PAIRED
 from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.base.errors import counted
@@ -189,7 +190,9 @@ def _wins(views: Sequence[DatasetView]) -> str:
 def outcomes_of_tests(study: Study) -> Iterator[Note]:
     yield from map(Note, added_models(study))
     if study.tests.empty and study.front_tests.empty:
-        yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
+        many = f"Nothing was tested: among over {MOST_ARMS_PAIRED} settings, that takes hypotheses."
+        few = "Nothing was tested: that takes a job, with two models or with hypotheses."
+        yield Note(many if len(study.blueprint.arms) > MOST_ARMS_PAIRED else few)
     if len(study.tests):
         is_across = study.tests["dataset"] == ALL_DATASETS
         tests, where = (study.tests[is_across], " across datasets") if is_across.any() else (study.tests, "")
@@ -278,11 +281,14 @@ def _cost(row: Any) -> str:
 
 def _best_mean(view: DatasetView, metric: str) -> str:
     """Without a reference there are no verdicts, so this says only what the means and the tests show."""
-    means = view.means(metric).dropna().sort_values(ascending=view.catalogue[metric].better == "lower", kind="stable")
-    ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({view.hint(metric)})"
+    means, where = _comparable_means(view, metric)
+    means = means.sort_values(ascending=view.catalogue[metric].better == "lower", kind="stable")
+    ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({view.hint(metric)}){where}"
     if gaps := view.gaps[metric]:
         means = pd.Series(gaps.sizes, view.array.labels).dropna().sort_values(kind="stable")
         ranked, best_in = list(filter(view.competes, means.index)), f"smallest gap on {metric}, without sampling noise,"
+    if not ranked and (where or not view.dataset.has_rows):
+        return f"No model can be named the best: {'they share no repetition with' if where else 'none gave'} {metric}."
     if not ranked:
         return f"No model can be named the best: each is constant, chance or a dummy, or has no {metric}."
     accuracy = view.means("accuracy") if metric != "accuracy" else {}
@@ -295,18 +301,33 @@ def _best_mean(view: DatasetView, metric: str) -> str:
     )
     text = _joined(f"The {best_in} is that of {best}.", _reading_groups(view, ranked[0]))
     if second:
-        text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
+        is_next = ranked[1] == next(label for label in means.index if label in ranked[1:])
+        text += f" {'Next' if is_next else 'The best of the other models'} is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
     if view.catalogue[metric].is_fairness and not {"positive_rate", "balanced_accuracy"} <= set(view.array.metrics):
         text += " Without both positive_rate and balanced_accuracy, a constant or a coin may pass for fair here."
     return text
 
 
+def _comparable_means(view: DatasetView, metric: str) -> tuple[pd.Series, str]:
+    """A model that has no value in its hard repetitions would have the best mean of its own."""
+    means = view.means(metric).dropna()
+    values = pd.DataFrame(view.array.values(metric), view.array.labels).loc[list(filter(view.competes, means.index))]
+    shared = values.dropna(axis=1)
+    if view.dataset.design == "fixed" or shared.shape == values.dropna(axis=1, how="all").shape:
+        return means, ""
+    return shared.mean(axis=1).dropna(), f", over the {counted(shared.shape[1], 'repetition')} in which all have one,"
+
+
 def _sureness(view: DatasetView, metric: str, better: str, than: str) -> str:
-    tests = view.rows_of(view.study.tests)
-    tests = tests[(tests["metric"] == metric) & (tests["better"] == better) & (tests["than"] == than)]
-    for row in tests.dropna(subset="p_adjusted").itertuples():
+    tests = view.rows_of(view.study.tests).dropna(subset="p_adjusted")
+    tests = tests[tests["metric"] == metric]
+    for row in tests[(tests["better"] == than) & (tests["than"] == better)].itertuples():
+        if row.outcome == "better":
+            return f"But the test, which goes pair by pair, shows {than} to be better (adjusted {_p(row.p_adjusted)})."
+    for row in tests[(tests["better"] == better) & (tests["than"] == than)].itertuples():
         return f"The difference is {_OUTCOMES[row.outcome]} (adjusted {_p(row.p_adjusted)})."
-    return "The difference was not tested."
+    is_reversed = than in set(tests["better"][tests["than"] == better])
+    return "The opposite was tested, and is not shown." if is_reversed else "The difference was not tested."
 
 
 def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[DatasetView]) -> str:

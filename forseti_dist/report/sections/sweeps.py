@@ -68,7 +68,8 @@ def _figure(name: str, where: str, parameter: str, curves: Curves) -> Iterator[F
         yield Figure(
             name, f"Means along {parameter} {where}, with 95% intervals that allow for the design",
             PlaneChart(planes, styles),
-            details="A hollow marker is constant or chance.", remark=first_of(len(shown), len(curves), "curves"),
+            details="A hollow marker is constant or chance." * view.dataset.has_rows,
+            remark=first_of(len(shown), len(curves), "curves"),
         )  # fmt: skip
 
 
