@@ -302,7 +302,8 @@ def _best_mean(view: DatasetView, metric: str) -> str:
     text = _joined(f"The {best_in} is that of {best}.", _reading_groups(view, ranked[0]))
     if second:
         is_next = ranked[1] == next(label for label in means.index if label in ranked[1:])
-        text += f" {'Next' if is_next else 'The best of the other models'} is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
+        who = "Next" if is_next else "The best of the other models"
+        text += f" {who} is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
     if view.catalogue[metric].is_fairness and not {"positive_rate", "balanced_accuracy"} <= set(view.array.metrics):
         text += " Without both positive_rate and balanced_accuracy, a constant or a coin may pass for fair here."
     return text
