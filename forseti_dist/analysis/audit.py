@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from forseti_dist.base.errors import InputError
 from forseti_dist.data.groups import SMALL_GROUP
 from forseti_dist.data.notes import DataNote, from_sentences, texts_of
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
+from forseti_dist.metrics.definitions import Metric
 from forseti_dist.store import Store
 from forseti_dist.store.places import Url
 
@@ -26,6 +27,8 @@ class Audit:
         data_notes: What was read, left out and merged, by topic. `notes` has their sentences.
         warnings: What limits the figures, such as small groups.
         path: The folder, if it was saved.
+        own_metrics: The user's among the `metrics`, by name.
+        failed: Those of them whose function failed. `warnings` has the causes.
     """
 
     metrics: pd.DataFrame
@@ -33,6 +36,8 @@ class Audit:
     data_notes: list[DataNote]
     warnings: list[str]
     path: Path | Url | None = None
+    own_metrics: dict[str, Metric] = field(default_factory=dict)
+    failed: tuple[str, ...] = ()
 
     @property
     def notes(self) -> list[str]:
@@ -40,7 +45,9 @@ class Audit:
 
     @property
     def catalogue(self) -> Catalogue:
-        return catalogue_for(self.groups["attribute"].unique()).among(self.metrics["metric"])
+        return Catalogue(catalogue_for(self.groups["attribute"].unique()) | self.own_metrics).among(
+            self.metrics["metric"]
+        )
 
     def __repr__(self) -> str:
         saved = f", in {self.path}" if self.path else ""
@@ -50,7 +57,7 @@ class Audit:
 def save(audit: Audit, settings: dict, store: Store) -> None:
     store.write_csv("metrics.csv", audit.metrics)
     store.write_csv("groups.csv", audit.groups)
-    said = {"notes": audit.notes, "data_notes": audit.data_notes, "warnings": audit.warnings}
+    said = {"notes": audit.notes, "data_notes": audit.data_notes, "warnings": audit.warnings, "failed": audit.failed}
     store.write_text("audit.json", json.dumps(settings | said, indent=2) + "\n")
 
 
@@ -67,8 +74,11 @@ def load(store: Store) -> Audit:
             groups.assign(labelled=groups["rows"], too_small=groups["rows"] < SMALL_GROUP),
         )
         settings["warnings"].append("Version 0.2.0 made this audit. Run it again for the gaps' intervals and tests.")
+    if "effective_rows" not in groups:
+        groups = groups.assign(effective_rows=groups["rows"])
     notes = list(map(DataNote._make, settings.get("data_notes") or from_sentences(settings["notes"])))
-    return Audit(metrics, groups, notes, settings["warnings"], store.folder)
+    own = {name: Metric(None, each["better"], each["meaning"]) for name, each in settings.get("metrics", {}).items()}
+    return Audit(metrics, groups, notes, settings["warnings"], store.folder, own, tuple(settings.get("failed", ())))
 
 
 def read_settings(store: Store) -> dict:
@@ -77,9 +87,23 @@ def read_settings(store: Store) -> dict:
 
 def _read_table(store: Store, name: str, *texts: str) -> pd.DataFrame:
     """A group may be called NA or 01, and one that looks like a formula was saved behind an apostrophe."""
-    converters = dict.fromkeys(texts, lambda cell: re.sub(r"^'(?=[-=+@\t\r])", "", cell))
-    file = io.BytesIO(_read(store, name))
-    return pd.read_csv(file, converters=converters, keep_default_na=False, na_values=[""], float_precision="round_trip")
+    table = pd.read_csv(io.BytesIO(_read(store, name)), dtype=object, keep_default_na=False)
+    for column, cells in table.items():
+        table[column] = list(map(_unquoted, cells)) if column in texts else _typed(cells)
+    return table
+
+
+def _unquoted(cell: str) -> str:
+    return re.sub(r"^'(?=[-=+@\t\r])", "", cell)
+
+
+def _typed(cells: pd.Series) -> np.ndarray:
+    """By Python's own conversion, which gives back every digit in any version of pandas."""
+    if cells.isin(["True", "False"]).all():
+        return (cells == "True").to_numpy()
+    if all(map(str.isdecimal, cells)):
+        return np.array(list(map(int, cells)))
+    return np.array([float(cell or "nan") for cell in cells])
 
 
 def _read(store: Store, name: str) -> bytes:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from forseti_dist.analysis.calibration import ECE, p_better_calibrated
 from forseti_dist.analysis.gaps import GapsByMetric
 from forseti_dist.analysis.looks import FEW_REPETITIONS, Looks, share_of_alpha
 from forseti_dist.analysis.paired import Design
-from forseti_dist.analysis.precision import differences
+from forseti_dist.analysis.rounding import differences
 from forseti_dist.base.holm import holm
 from forseti_dist.data.table import Floats
 from forseti_dist.job.manifest import ArmRecord, Manifest
@@ -25,7 +26,7 @@ COLUMNS = [
     "repetitions_needed", "note", *GAP_COLUMNS, "look",
 ]  # fmt: skip
 MOST_ARMS_PAIRED = 12
-_RUN_AGAIN = "the stored trials cannot tell: run the job again"
+RUN_AGAIN = "the stored trials cannot tell: run the job again"
 
 
 class Tested(NamedTuple):
@@ -35,11 +36,12 @@ class Tested(NamedTuple):
     p_at_first_look: float = np.nan
 
 
-def run_tests(datasets: Sequence[GapsByMetric], manifest: Manifest, looks: Looks) -> list[pd.DataFrame]:
+def families(datasets: Sequence[GapsByMetric], manifest: Manifest, looks: Looks) -> list[list[Tested]]:
     """Declared hypotheses are one family over all datasets. Without any, each dataset's pairs are one."""
-    if declared := manifest.questions.written_out(manifest.labels, manifest.catalogue):
-        return [decided([test for gaps in datasets for test in _tests(gaps, declared, 1, looks)])]
-    return [decided(list(_tests(gaps, _all_pairs(gaps, manifest.questions), 2, looks))) for gaps in datasets]
+    if manifest.questions.hypotheses:
+        declared = manifest.questions.written_out(manifest.labels, manifest.catalogue)
+        return [[test for gaps in datasets for test in _tests(gaps, declared, 1, looks)]]
+    return [list(_tests(gaps, _all_pairs(gaps, manifest.questions), 2, looks)) for gaps in datasets]
 
 
 def paired_arms(arms: Sequence[ArmRecord]) -> list[int]:
@@ -88,6 +90,12 @@ def test_pair(asked: Hypothesis, values: Floats, design: Design, sides: int) -> 
     return Tested(row, row["p_value"], lambda alpha: design.repetitions_needed(gains, alpha / sides))
 
 
+def held_to(measured: Tested, p_value: float) -> Tested:
+    """A win must also show in a one-sided test without sampling noise."""
+    p_gap = np.maximum(measured.p_value, np.minimum(measured.row["sides"] * p_value, 1))
+    return measured._replace(row=measured.row | {"p_gap": p_gap}, p_value=p_gap)
+
+
 def decided(family: list[Tested]) -> pd.DataFrame:
     """Adjust a family's p-values, and give each its outcome. A row with a `note` names no winner."""
     tests: dict[str, Any] = {name: [test.row.get(name) for test in family] for name in COLUMNS}
@@ -118,10 +126,13 @@ def _tests(gaps: GapsByMetric, hypotheses: Sequence[Hypothesis], sides: int, loo
         design = array.design_for(asked.metric, better, than)
         test = test_pair(asked, values[asked.metric][[better, than], repetitions], design, sides)
         test = _on_gaps(test, gaps, asked, better, than, repetitions)
+        if asked.metric == ECE:
+            smaller, larger = (than, better) if asked.higher_is_better else (better, than)
+            test = held_to(test, p_better_calibrated(array, smaller, larger, repetitions))
         if trivial := array.triviality[better]:
             test.row["note"] = f"{asked.better} is {trivial}"
         elif array.lacks_refits:
-            test.row.update(note=_RUN_AGAIN, p_equivalent=np.nan)
+            test.row.update(note=RUN_AGAIN, p_equivalent=np.nan)
         return test
 
     for asked in (asked for asked in hypotheses if asked.metric in values):
@@ -158,7 +169,7 @@ def _on_gaps(
     ends = (way * np.array(test.interval()))[::way]
     row = measured.row | dict(zip(GAP_COLUMNS, (*test.gaps[::way], *ends, p_gap), strict=True))
     if test.pairs < 2 <= row["pairs"] and gaps.are_missing:
-        row["note"] = _RUN_AGAIN
+        row["note"] = RUN_AGAIN
     elif sides * test.p_value <= asked.alpha < p_gap:
         row["note"] = worst_group_note(asked.metric)
     if asked.margin:

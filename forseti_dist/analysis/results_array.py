@@ -8,14 +8,22 @@ import numpy as np
 import pandas as pd
 
 from forseti_dist.analysis import paired
-from forseti_dist.analysis.precision import at_common_precision
 from forseti_dist.analysis.ranks import normal_tail
+from forseti_dist.analysis.rounding import at_common_precision
 from forseti_dist.data.frames import factorize
 from forseti_dist.data.table import Floats, Integers
 from forseti_dist.job.manifest import ArmRecord, DatasetRecord, Manifest
 from forseti_dist.metrics.catalogue import Catalogue, catalogue_for
 from forseti_dist.metrics.counts import GroupCounts, mean_of_defined, variance_of_defined
-from forseti_dist.metrics.definitions import FILE_PREFIX, PERFORMANCE, REFIT_PREFIX, SIZES, TIMINGS
+from forseti_dist.metrics.definitions import (
+    FILE_PREFIX,
+    PERFORMANCE,
+    REFIT_PREFIX,
+    SIZES,
+    SLOPES,
+    TIMINGS,
+    WEIGHTED_SIZES,
+)
 
 _CHANCE_ALPHA = 0.001  # strict, since a coin that passes would look the fairest
 _NEARLY_NEVER = 0.05  # of how often the labels give their rarer answer
@@ -39,6 +47,7 @@ class ResultsArray:
         self.has_refits = is_fixed and self.has(REFIT_PREFIX + "accuracy")
         # Our own trials of 0.2.0, whose spread leaves out the luck of the training rows.
         self.lacks_refits = is_fixed and bool(dataset.keys) and not self.has_refits
+        self.is_weighted = self.has(WEIGHTED_SIZES[0])
 
     def has(self, column: str) -> bool:
         return column in self._results and not np.isnan(self.column(column)[self.rows[self.rows >= 0]]).all()
@@ -69,11 +78,30 @@ class ResultsArray:
 
         It matters where two models' figures hang on it in different ways, as a lenient and a strict one's accuracy do.
         """
+        moves = self.moves_with_share(metric, [first, second])
+        return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(moves)[0] ** 2)))
+
+    @cached_property
+    def favourable_share(self) -> tuple[Floats, Floats]:
+        """By arm: the labels', and the standard error of it that repetitions do not show."""
+        rows, positives = self._by_label[2:]
+        share = positives / rows
+        error = np.sqrt(share * (1 - share) * self.design.test_share / rows) * (self.dataset.design == "resplits")
+        if not self.is_weighted:
+            return share, error
+        weighted = self.means(WEIGHTED_SIZES[0])
+        return weighted, error * weighted * (1 - weighted) / (share * (1 - share))  # the same luck in the odds
+
+    def moves_with_share(self, metric: str, arms: list[int] | slice = slice(None)) -> Floats:
+        """How far that one standard error moves each arm's metric."""
         if self.dataset.design != "resplits" or metric not in PERFORMANCE:
-            return self.design
-        true_negative, balanced, rows, positives = (each[[first, second]] for each in self._by_label)
-        share, true_positive = positives / rows, 2 * balanced - true_negative
-        error = np.sqrt(share * (1 - share) * self.design.test_share / rows)
+            return np.zeros(len(self.arms))[arms]
+        true_negative, balanced, rows, _, share, error = (
+            each[arms] for each in (*self._by_label, *self.favourable_share)
+        )
+        if metric in SLOPES:
+            return self.means(SLOPES[metric])[arms] * error
+        true_positive = 2 * balanced - true_negative
         shares = share + np.array([[-0.5], [0.5]]) * error
         counts = [
             (1 - shares) * true_negative,
@@ -84,7 +112,7 @@ class ResultsArray:
         found = PERFORMANCE[metric].of(
             GroupCounts.of_counts(np.stack(counts, axis=-1)[..., None, :] * rows[:, None, None])
         )
-        return self.design._replace(unseen_variance=float(np.nan_to_num(np.diff(found[1] - found[0])[0] ** 2)))
+        return found[1] - found[0]
 
     @cached_property
     def _by_label(self) -> list[Floats]:
@@ -109,12 +137,19 @@ class ResultsArray:
         if not self.dataset.has_rows or not ("positive_rate" in self._results or "balanced_accuracy" in self._results):
             return [""] * len(self.arms)
         rows, positives = map(self.means, SIZES)
-        rarer = np.minimum(positive_rate := self.samples("positive_rate"), 1 - positive_rate)
         labels_rarer = np.nan_to_num(np.minimum(positives, rows - positives) / rows, nan=0.2)
+        if self.is_weighted:
+            share, negatives, positives = map(self.means, WEIGHTED_SIZES)
+            rows, labels_rarer = negatives + positives, np.minimum(share, 1 - share)
+        rarer = np.minimum(positive_rate := self.samples("positive_rate"), 1 - positive_rate)
         is_nearly_never = np.where(np.isnan(rarer), np.nan, rarer <= _NEARLY_NEVER * labels_rarer[:, None])
         is_constant = self.design.centre(is_nearly_never) > 0.5
         is_chance = self._chance_p_values(rows, positives) > _CHANCE_ALPHA
         return np.select([is_constant, is_chance], ["constant", "chance"], "").tolist()
+
+    @property
+    def is_trivial_or_dummy(self) -> np.ndarray:
+        return np.array([arm.is_dummy or bool(found) for arm, found in zip(self.arms, self.triviality, strict=True)])
 
     def _chance_p_values(self, rows: Floats, positives: Floats) -> Floats:
         """That balanced accuracy is one half. Test sets' sizes give its spread, so one repetition is enough."""

@@ -29,7 +29,9 @@ from forseti_dist.metrics.definitions import (
     LOW_PREFIX,
     REFIT_PREFIX,
     SIZES,
+    SLOPES,
     TIMINGS,
+    WEIGHTED_SIZES,
     metric_names,
 )
 from forseti_dist.metrics.gaps import GAP_PREFIXES, MEAN_RATE, squared_gap_column
@@ -126,10 +128,10 @@ def _with_plain_names(results: pd.DataFrame, asked: "Job | Comparison") -> tuple
         for name in results
         if seeming[name].rates and name not in (*ours, *asked.metrics) and FLOOR_PREFIX + name not in results
     }
-    hypotheses = [
-        each.model_copy(update={"metric": plain.get(each.metric.lower(), each.metric.lower())})
-        for each in asked.hypotheses
-    ]
+    hypotheses = []
+    for each in asked.hypotheses:
+        names = {key: name.lower() for key in ("metric", "front") if (name := getattr(each, key))}
+        hypotheses.append(each.model_copy(update={key: plain.get(name, name) for key, name in names.items()}))
     if "positive_rate" in results and results["positive_rate"].max() > 1:
         plain["positive_rate"] = "positive rate"
     return results.rename(columns=plain), asked.questions().model_copy(update={"hypotheses": tuple(hypotheses)})
@@ -153,7 +155,7 @@ def _dataset(name: str, rows: pd.DataFrame, results: pd.DataFrame, asked: "Job |
     metrics = [
         metric
         for metric in rows
-        if metric not in (*KEYS, *SIZES, *TIMINGS, *companions)
+        if metric not in (*KEYS, *SIZES, *WEIGHTED_SIZES, *SLOPES.values(), *TIMINGS, *companions)
         and (rows[metric].notna().any() or results[metric].isna().all())
     ]
     own = {

@@ -47,24 +47,29 @@ class Generated:
         if frame.empty:
             raise InputError("it is empty")
         self._recipe, self._columns = recipe, {str(name): values for name, values in frame.items()}
+        self._positions = np.arange(len(frame))
         if recipe.weight and not (is_kept := self._weights() > 0).all():
+            self._positions = self._positions[is_kept]
             self._columns = {name: values[is_kept] for name, values in self._columns.items()}
 
     def rows(self, split: Split) -> Splittable:
         recipe, in_test = self._recipe, None
         ids = as_ids(self._values(recipe.id)) if recipe.id else None
         unit = units_of(self._categories(split.group)) if split.group else None if ids is None else repeated_people(ids)
-        label, positive = favourable(self._outcomes(recipe.label or ""), recipe.positive)
+        label, positive = favourable(self.label(), recipe.positive)
         truth = true_labels(self._outcomes(recipe.true_label), positive) if recipe.true_label else None
         sensitive = tuple(map(self._attribute, recipe.sensitive or ()))
         table = Table(
             self._features(split), sensitive, label, as_frequencies(self._weights()) if recipe.weight else None
         )
-        rows = Splittable(table, unit, None, truth, np.arange(len(label)), ids)
+        rows = Splittable(table, unit, None, truth, self._positions, ids)
         if split.conditions:
             trains, tests = sides(split, self._for_condition, unit)
             rows, in_test = rows.take(np.flatnonzero(trains | tests)), tests[trains | tests]
         return rows if in_test is None else rows.parted(in_test)
+
+    def label(self) -> Column:
+        return self._outcomes(self._recipe.label or "")
 
     def _name(self, name: str) -> str:
         if name not in self._columns and spelled_as(name, self._columns) is None:

@@ -6,6 +6,7 @@ from warnings import warn
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forseti_dist.base.errors import DataValidationError, counted
 from forseti_dist.base.seeds import random_stream
@@ -16,6 +17,7 @@ from forseti_dist.data.files import read_sheet, require_keys_used
 from forseti_dist.data.files.sheet import Sheet
 from forseti_dist.data.foreign import TableSource
 from forseti_dist.data.groups import SMALL_GROUP, small_groups, undefined_rates
+from forseti_dist.data.new_rows import TableReading
 from forseti_dist.data.notes import Notes
 from forseti_dist.data.prepare import Preparation
 from forseti_dist.data.privacy import listed
@@ -36,6 +38,7 @@ class Loaded:
     warnings: list[str]
     suspects: dict[str, str]
     positions: Integers  # among the sources' rows
+    reading: TableReading
 
 
 def load(
@@ -98,14 +101,24 @@ def load(
             f"{group!r} has {len(sizes):,} values, the commonest in {sizes.max() / len(unit):.0%} of the rows. "
             "Splits will be uneven and alike, so tests are rough."
         )
-    warnings += [*small_groups(table.sensitive), *undefined_rates(table.sensitive, table.label)]
+    warnings += [*small_groups(table.sensitive, table.weight), *undefined_rates(table.sensitive, table.label)]
     sheet.notes.add("summary", what_is_used(table))
     if unit is None and (unit := _people(ids)) is not None and in_test is None:
         sheet.notes.add("preparation", f"Rows with the same {recipe.id!r} stay on one side of each split.")
+    if ids is not None and in_test is not None and (seen := _also_in_training(ids, in_test)):
+        warnings.append(
+            f"The {recipe.id!r} of {seen:.1%} of the test rows is among the training rows too. "
+            "If those are the same people, that flatters a model that remembers them."
+        )
     rows = Splittable(table, unit, None, truth, sheet.rows - first_test_row * (sheet.rows >= first_test_row), ids)
     if in_test is not None:
         rows = replace(rows, in_test=in_test) if group else rows.parted(in_test)
-    return Loaded(rows, label, sheet.notes, warnings, doubts, sheet.rows)
+    reading = TableReading.of(table, recipe, preparation)
+    return Loaded(rows, label, sheet.notes, warnings, doubts, sheet.rows, reading)
+
+
+def _also_in_training(ids: pa.Array, in_test: Mask) -> float:
+    return pc.is_in(ids.filter(in_test), ids.filter(~in_test), skip_nulls=True).to_numpy(zero_copy_only=False).mean()
 
 
 def _people(ids: pa.Array | None) -> Integers | None:

@@ -131,6 +131,7 @@ class ExplanationRecord(BaseModel):
     rows: int = 1
     populations: int = 1
     most: int | None = None
+    id_column: str | None = None  # if it lists rows, and the data names them
 
     @property
     def subject(self) -> tuple[str, str, str]:
@@ -160,6 +161,10 @@ class Manifest(BaseModel):
     versions: dict[str, str] = {}
     explanations: list[ExplanationRecord] = Field(default=[], alias="pieces")
 
+    def __getstate__(self) -> dict[Any, Any]:
+        """Without the cached formulas, which do not pickle."""
+        return super().__getstate__() | {"__dict__": {name: getattr(self, name) for name in type(self).model_fields}}
+
     @cached_property
     def catalogue(self) -> Catalogue:
         """All datasets' metrics, and the timings."""
@@ -175,10 +180,13 @@ class Manifest(BaseModel):
         return {key for data in self.datasets for key in (*data.keys.values(), *data.validation_keys.values())}
 
     @property
+    def metrics_asked(self) -> set[str]:
+        return {*self.questions.metrics_asked(), *(name for arm in self.arms for name in arm.metrics_selected_by)}
+
+    @property
     def metrics_by_key(self) -> dict[str, list[str]]:
         """Those that a stored trial must have."""
-        asked = {*self.questions.metrics_asked(), *(name for arm in self.arms for name in arm.metrics_selected_by)}
-        needed = ((each, required(each.built_in_metrics, asked)) for each in self.datasets)
+        needed = ((each, required(each.built_in_metrics, self.metrics_asked)) for each in self.datasets)
         return {key: names for each, names in needed for key in (*each.keys.values(), *each.validation_keys.values())}
 
     @property

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from forseti_dist.base.errors import DataValidationError, InputError, unknown_name
-from forseti_dist.base.one_core import as_in_a_worker
 from forseti_dist.base.seeds import digest, seed_of
 from forseti_dist.base.software import versions
 from forseti_dist.data.download import fetch
@@ -18,7 +17,7 @@ from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.synthetic import Synthetic
 from forseti_dist.interop.code.libraries import distributions
-from forseti_dist.interop.code.places import with_place
+from forseti_dist.job.first_draws import first_draw
 from forseti_dist.job.keeping import layout_of
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS, ArmRecord, DatasetRecord, Manifest
 from forseti_dist.job.planned import Addition, Fresh, Planned, PlannedData, Trial
@@ -37,15 +36,12 @@ if TYPE_CHECKING:
 METHOD_VERSION = 1
 
 
-_DRAWS_TRIED = 5
-
-
 def plan(job: Job) -> tuple[Manifest, list[PlannedData]]:
     """Load the job's data, and fail now on what would fail every trial."""
     records, planned, cuts = [], [], []
     for index, variant in job.variants:
         try:
-            record, data, cut = _plan_data(job, variant)
+            record, data, cut = plan_data(job, variant)
         except DataValidationError as error:
             above = job.place_of_split(index)[:-1] if error.place[:1] == ("split",) else ("data", index)
             raise DataValidationError(str(error), *above, *error.place) from None
@@ -120,7 +116,7 @@ def _arms(job: Job) -> list[ArmRecord]:
     return sorted(arms, key=lambda arm: order[arm.model])
 
 
-def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, Cut]:
+def plan_data(job: Job, variant: Variant, loaded: "Loaded | None" = None) -> tuple[DatasetRecord, PlannedData, Cut]:
     source, how = variant.source, job.split_of(variant.source)
     record = DatasetRecord(
         name=variant.title,
@@ -143,24 +139,27 @@ def _plan_data(job: Job, variant: Variant) -> tuple[DatasetRecord, PlannedData, 
     elif source.generator:
         rows = Fresh(source.generator, source.recipe)
         parting = how.model_dump(mode="json", include={"group", "train", "test"}), str(how.tested)
-        content = source.generator.identity, source.recipe.model_dump(mode="json", exclude_defaults=True), parting
+        drawn = first_draw(PlannedData(rows, how, seed_of(job.seed, origin), record))
+        recipe = source.recipe.model_dump(mode="json", exclude_defaults=True)
+        content = source.generator.identity, recipe, parting, drawn.content
     else:
-        loaded = load_source(source, how)
+        loaded = loaded or load_source(source, how)
         rows, record.data_notes, record.warnings = loaded.rows, loaded.notes, loaded.warnings
         content = record.sha256 = loaded.rows.content_hash()
         cut = Cut(cut.source, loaded.positions, loaded.rows.table)
         record.row_names = loaded.rows.naming_hash()
-        groups = loaded.rows.table.sensitive
+        groups, weight = loaded.rows.table.sensitive, loaded.rows.table.weight
         if how.conditions and (in_test := loaded.rows.in_test) is not None:  # the same for every test value
-            groups = tuple(column.take(np.flatnonzero(~in_test)) for column in groups)
-        record.reference_groups = reference_groups(groups)
+            train = np.flatnonzero(~in_test)
+            groups, weight = tuple(column.take(train) for column in groups), None if weight is None else weight[train]
+        record.reference_groups = reference_groups(groups, weight=weight)
         loaded.notes.add("preparation", references_note(record.reference_groups))
     seed = seed_of(job.seed, origin)
     is_refitted = record.design == "fixed"
     identity = METHOD_VERSION, seed, content, how.test_share, how.folds, *["refitted"] * is_refitted
     data = PlannedData(rows, how, seed, record, _trials(job, record, identity, how))
     data.additions = _additions(job, record)
-    _describe(data, *(_first_draw if source.generator else _first_split)(data, bool(job.selections)), source)
+    _describe(data, *(drawn[:2] if source.generator else _first_split(data, bool(job.selections))), source)
     return record, data, cut
 
 
@@ -176,20 +175,6 @@ def _first_split(data: PlannedData, validates: bool) -> tuple[Splittable, int]:
     except InputError as error:
         raise DataValidationError(str(error), "split") from None
     return rows, len(test)
-
-
-@as_in_a_worker()
-def _first_draw(data: PlannedData, validates: bool) -> tuple[Splittable, int]:
-    """A generator that fails only at times loses those repetitions alone."""
-    problems = []
-    for repetition in range(_DRAWS_TRIED):
-        try:
-            rows, _, test, _ = data.positions(repetition)
-        except Exception as error:
-            problems.append(with_place(error).removeprefix("InputError: "))
-        else:
-            return rows, len(test)
-    raise DataValidationError(problems[0], "generator")
 
 
 def _describe(data: PlannedData, rows: Splittable, test_rows: int, source: Source) -> None:

@@ -32,6 +32,7 @@ JOBS = {
         ["compas"],
         {"data": {"dataset": "compas"}, "models.forest.n_estimators": 5, "models.forest_2_bins.n_estimators": 5},
     ),
+    "label-bias": ([], {"data.generator.bias": [0, 0.4]}),
     "synthetic-100k": ([], SMALL_FOREST),
     "explanations": (
         ["adult", "compas"],
@@ -53,8 +54,15 @@ JOBS = {
         },
     ),
 }
+# The figures to draw of a job, where its others are like these or an earlier job's.
+DRAWN = {
+    "label-bias": "*sweep*",
+    "synthetic-non-informative": "*-effects*",
+    "synthetic-100k": "*-fairness*",
+    "explanations": "adult-*",
+}
 # Each figure's shapes, and any of its texts that reach beyond its edge.
-MEASURE = """() => [...document.querySelectorAll('figure svg')].map(svg => {
+MEASURE = """() => [...document.querySelectorAll('figure svg[viewBox]')].map(svg => {
     const frame = svg.getBoundingClientRect();
     const outside = box => box.left < frame.left - 2 || box.right > frame.right + 2
         || box.top < frame.top - 2 || box.bottom > frame.bottom + 2;
@@ -91,14 +99,16 @@ def opened(browser, folder):
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     figures = page.evaluate(MEASURE)
     assert (complaints, requests) == ([], [address])
-    assert len(figures) == len(list(folder.glob("figures/*.pdf"))) > 0
+    assert len(figures) == sum("viewBox" in svg.read_text("utf-8") for svg in folder.glob("figures/*.svg")) > 0
     assert all(figure["height"] > 30 and figure["shapes"] > 3 for figure in figures)
     assert [text for figure in figures for text in figure["cut"]] == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 420
     return page
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=pytest.mark.figures(only=DRAWN.get(name, "*"), pdf=False)) for name in JOBS]
+)
 def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     datasets, overrides = JOBS[name]
     for dataset in datasets:
@@ -120,6 +130,7 @@ def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     )
 
 
+@pytest.mark.figures(pdf=False)
 def test_many_long_and_awkward_names_fit(browser, tmp_path):
     names = [f"gradient_boosting_with_reweighing_and_calibrated_thresholds_{index}" for index in range(34)]
     forseti_dist.compare(results_table([*names, *AWKWARD_NAMES]), out=tmp_path)
@@ -127,6 +138,7 @@ def test_many_long_and_awkward_names_fit(browser, tmp_path):
     assert [row[0] for row in rows[1:]] == [*names, *AWKWARD_NAMES]
 
 
+@pytest.mark.figures(pdf=False)
 def test_explanations_and_audits_open(browser, job, loans, tmp_path):
     columns = [f"a column with a long name, {index}" for index in range(300)]
     page = opened(browser, drawn(with_explanations(run_here(job, tmp_path / "study"), columns), tmp_path / "study"))
@@ -142,10 +154,13 @@ def test_explanations_and_audits_open(browser, job, loans, tmp_path):
 
 
 @pytest.mark.skipif(shutil.which("pdflatex") is None, reason="needs pdflatex on the PATH, with booktabs")
+@pytest.mark.figures(only="synthetic-fairness")
 def test_tables_methods_and_figures_compile(job, tmp_path):
     compared(results_table(AWKWARD_NAMES), tmp_path / "names")
     drawn(with_explanations(run_here(job, tmp_path / "study"), AWKWARD_NAMES), tmp_path / "study")
-    inputs = [rf"\input{{{path.relative_to(tmp_path).as_posix()}}}\clearpage" for path in tmp_path.rglob("*.tex")]
+    inputs = [
+        rf"\input{{{path.relative_to(tmp_path).as_posix()}}}\clearpage" for path in sorted(tmp_path.rglob("*.tex"))
+    ]
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     figure = r"\includegraphics[width=\linewidth]{study/figures/synthetic-fairness.pdf}"
     (tmp_path / "paper.tex").write_text("\n".join([start, *inputs, figure, r"\end{document}"]))
@@ -153,5 +168,8 @@ def test_tables_methods_and_figures_compile(job, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     assert "Float too large" not in done.stdout
-    text = "".join(page.extract_text() for page in PdfReader(tmp_path / "paper.pdf").pages)
-    assert all(part in text for part in ("alert(1)", "50% #1", "[a]*--../b", "516C", "Holm"))
+    unseen, pages = {"alert(1)", "50% #1", "[a]*--../b", "516C", "Holm"}, iter(PdfReader(tmp_path / "paper.pdf").pages)
+    while unseen and (page := next(pages, None)):  # reading all of them would take far longer than LaTeX does
+        text = page.extract_text()
+        unseen = {part for part in unseen if part not in text}
+    assert not unseen

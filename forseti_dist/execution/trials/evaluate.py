@@ -9,15 +9,17 @@ from time import perf_counter
 from typing import Any
 
 from forseti_dist.base.seeds import random_stream, seed_of
+from forseti_dist.data.labels import THRESHOLD
 from forseti_dist.execution.failures import described
 from forseti_dist.execution.fitting import SplitData
-from forseti_dist.execution.trials.additions import Additions, Scores
+from forseti_dist.execution.trials.additions import Additions, Scored, Scores
 from forseti_dist.execution.trials.diagnostics import DIAGNOSED_REPETITIONS
 from forseti_dist.execution.trials.evaluator import Counted, Evaluator, Predictions
 from forseti_dist.execution.trials.packing import packed
 from forseti_dist.job.manifest import WITH_BANDS, WITH_GAPS
 from forseti_dist.job.planned import Fresh, PlannedData
 from forseti_dist.metrics.definitions import FILE_PREFIX, REFIT_PREFIX
+from forseti_dist.metrics.floors import FLOORED_REPETITIONS
 from forseti_dist.scheduler.limits import Limit
 from forseti_dist.scheduler.tasks import Failure, Keys, TaskKind
 from forseti_dist.store import MOST_REPETITIONS_COUNTED
@@ -104,17 +106,20 @@ class _Stages:
     def __init__(self, split: SplitData, threads: int, fits: bool) -> None:
         self._split, self._threads, data, rows = split, threads, split.data, split.rows
         self._is_diagnosed = split.repetition < DIAGNOSED_REPETITIONS and not split.validates
-        self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, threads)} if fits else {}
+        options = threads, split.repetition < FLOORED_REPETITIONS, data.record.design == "resplits"
+        self._evaluators = {"": Evaluator(rows, split.test, data.references, split.random, *options)} if fits else {}
         if fits and split.file is not None:
             random = random_stream(seed_of(data.seed, split.repetition, "file"))
-            file = Evaluator(rows, split.file, data.references, random, threads)
+            file = Evaluator(rows, split.file, data.references, random, *options)
             self._evaluators |= {FILE_PREFIX: file, REFIT_PREFIX: self._evaluators[""]}
 
     @staticmethod
     def scores_of(found: dict[str, Predictions]) -> Scores:
-        if FILE_PREFIX in found:
-            return {"": found[FILE_PREFIX].score, REFIT_PREFIX: found[REFIT_PREFIX].score}
-        return {"": found[""].score}
+        views = {"": found[FILE_PREFIX], REFIT_PREFIX: found[REFIT_PREFIX]} if FILE_PREFIX in found else found
+        return {
+            view: Scored(each.score if each.probability is None else each.probability, each.score >= THRESHOLD)
+            for view, each in views.items()
+        }
 
     def fit_and_predict(self, key: str, limit: Limit) -> dict[str, Predictions]:
         split, test = self._split, self._evaluators[""]
@@ -134,8 +139,9 @@ class _Stages:
     def count(self, key: str, predictions: dict[str, Predictions]) -> dict[str, Counted]:
         """The part of measuring that is done model by model."""
         detail, repetition = self._split.data.trials[key].detail, self._split.repetition
-        banded = repetition < MOST_REPETITIONS_COUNTED and detail == WITH_BANDS
-        counted = {"": self._evaluators[""].count(predictions[""], self._is_diagnosed, banded)}
+        pooled = repetition < MOST_REPETITIONS_COUNTED
+        banded = pooled and detail == WITH_BANDS
+        counted = {"": self._evaluators[""].count(predictions[""], self._is_diagnosed, banded, pooled)}
         counted[""].row.update(key=key, repetition=repetition, detail=max(detail, WITH_GAPS))
         return counted | {name: self._evaluators[name].count(each) for name, each in predictions.items() if name}
 

@@ -18,6 +18,7 @@ from forseti_dist.models.learner import (
     Group,
     Wrapper,
     check_attribute,
+    gives_probabilities,
     gives_scores,
     groups_of,
     split_by_group,
@@ -95,6 +96,10 @@ class FittedRepair:
     @property
     def gives_scores(self) -> bool:
         return gives_scores(self.base)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return gives_probabilities(self.base)
 
     def score(self, table: Table, threads: int = 1) -> Floats:
         return self.base.score(self.repairs.apply(table, self.amount), threads)

@@ -48,6 +48,7 @@ class FittedBase:
 
     scores: Shared
     withheld: tuple[str, ...]  # from the base, and so from the rest of the rule
+    gives_probabilities = False  # moved scores are stretched
 
     @property
     def base(self) -> Fitted:

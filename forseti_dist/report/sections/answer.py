@@ -9,13 +9,14 @@ from typing import Any
 import pandas as pd
 
 from forseti_dist.analysis.across import ALL_DATASETS
-from forseti_dist.analysis.gaps import GapsByMetric
+from forseti_dist.analysis.hypotheses import MOST_ARMS_PAIRED
 from forseti_dist.analysis.study import Study
 from forseti_dist.analysis.verdicts import VERDICT_ALPHA
 from forseti_dist.base.errors import counted
 from forseti_dist.metrics.definitions import SENSITIVE_SHIFT
 from forseti_dist.report.cautions import added_models, later_looks, shared_tables
 from forseti_dist.report.document import Columns, Note, Table, tabulate
+from forseti_dist.report.sections.whole_fronts import best_front, by_hypervolume
 from forseti_dist.report.view import DatasetView
 from forseti_dist.report.wording import (
     FLOOR,
@@ -53,6 +54,35 @@ def findings(view: DatasetView) -> Iterator[Note]:
     yield Note(headline(view))
     if others := " ".join([*_other_verdicts(view), *_trivial_models(view)]):
         yield Note(others)
+
+
+def fronts(view: DatasetView) -> Iterator[Note]:
+    if len(models := by_hypervolume(view)) < 2:
+        return
+    reads = [_front_reads(view, model) for model in models["model"]]
+    sentences = [best_front(view, models)]
+    if reads[0]:
+        sentences.append(f"It reads {listed(reads[0], 12)} when it decides, {_UNLAWFUL}.")
+        if len(blind := models[[not each for each in reads]]):
+            sentences.append(best_front(view, blind, "Among the fronts that do not"))
+    yield Note(_joined(*sentences))
+
+
+def _front_reads(view: DatasetView, model: str) -> list[str]:
+    shifts = view.means(SENSITIVE_SHIFT).reindex(view.study.blueprint.labels[model]).fillna(0)
+    return _groups_read(view, str(shifts.idxmax()))
+
+
+def _best_fronts(views: Sequence[DatasetView]) -> str:
+    best = [(view, models["model"].iloc[0]) for view in views if len(models := by_hypervolume(view)) > 1]
+    if not best:
+        return ""
+    counts = listed(f"{model} on {times}" for model, times in Counter(model for _, model in best).most_common())
+    reading = list(dict.fromkeys(model for view, model in best if _front_reads(view, model)))
+    caution = f"Deciding by {listed(reading)} reads the sensitive attributes, {_UNLAWFUL}." if reading else ""
+    return _joined(
+        f"The best mean hypervolume, shown or not, is that of {counts} of {counted(len(best), 'dataset')}.", caution
+    )
 
 
 def headline(view: DatasetView) -> str:
@@ -134,6 +164,8 @@ def across_datasets(study: Study, views: Sequence[DatasetView]) -> Iterator[Note
     yield Note(_joined(_wins(views), _winners_reading_groups(views)))
     if names := [view.name for view in views if view.verdicts[["fairest", "levels_down"]].all(axis=1).any()]:
         yield Note(f"The fairest model levels down on {listed(names)}: some groups lose, and none is shown to gain.")
+    if best := _best_fronts(views):
+        yield Note(best)
     if shared := shared_tables(study):
         yield Note(shared)
     if ranked := [_best_rank(str(name), ranks, views) for name, ranks in study.ranks.groupby("metric", sort=False)]:
@@ -157,19 +189,27 @@ def _wins(views: Sequence[DatasetView]) -> str:
 
 def outcomes_of_tests(study: Study) -> Iterator[Note]:
     yield from map(Note, added_models(study))
-    if (tests := study.tests).empty:
-        yield Note("Nothing was tested: that takes a job, with two models or with hypotheses.")
-        return
-    is_across = tests["dataset"] == ALL_DATASETS
-    tests = tests[is_across] if is_across.any() else tests
-    what = "Hypotheses" if study.blueprint.questions.hypotheses else "Differences between pairs of models"
+    if study.tests.empty and study.front_tests.empty:
+        many = f"Nothing was tested: among over {MOST_ARMS_PAIRED} settings, that takes hypotheses."
+        few = "Nothing was tested: that takes a job, with two models or with hypotheses."
+        yield Note(many if len(study.blueprint.arms) > MOST_ARMS_PAIRED else few)
+    if len(study.tests):
+        is_across = study.tests["dataset"] == ALL_DATASETS
+        tests, where = (study.tests[is_across], " across datasets") if is_across.any() else (study.tests, "")
+        what = "Hypotheses" if study.blueprint.questions.hypotheses else "Differences between pairs of models"
+        on_gaps = tests["p_gap"].notna()
+        as_measured = [TESTS[name][0] for name in tests["test"][~on_gaps].unique()]
+        names = listed(["test of gaps without noise"] * bool(on_gaps.any()) + as_measured)
+        yield Note(f"{what}{where} ({names}, Holm-adjusted): {_outcomes(tests)}")
+    declared = study.front_tests[study.front_tests["sides"] == 1]
+    for is_across, tests in declared.groupby(declared["dataset"] == ALL_DATASETS):
+        yield Note(f"Hypotheses on fronts{' across datasets' * bool(is_across)} (Holm-adjusted): {_outcomes(tests)}")
+
+
+def _outcomes(tests: pd.DataFrame) -> str:
     times = tests["outcome"].value_counts()
     outcomes = [f"{times[name]:,} {said}" for name, said in _OUTCOMES.items() if name in times]
-    on_gaps = tests["p_gap"].notna()
-    as_measured = [TESTS[name][0] for name in tests["test"][~on_gaps].unique()]
-    names = listed(["test of gaps without noise"] * bool(on_gaps.any()) + as_measured)
-    where = " across datasets" * bool(is_across.any())
-    yield Note(f"{what}{where} ({names}, Holm-adjusted): {listed(outcomes)}. {later_looks(tests)}".strip())
+    return f"{listed(outcomes)}. {later_looks(tests)}".strip()
 
 
 def verdict_table(view: DatasetView) -> Iterator[Table]:
@@ -241,11 +281,14 @@ def _cost(row: Any) -> str:
 
 def _best_mean(view: DatasetView, metric: str) -> str:
     """Without a reference there are no verdicts, so this says only what the means and the tests show."""
-    means = view.means(metric).dropna().sort_values(ascending=view.catalogue[metric].better == "lower", kind="stable")
-    ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({view.hint(metric)})"
-    if gaps := GapsByMetric(view.array)[metric]:
+    means, where = _comparable_means(view, metric)
+    means = means.sort_values(ascending=view.catalogue[metric].better == "lower", kind="stable")
+    ranked, best_in = list(filter(view.competes, means.index)), f"best mean {metric} ({view.hint(metric)}){where}"
+    if gaps := view.gaps[metric]:
         means = pd.Series(gaps.sizes, view.array.labels).dropna().sort_values(kind="stable")
         ranked, best_in = list(filter(view.competes, means.index)), f"smallest gap on {metric}, without sampling noise,"
+    if not ranked and (where or not view.dataset.has_rows):
+        return f"No model can be named the best: {'they share no repetition with' if where else 'none gave'} {metric}."
     if not ranked:
         return f"No model can be named the best: each is constant, chance or a dummy, or has no {metric}."
     accuracy = view.means("accuracy") if metric != "accuracy" else {}
@@ -258,18 +301,34 @@ def _best_mean(view: DatasetView, metric: str) -> str:
     )
     text = _joined(f"The {best_in} is that of {best}.", _reading_groups(view, ranked[0]))
     if second:
-        text += f" Next is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
+        is_next = ranked[1] == next(label for label in means.index if label in ranked[1:])
+        who = "Next" if is_next else "The best of the other models"
+        text += f" {who} is {second[0]}. {_sureness(view, metric, *ranked[:2])}"
     if view.catalogue[metric].is_fairness and not {"positive_rate", "balanced_accuracy"} <= set(view.array.metrics):
         text += " Without both positive_rate and balanced_accuracy, a constant or a coin may pass for fair here."
     return text
 
 
+def _comparable_means(view: DatasetView, metric: str) -> tuple[pd.Series, str]:
+    """A model that has no value in its hard repetitions would have the best mean of its own."""
+    means = view.means(metric).dropna()
+    values = pd.DataFrame(view.array.values(metric), view.array.labels).loc[list(filter(view.competes, means.index))]
+    shared = values.dropna(axis=1)
+    if view.dataset.design == "fixed" or shared.shape == values.dropna(axis=1, how="all").shape:
+        return means, ""
+    return shared.mean(axis=1).dropna(), f", over the {counted(shared.shape[1], 'repetition')} in which all have one,"
+
+
 def _sureness(view: DatasetView, metric: str, better: str, than: str) -> str:
-    tests = view.rows_of(view.study.tests)
-    tests = tests[(tests["metric"] == metric) & (tests["better"] == better) & (tests["than"] == than)]
-    for row in tests.dropna(subset="p_adjusted").itertuples():
+    tests = view.rows_of(view.study.tests).dropna(subset="p_adjusted")
+    tests = tests[tests["metric"] == metric]
+    for row in tests[(tests["better"] == than) & (tests["than"] == better)].itertuples():
+        if row.outcome == "better":
+            return f"But the test, which goes pair by pair, shows {than} to be better (adjusted {_p(row.p_adjusted)})."
+    for row in tests[(tests["better"] == better) & (tests["than"] == than)].itertuples():
         return f"The difference is {_OUTCOMES[row.outcome]} (adjusted {_p(row.p_adjusted)})."
-    return "The difference was not tested."
+    is_reversed = than in set(tests["better"][tests["than"] == better])
+    return "The opposite was tested, and is not shown." if is_reversed else "The difference was not tested."
 
 
 def _best_rank(metric: str, ranks: pd.DataFrame, views: Sequence[DatasetView]) -> str:
