@@ -58,7 +58,7 @@ class Bounds:
     def band(cls, sample: Sample, rates: Rates, tolerance: float, least_ratio: float) -> "Bounds":
         """Each rate lies under the level of its kind, and not far under. The work is linear in the groups."""
         each = np.arange(count := len(rates.group))
-        on_cells = _matrix(sample, *map(np.vstack, zip(rates.entries(each, 1), rates.entries(each, -1), strict=True)))
+        on_cells = _matrix(sample, rates.entries(each, 1), rates.entries(each, -1), axis=0)
         of_kind = np.eye(rates.kind.max() + 1)[rates.kind]
         # A group's share of the rows is the price at which it can move itself. More lets it move the others, which
         # the noise in a few rows must not do.
@@ -75,8 +75,7 @@ class Bounds:
     def pairwise(cls, sample: Sample, rates: Rates, tolerance: float, least_ratio: float) -> "Bounds":
         """A firm bound for each of `rates.pairs()`, so that each can have a margin of its own."""
         high, low = rates.pairs()
-        count, both = len(high), zip(rates.entries(high, least_ratio), rates.entries(low, -1), strict=True)
-        on_cells = _matrix(sample, *map(np.hstack, both))
+        count, on_cells = len(high), _matrix(sample, rates.entries(high, least_ratio), rates.entries(low, -1), axis=1)
         precision = _PRECISION / np.sqrt(np.minimum(rates.rows[high], rates.rows[low]))
         return cls(on_cells, np.empty((count, 0)), np.full(count, tolerance), np.full(count, FIRM), precision)
 
@@ -110,6 +109,8 @@ class Bounds:
         return np.maximum(excess, 0)
 
 
-def _matrix(sample: Sample, values: Floats, cells: Integers) -> csr_array:
+def _matrix(sample: Sample, *entries: tuple[Floats, Integers], axis: int) -> csr_array:
+    """Entries are joined as further bounds along axis 0, and as terms of the same bounds along axis 1."""
+    values, cells = (np.concatenate(each, axis) for each in zip(*entries, strict=True))
     starts = np.arange(0, values.size + 1, values.shape[1])
     return csr_array((values.ravel(), cells.ravel(), starts), shape=(len(values), 2 * sample.groups))

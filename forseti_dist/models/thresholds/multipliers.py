@@ -125,7 +125,7 @@ class MultiplierSearch:
 def _shrunk(found: Floats, expected: Floats, rows: Floats) -> Floats:
     """The cells' rates, drawn towards the models' as far as noise explains the difference (James and Stein 1961)."""
     misfit = (rows * (found - expected) ** 2 / np.maximum(expected * (1 - expected), _LEAST_VARIANCE)).sum()
-    freedom = max(np.count_nonzero(rows) - 2, 0)
+    freedom = max(int(np.count_nonzero(rows)) - 2, 0)
     return found + (expected - found) * (freedom / misfit if misfit > freedom else 1)
 
 
