@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forseti_dist.base.sums import in_order
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.counts import LABELLED_RATES, PRECISION, GroupCounts, mean_of_defined, rate
 from forseti_dist.metrics.definitions import Between, Scale
@@ -146,12 +147,12 @@ def counted_gaps(joint: GroupCounts, grouping: Grouping, squared: GroupCounts | 
 def over_bins(gaps: Floats, weights: Floats) -> Floats:
     """Calibration errors are compared bin by bin and with their signs, since noise adds to a small group's sizes."""
     paired = weights.sum(axis=-1) ** 2 - (weights**2).sum(axis=-1)
-    return rate((np.where(paired > 0, gaps, 0) * paired).sum(axis=0), paired.sum(axis=0))
+    return rate(in_order(np.where(paired > 0, gaps, 0) * paired), in_order(paired))
 
 
 def miscalibration(mean: Floats, variance: Floats, rows: Floats) -> Floats:
     """The square, from [bin, ...] (Kumar, Liang and Ma 2019)."""
-    return rate(((mean**2 - variance) * rows).sum(axis=0), rows.sum(axis=0))
+    return rate(in_order((mean**2 - variance) * rows), in_order(rows))
 
 
 def _sums(groups: GroupCounts, squares: GroupCounts, name: str) -> tuple[Floats, Floats, Floats]:

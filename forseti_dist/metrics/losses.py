@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forseti_dist.base.sums import in_order
 from forseti_dist.data.table import Bytes, Floats, Integers
 
 BINS = 10
@@ -63,7 +64,7 @@ def loss_sums(group: Integers, groups: int, label: Bytes, probability: Floats, w
 
 def from_means(means: Floats) -> Floats:
     """[each of `LOSSES`, ...], from each series' total over all of a group's rows."""
-    return np.concatenate([means[:2], np.abs(means[2:]).sum(axis=0, keepdims=True)])
+    return np.concatenate([means[:2], in_order(np.abs(means[2:]))[None]])
 
 
 def slopes(by_label: Floats) -> Floats:

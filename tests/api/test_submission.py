@@ -7,19 +7,20 @@ from zipfile import ZipFile
 import pandas as pd
 import pytest
 from helpers import run_here, untimed
+from manual import OWN_STUDY, write_files
 
 from forseti_dist import InputError, datasets
 from forseti_dist.api.submission import bundle, studies, transfer
 from forseti_dist.base.errors import ClusterError
 from forseti_dist.job.document import JobDocument
-from forseti_dist.job.schema import Job
+from forseti_dist.job.schema import checked_job
 from forseti_dist.scheduler.cluster.joining import why_not_joined
 from forseti_dist.store import look_into
 
 
 def packed(job, folder, with_data=True):
     document = JobDocument.read(job)
-    return ZipFile(bundle.pack({}, bundle.job_files(document, document.validate(Job), with_data), folder))
+    return ZipFile(bundle.pack({}, bundle.job_files(document, checked_job(document), with_data), folder))
 
 
 @pytest.fixture
@@ -45,6 +46,15 @@ def test_a_bundle_runs_elsewhere_to_the_same_results(two_tables, tmp_path):
     packed(two_tables, tmp_path).extractall(tmp_path / "head")
     for table in tmp_path.glob("[ab]/*.csv"):
         table.unlink()
+    found = run_here(tmp_path / "head/job/job.yaml", tmp_path / "there")
+    pd.testing.assert_frame_equal(untimed(found.results), untimed(expected.results), check_exact=True)
+
+
+def test_a_bundle_of_functions_runs_elsewhere_to_the_same_results(tmp_path):
+    write_files(OWN_STUDY, tmp_path)
+    expected = run_here(tmp_path / "my_sim.yaml", tmp_path / "here")
+    packed(tmp_path / "my_sim.yaml", tmp_path).extractall(tmp_path / "head")
+    (tmp_path / "my_sim.py").unlink()
     found = run_here(tmp_path / "head/job/job.yaml", tmp_path / "there")
     pd.testing.assert_frame_equal(untimed(found.results), untimed(expected.results), check_exact=True)
 

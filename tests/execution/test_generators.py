@@ -54,7 +54,7 @@ def test_a_selection_does_not_see_the_true_label(job, tmp_path):
     job["models"] = {"any": {"kind": "logistic", "without": [["x"], ["z"]]}, "best": {"select": "any"}}
     results = run_here(job, tmp_path / "out").results
     assert set(results["chosen"].dropna()) == {"any[without=x]"}
-    assert results.groupby("setting")["accuracy"].mean().idxmax() == "without=z"
+    assert results.query("model == 'any'").groupby("setting")["accuracy"].mean().idxmax() == "without=z"
 
 
 def test_a_generated_shift_is_independent_repetitions_on_the_rows_that_it_names(job, tmp_path):

@@ -60,6 +60,10 @@ DRAWN = {
     "synthetic-non-informative": "*-effects*",
     "synthetic-100k": "*-fairness*",
     "explanations": "adult-*",
+    "separability-sweep": "*sweep*",
+    "adult": "*-groups*",
+    "compas": "*-networks*",
+    "theta-sweep": "*front*",
 }
 # Each figure's shapes, and any of its texts that reach beyond its edge.
 MEASURE = """() => [...document.querySelectorAll('figure svg[viewBox]')].map(svg => {
@@ -123,7 +127,10 @@ def test_shipped_jobs_show_their_stored_numbers(name, browser, needs, tmp_path):
     shown = [row[1] for key, rows in tables.items() if key.endswith("-performance") for row in rows[1:]]
     assert shown == [f"{row.mean:.3f} ± {row.sd:.3f}" for row in accuracy.itertuples()]
     tested = [
-        row[rows[0].index("adjusted p")] for key, rows in tables.items() if key.endswith("-tests") for row in rows[1:]
+        row[rows[0].index("adjusted p")]
+        for key, rows in tables.items()
+        if key.endswith("-tests") and "front" not in key
+        for row in rows[1:]
     ]
     assert sorted(tested) == sorted(
         "too few" if pd.isna(p) else f"{p:.3g}" if p else "<1e-300" for p in tests["p_adjusted"]

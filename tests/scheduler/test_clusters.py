@@ -153,17 +153,15 @@ def test_a_submitted_study_is_stopped_resumed_and_fetched_equal_to_a_local_one(c
     assert not any(token.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
-@pytest.mark.parametrize("name", ["mine", "my_sim"])
-def test_the_manual_s_own_studies_give_the_same_when_submitted(command, tmp_path, name):
+def test_the_manual_s_own_study_gives_the_same_when_submitted(command, tmp_path):
     write_files(OWN_STUDY, tmp_path)
-    ended(command("submit", f"{name}.yaml", "--set", "repetitions=12", "--wait", "--out", "home"))
+    ended(command("submit", "mine.yaml", "--set", "repetitions=12", "--wait", "--out", "home"))
     fetched, local = (
         open_study(tmp_path / "home", report=False),
-        run_here(tmp_path / f"{name}.yaml", tmp_path / "local", repetitions=12),
+        run_here(tmp_path / "mine.yaml", tmp_path / "local", repetitions=12),
     )
     pd.testing.assert_frame_equal(untimed(fetched.results), untimed(local.results), check_exact=True)
-    if name == "mine":
-        pd.testing.assert_frame_equal(fetched.predictions(), local.predictions())
+    pd.testing.assert_frame_equal(fetched.predictions(), local.predictions())
     again = run(tmp_path / "home/resolved-job.yaml", tmp_path / "home", dry_run=True, progress=False)
     assert again.stored == again.trials
 

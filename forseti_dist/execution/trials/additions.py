@@ -60,7 +60,7 @@ class Additions:
             return
         if split.file is not None:
             resample = split.file.searchsorted(split.test)
-            scores |= {FILE_PREFIX: scores[""], "": Scored(*(each[resample] for each in scores[""]))}
+            scores |= {FILE_PREFIX: scores[""], "": Scored(scores[""].score[resample], scores[""].decision[resample])}
         row: dict[str, Any] = {"key": key, "repetition": split.repetition, "detail": WITH_GAPS}
         if addition.of_tricks:
             row[TRICKS] = self._rows("").under_tricks(metric, *scores[""]).ravel().tolist()
