@@ -12,7 +12,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import psutil
 from loopback_cluster import loopback_cluster
 from timing import duration
@@ -21,7 +20,7 @@ import forseti_dist
 
 WORKERS, SECONDS, TRIALS, TUNED_TRIALS = 2, 0.005, 20_000, 1000
 FILE = f"""
-import time
+import functools, time
 import numpy as np
 import pandas as pd
 
@@ -31,6 +30,15 @@ def spin(seed, rate=0):
         pass
     return {{"loss": seed % 100 + rate}}
 
+def timed(function):
+    @functools.wraps(function)
+    def counted(*arguments):
+        started, found = time.process_time(), function(*arguments)
+        time.in_own_code = getattr(time, "in_own_code", 0) + time.process_time() - started
+        return found
+    return counted
+
+@timed
 def draw(rng, rows=1000):
     male, race = rng.random(rows) < 0.5, rng.integers(0, 5, rows)
     x = rng.normal(size=(4, rows)) + [male, male, race, race]
@@ -38,6 +46,7 @@ def draw(rng, rows=1000):
     groups = {{"gender": np.where(male, "m", "f"), "race": np.array(list("abcde"))[race]}}
     return pd.DataFrame(columns | groups | {{"y": x.sum(axis=0) > np.median(x.sum(axis=0))}})
 
+@timed
 def gap(rows):
     rates = rows.groupby("gender").decision.mean()
     return rates.max() - rates.min()
@@ -57,12 +66,12 @@ print(time.perf_counter() - started)
 """
 
 
-def command(folder: Path, job: str, *options: str) -> tuple[float, float]:
+def command(folder: Path, job: str, *options: str, watches_memory: bool = False) -> tuple[float, float]:
     """Its wall time, and the peak memory of the driver with Ray's host process."""
     started, peak = time.perf_counter(), 0
     arguments = [sys.executable, "-m", "forseti_dist", "run", job, "--workers", str(WORKERS), *options]
     with psutil.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as running:
-        while running.poll() is None:
+        while watches_memory and running.poll() is None:
             try:
                 hosts = [each for each in running.children() if "figure_files" not in " ".join(each.cmdline())]
                 peak = max(peak, sum(each.memory_info().rss for each in (running, *hosts)))
@@ -92,35 +101,24 @@ def tune(folder: Path) -> None:
     print(f"Ray Tune, once Ray is up: overhead {duration(seconds / TUNED_TRIALS - SECONDS / WORKERS)} a trial")
 
 
-def generator(folder: Path, repetitions: int = 1000) -> None:
+def generator(folder: Path, repetitions: int = 200) -> None:
     """Against the built-in generator, with as many rows, columns and groups. Each run is timed less a short one."""
-    own: dict = {}
-    exec(FILE, own)
     models = {"nb": {"kind": "naive_bayes"}, "bn": {"kind": "fair_bn"}, "tan": {"kind": "tan"}}
     ours = {"data": {"synthetic": {}}, "models": models}
     data = {"generator": "mine.draw", "label": "y", "sensitive": ["gender", "race"]}
     theirs = {"code": str(folder), "data": data, "metrics": {"gap": "mine.gap"}, "models": models}
 
-    def each(job: dict) -> float:
-        def seconds(count: int) -> float:
-            started = time.process_time()
-            forseti_dist.run(
-                job | {"repetitions": count}, tempfile.mkdtemp(dir=folder), workers=0, progress=False, report=False
-            )
-            return time.process_time() - started
+    def seconds(job: dict, count: int) -> np.ndarray:
+        started, time.in_own_code = time.process_time(), 0
+        job = job | {"repetitions": count}
+        forseti_dist.run(job, tempfile.mkdtemp(dir=folder), workers=0, progress=False, report=False)
+        return np.array([time.process_time() - started, time.in_own_code])
 
-        seconds(5)
-        return (seconds(300 + repetitions) - seconds(300)) / repetitions
-
-    rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"gender": pd.Categorical(rng.choice(["f", "m"], 300)), "decision": rng.integers(0, 2, 300)})
-    started = time.process_time()
-    for _ in range(repetitions):
-        own["draw"](rng)
-        for _ in models:
-            own["gap"](rows)
-    alone = (time.process_time() - started) / repetitions
-    built_in, with_own = each(ours), each(theirs)
+    seconds(ours, 5), seconds(theirs, 5)
+    rounds = [
+        [(seconds(job, 5 + repetitions) - seconds(job, 5)) / repetitions for job in (ours, theirs)] for _ in range(5)
+    ]
+    (built_in, _), (with_own, alone) = np.median(rounds, axis=0)
     print(f"A repetition of 3 models: {duration(built_in)} built in, {duration(with_own)} with a generator and metric")
     print(f"  less their own {duration(alone)}, the runner adds {duration(with_own - built_in - alone)} (target 2 ms)")
 
@@ -148,11 +146,11 @@ def many(folder: Path) -> None:
     models = {"logistic": {"kind": "logistic", "C": [10.0**-power for power in range(10)]}}
     job = {"data": data, "split": {"test_size": 0.8}, "repetitions": 50, "keep": "predictions", "models": models}
     (folder / "many.yaml").write_text(str(job))
-    seconds, peak = command(folder, "many.yaml")
+    seconds, peak = command(folder, "many.yaml", watches_memory=True)
     print(f"100,000,000 predictions: {duration(seconds)}, {kept_bytes(folder / 'runs/many'):.2f} bytes each")
     print(f"  the driver's peak: {peak / 1e9:.2f} GB (target 1)")
     study, started = forseti_dist.open_study(folder / "runs/many", report=False), time.perf_counter()
-    rows = study.predictions("logistic[C=1]")
+    rows = study.predictions("logistic[C=0.1]")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(
         f"  one model's {len(rows):,} are read in {duration(time.perf_counter() - started)}, within {peak / 1e9:.2f} GB"

@@ -4,9 +4,12 @@ import hashlib
 import json
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 
 import numpy as np
+
+_ARE_LENT = ContextVar("are_lent", default=False)
 
 
 def digest(*coordinates: object) -> str:
@@ -25,13 +28,21 @@ def random_stream(seed: int | None) -> np.random.RandomState:
 
 
 @contextmanager
-def global_seed(seed: int) -> Iterator[None]:
-    """For code that has no seed of its own."""
+def global_generators_lent() -> Iterator[None]:
+    """They get their states back afterwards. Around a batch, that spares each call in it the time."""
     before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
     try:
-        yield
+        with _ARE_LENT.set(True):
+            yield
     finally:
         random.setstate(before[0])
         np.random.set_state(before[1])  # noqa: NPY002
+
+
+@contextmanager
+def global_seed(seed: int) -> Iterator[None]:
+    """For code that has no seed of its own."""
+    with nullcontext() if _ARE_LENT.get() else global_generators_lent(), _ARE_LENT.set(False):
+        random.seed(seed)
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        yield

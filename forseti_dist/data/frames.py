@@ -39,7 +39,8 @@ def number_column(name: str, values: pd.Series) -> Column:
 def factorize(values: pd.Series) -> tuple[np.ndarray, list]:
     """Each row's position among the distinct values, or -1; and those."""
     try:
-        codes, distinct = pd.factorize(values)
+        # Of a Series, pandas would also build an index.
+        codes, distinct = pd.factorize(values.values if values.dtype.kind not in "mM" else values)
     except TypeError:  # cells that cannot be hashed, such as lists
         codes, distinct = pd.factorize(values.map(str, na_action="ignore"))
     return codes, distinct.tolist()

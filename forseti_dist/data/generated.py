@@ -1,5 +1,6 @@
 """A generator's DataFrame as rows to split. It is read anew in each repetition, so by its dtypes and no more."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from forseti_dist.data.shift import sides, unseen_columns
 from forseti_dist.data.spelling import spelled_as
 from forseti_dist.data.splits import Split, Splittable
 from forseti_dist.data.suspects import suspects
-from forseti_dist.data.table import Column, Table
+from forseti_dist.data.table import Bytes, Column, Table
 from forseti_dist.data.units import as_ids, repeated_people, units_of
 from forseti_dist.data.weights import as_frequencies, checked_weights
 
@@ -41,6 +42,18 @@ def notes_and_warnings(rows: Splittable, recipe: Recipe, path: str) -> tuple[Not
     return notes, suspect_warnings(suspects(table, set()))
 
 
+def _favourable(label: Column, positive: Condition | None) -> tuple[Bytes, Condition]:
+    if label.levels is None:
+        return favourable(label, positive)
+    by_level, positive = _favourable_levels(label.name, label.levels, positive)
+    return by_level.take(label.values), positive
+
+
+@lru_cache(maxsize=16)
+def _favourable_levels(name: str, levels: tuple[str, ...], positive: Condition | None) -> tuple[Bytes, Condition]:
+    return favourable(Column(name, np.arange(len(levels)), levels), positive)
+
+
 class Generated:
     def __init__(self, frame: pd.DataFrame, recipe: Recipe) -> None:
         frames.require_distinct_headers(frame, "it")
@@ -56,7 +69,7 @@ class Generated:
         recipe, in_test = self._recipe, None
         ids = as_ids(self._values(recipe.id)) if recipe.id else None
         unit = units_of(self._categories(split.group)) if split.group else None if ids is None else repeated_people(ids)
-        label, positive = favourable(self.label(), recipe.positive)
+        label, positive = _favourable(self.label(), recipe.positive)
         truth = true_labels(self._outcomes(recipe.true_label), positive) if recipe.true_label else None
         sensitive = tuple(map(self._attribute, recipe.sensitive or ()))
         table = Table(
@@ -89,7 +102,8 @@ class Generated:
         return frames.feature_column(name, self._values(name), bool(condition and condition.needs_numbers))
 
     def _outcomes(self, name: str) -> Column:
-        if not Condition(missing=False).holds(column := self._for_condition(name, self._recipe.positive)).all():
+        column = self._for_condition(name, self._recipe.positive)
+        if (np.isnan(column.values) if column.levels is None else column.values < 0).any():
             raise InputError(f"{name!r} is missing in some rows")
         return column
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from forseti_dist.base.seeds import global_generators_lent
 from forseti_dist.scheduler.limits import Limit
 
 Keys = tuple[str, ...]
@@ -89,8 +90,9 @@ class TaskGroup(NamedTuple):
     def run(self, data: Any, limit: Limit) -> BatchResult:
         """In this process. A task that raises becomes a failure, and spares the rest."""
         done = BatchResult()
-        for item in self.items:
-            self._run_item(data, self.keys, item, limit, done)
+        with global_generators_lent():
+            for item in self.items:
+                self._run_item(data, self.keys, item, limit, done)
         return done
 
     def _run_item(self, data: Any, keys: Keys, item: Any, limit: Limit, done: BatchResult) -> None:

@@ -1,6 +1,8 @@
 """Any function as the trial."""
 
+import random
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from scipy import stats
 
 import forseti_dist
 from forseti_dist import InputError
+from forseti_dist.base.seeds import global_seed
 
 SIMULATION = """
 import numpy as np
@@ -75,6 +78,20 @@ def test_without_hypotheses_all_pairs_are_tested_on_what_has_a_direction(job, tm
     assert study.tests["metric"].tolist() == ["loss"] * 3
     assert set(study.tests["outcome"]) == {"better"}
     assert study.results["fit_seconds"].max() == 2
+
+
+def test_the_global_generators_are_seeded_for_each_call_and_given_back(job, tmp_path):
+    def draw(seed, seen):
+        seen.append(seed)
+        with global_seed(0):  # as our wrappers of outside models do
+            pass
+        return {"loss": random.random(), "seen": len(seen)}
+
+    before = random.getstate()
+    job["models"] = {name: {"function": partial(draw, seen=[])} for name in ("ours", "theirs")}
+    results = run_here(job, tmp_path / "out").results
+    assert (results["loss"].nunique(), set(results["seen"])) == (30, {1})
+    assert random.getstate() == before
 
 
 def test_resplits_get_the_corrected_test(job, tmp_path):

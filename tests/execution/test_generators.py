@@ -49,7 +49,7 @@ def test_models_train_on_the_label_and_are_scored_on_the_true_one(job, tmp_path)
 
 
 def test_a_selection_does_not_see_the_true_label(job, tmp_path):
-    write(tmp_path, "def misled(rng):\n    return draw(rng).assign(y=lambda rows: rows.z > 0)")
+    write(tmp_path, "def misled(rng):\n    return draw(rng).assign(y=lambda rows: rows.x + 2 * rows.z > 0.5)")
     job["data"]["generator"] = "mine.misled"
     job["models"] = {"any": {"kind": "logistic", "without": [["x"], ["z"]]}, "best": {"select": "any"}}
     results = run_here(job, tmp_path / "out").results

@@ -1,6 +1,7 @@
 """A user's function at one setting: a generator, a metric or a whole trial."""
 
 import inspect
+import math
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -25,6 +26,7 @@ class OwnFunction:
     place: str  # of its definition
     summary: str  # its docstring's first line
     prototype: Prototype
+    holds_state: bool  # which a call could change, so that each gets a copy
 
     @classmethod
     def of(cls, given: Any, key: str, settings: Mapping[str, Any], first: str, folder: Path) -> OwnFunction:
@@ -42,7 +44,10 @@ class OwnFunction:
         except Exception as error:
             raise mistake(f"cannot be pickled for the workers: {type(error).__name__}: {error}", key) from None
         summary = (getattr(_inner(function), "__doc__", None) or "").strip().partition("\n")[0].rstrip(".")
-        return cls(path, _place_of(function), summary, prototype)
+        is_plain = inspect.isfunction(function) and all(
+            isinstance(each, str | Real | None) for each in settings.values()
+        )
+        return cls(path, _place_of(function), summary, prototype, not is_plain)
 
     @property
     def identity(self) -> str:
@@ -50,12 +55,12 @@ class OwnFunction:
         return digest(self.path, self.prototype.fingerprint)
 
     def load(self) -> None:
-        self.prototype.fresh()
+        self.prototype.loaded()
 
     def __call__(self, first: Any, seed: int) -> Any:
         try:
             with global_seed(seed):
-                return self.prototype.fresh()(first)
+                return (self.prototype.fresh() if self.holds_state else self.prototype.loaded())(first)
         except SystemExit as error:
             raise RuntimeError(f"{self.path} called exit{self.place}") from error
 
@@ -70,7 +75,7 @@ class OwnFunction:
             value = None
         if value is not None and not isinstance(value, Real):
             raise self.misfit(f"should return one number{under}, not {kind_of(value)}")
-        if value is not None and np.isinf(float(value)):
+        if value is not None and math.isinf(value):
             raise self.misfit(f"returned an infinite number{under}. For an undefined one, return NaN")
         return np.nan if value is None else float(value)
 

@@ -28,11 +28,14 @@ class Prototype:
         self._estimator = estimator
 
     def fresh(self) -> Any:
+        return deepcopy(self.loaded())
+
+    def loaded(self) -> Any:
         if self._estimator is None:
             for sources in self._carried:
                 sources.install()
             self._estimator = pickle.loads(self._pickled)
-        return deepcopy(self._estimator)
+        return self._estimator
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_estimator": None, "sources": ()}
