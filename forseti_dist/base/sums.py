@@ -25,8 +25,3 @@ def sum_lookups(cells: NDArray, values: NDArray) -> NDArray:
         for row in range(cells.shape[1]):
             sums[row] += values[cells[table, row]]
     return sums
-
-
-def in_order(values: NDArray) -> NDArray:
-    """The sum over the first axis. With `sum`, the last digit would hang on how many models are measured together."""
-    return values.cumsum(axis=0)[-1]

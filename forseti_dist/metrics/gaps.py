@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forseti_dist.base.sums import in_order
 from forseti_dist.data.table import Floats
 from forseti_dist.metrics.counts import LABELLED_RATES, PRECISION, GroupCounts, mean_of_defined, rate
 from forseti_dist.metrics.definitions import Between, Scale
 from forseti_dist.metrics.effective import divisor, effective_size
-from forseti_dist.metrics.losses import BINS, LOSSES
+from forseti_dist.metrics.losses import BINS, LOSSES, in_order
 from forseti_dist.metrics.measure import Grouping
 
 SQUARED_GAP, MEAN_RATE, FREEDOM, GRAIN = GAP_PREFIXES = "squared_gap_", "mean_rate_", "gap_freedom_", "gap_grain_"

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forseti_dist.base.sums import in_order
 from forseti_dist.data.table import Bytes, Floats, Integers
 
 BINS = 10
@@ -62,6 +61,11 @@ def loss_sums(group: Integers, groups: int, label: Bytes, probability: Floats, w
     return np.concatenate([by_bin.sum(axis=1)[layout[:, :2]], by_bin[layout[:, 2]]], axis=1)
 
 
+def in_order(values: Floats) -> Floats:
+    """The sum over the first axis. With `sum`, the last digit would hang on how many models are measured together."""
+    return values.cumsum(axis=0)[-1]
+
+
 def from_means(means: Floats) -> Floats:
     """[each of `LOSSES`, ...], from each series' total over all of a group's rows."""
     return np.concatenate([means[:2], in_order(np.abs(means[2:]))[None]])
@@ -72,4 +76,4 @@ def slopes(by_label: Floats) -> Floats:
     rows, total = by_label[0, 0], by_label[1]
     means = total / np.where(rows > 0, rows, np.nan)
     rise = means[..., 1] - means[..., 0]
-    return np.concatenate([rise[:2], (np.sign(total[2:].sum(axis=-1)) * rise[2:]).sum(axis=0, keepdims=True)])
+    return np.concatenate([rise[:2], in_order(np.sign(total[2:].sum(axis=-1)) * rise[2:])[None]])

@@ -153,6 +153,7 @@ def with_test_file(tmp_path, seed, rows=3000):
     return job_for(table[:300], {"test_file": tmp_path / "test.csv"})
 
 
+@pytest.mark.long
 def test_on_a_fixed_test_file_the_luck_of_the_training_rows_is_no_win(tmp_path):
     from sklearn.compose import make_column_transformer
     from sklearn.pipeline import make_pipeline

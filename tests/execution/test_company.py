@@ -14,7 +14,12 @@ def people(rng, groups):
     )
 
 
-@pytest.mark.parametrize("more", [{}, {"data.weight": "w"}, {"data.weight": "w", "split.group": "home"}])
+RESPLITS = {"data.generator": None, "data.frame": people(np.random.default_rng(0), 9)}
+
+
+@pytest.mark.parametrize(
+    "more", [{}, RESPLITS, RESPLITS | {"data.weight": "w"}, {"data.weight": "w", "split.group": "home"}]
+)
 def test_a_model_alone_gives_what_it_gives_among_others(tmp_path, more):
     data = {"generator": {"kind": people, "groups": [2, 9, 20]}, "label": "y", "sensitive": ["a", "b"], "features": "x"}
     job = {"data": data, "repetitions": 3, "models": {"nb": {"kind": "naive_bayes"}}, "reference": "nb"}

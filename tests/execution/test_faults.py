@@ -95,6 +95,7 @@ class WhenExplained(Unruly):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names signals as Linux does")
+@pytest.mark.long
 def test_each_fault_in_an_explanation_is_named_like_a_trials_and_spares_the_rest(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "explained.py").write_text(UNRULY + UNRULY_WHEN_EXPLAINED)

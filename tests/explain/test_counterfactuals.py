@@ -308,6 +308,7 @@ def test_more_populations_only_improve_the_front_and_most_thins_it(loans):
     assert few.iloc[0].equals(one.iloc[0])
 
 
+@pytest.mark.long
 def test_workers_give_the_same_output_and_show_progress(loans, capsys):
     model = pipeline(LogisticRegression()).fit(loans, bank(loans) >= 0.5)
     options = {"populations": 2, "generations": 2, "population": 10}

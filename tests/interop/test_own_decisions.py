@@ -518,6 +518,7 @@ def test_a_librarys_version_and_a_failures_line_are_recorded(job, forseti, tmp_p
     assert f"lightgbm {lightgbm.__version__}" in (tmp_path / "runs/small/methods.txt").read_text("utf-8")
 
 
+@pytest.mark.long
 def test_a_library_that_was_installed_into_a_folder_runs_on_workers(job, tmp_path, monkeypatch):
     """As `pip install --target` leaves it. It imports itself by name, as libraries do."""
     files = {

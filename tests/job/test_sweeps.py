@@ -128,6 +128,7 @@ def test_a_selection_takes_the_best_setting_on_validation_rows(job, tmp_path):
     assert "best" in set(study.verdicts["model"])
 
 
+@pytest.mark.long
 def test_on_pure_noise_selecting_among_100_settings_gains_nothing(tmp_path):
     gains = []
     for seed in range(8):

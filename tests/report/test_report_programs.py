@@ -62,7 +62,7 @@ DRAWN = {
     "explanations": "adult-*",
     "separability-sweep": "*sweep*",
     "adult": "*-groups*",
-    "compas": "*-networks*",
+    "compas": "*network*",
     "theta-sweep": "*front*",
 }
 # Each figure's shapes, and any of its texts that reach beyond its edge.

@@ -222,6 +222,7 @@ with open_pool(None, {cluster.address!r}) as pool:
     assert "ClusterError: a node of the cluster cannot import absent_library" in errors_of(script, cluster)
 
 
+@pytest.mark.long
 def test_a_clusters_workers_keep_to_one_core(cluster, command, tmp_path):
     (tmp_path / "greedy.py").write_text(GREEDY)
     (tmp_path / "job.yaml").write_text("{data: {synthetic: {}}, repetitions: 1, models: {m: {kind: greedy.Greedy}}}")
@@ -235,6 +236,7 @@ def test_a_server_that_stays_silent_is_given_up(cluster):
         assert "has been silent for 0.2 s" in errors_of(script.format(*silent.getsockname()), cluster)
 
 
+@pytest.mark.long
 def test_a_node_that_joins_is_used(cluster, command, tmp_path):
     (tmp_path / "nodes").mkdir()
     (tmp_path / "meeting.py").write_text(MEETING)
@@ -249,6 +251,7 @@ def test_a_node_that_joins_is_used(cluster, command, tmp_path):
     assert len(list((tmp_path / "nodes").iterdir())) == 2
 
 
+@pytest.mark.long
 def test_a_quick_soak(cluster, tmp_path):
     events = ["worker", "node", "driver in mid-write", "truncated part", "full disk"]
     assert soak.endure(cluster, tmp_path, events, random.Random(0)) > 20

@@ -47,6 +47,7 @@ def halved(workers):
     return sorted(results)
 
 
+@pytest.mark.long
 def test_a_source_that_decides_from_results_ends_alike_on_any_number_of_workers():
     here = halved(0)
     assert sorted(Counter(key for key, *_ in here).values()) == [10, 10, 10, 10, 20, 20, 30, 40]

@@ -145,6 +145,7 @@ def test_ray_goes_down_with_a_killed_run(tmp_path, victim):
             assert driver.returncode == 1
 
 
+@pytest.mark.long
 def test_the_callers_ray_is_used_and_left_running(job, tmp_path):
     script = f"""
 import ray, forseti_dist
